@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "graph/weight_cache.h"
+#include "import/identify.h"
 #include "import/tflite/tflite.h"
 #include "model/model.h"
 #include "ops/custom.h"
@@ -25,6 +26,9 @@ static int read_model(struct npu_model *model, const uint8_t *data, size_t bytes
 	struct npu_model_options options;
 	int err = check_size(bytes);
 
+	if (err)
+		return err;
+	err = refuse_known_format(data, bytes);
 	if (err)
 		return err;
 	err = sized_read(&options, given);
