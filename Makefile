@@ -38,6 +38,7 @@ kselftest: all
 bench:
 	@tools/bench/run $(OPTIONS)
 	@$(if $(OPTIONS),,tools/bench/transformers/run)
+	@$(if $(OPTIONS),,tools/bench/onnx/run)
 
 install:
 	@DESTDIR='$(DESTDIR)' packaging/install $(VARIANT) '$(PREFIX)' '$(LIBDIR)'

@@ -16,7 +16,8 @@ from results import OURS, TITLES, Case, Results, threads_title
 ROOT = Path(__file__).resolve().parents[2]
 NPU = ROOT / "build/bin/npu"
 HELPERS = ROOT / "build/bench"
-PEER_PACKAGES = {"litert": "ai-edge-litert", "openvino": "openvino"}
+PEER_PACKAGES = {"litert": "ai-edge-litert", "openvino": "openvino", "onnxruntime": "onnxruntime"}
+TFLITE_PEERS = ["litert", "openvino"]
 LIMITABLE_ISAS = ("avx2", "avxvnni")
 MIN_RUNS = 3
 MAX_RUNS = 20000
@@ -46,7 +47,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--peers",
         type=lambda text: [] if text == "none" else text.split(","),
-        default=list(PEER_PACKAGES),
+        default=TFLITE_PEERS,
         metavar="LIST",
         help="litert, openvino or none (both)",
     )
@@ -69,7 +70,7 @@ def parse_arguments() -> argparse.Namespace:
         if not any(part in name for name in names):
             parser.error(f"no model's name has '{part}'")
     args.models = [name for name in names if any(part in name for part in args.models or [""])]
-    if not set(args.peers) <= set(PEER_PACKAGES):
+    if not set(args.peers) <= set(TFLITE_PEERS):
         parser.error("--peers takes litert, openvino or none")
     if not all(1 <= threads <= len(args.cpus) for threads in args.threads):
         parser.error(f"--threads must be from 1 to {len(args.cpus)} here")
@@ -93,13 +94,19 @@ def output_of(*command: object) -> str:
     return process.stdout
 
 
+def input_files(folder: Path) -> list[str]:
+    count = len(list(folder.glob("input_*.npy")))
+    return [str(folder / f"input_{index}.npy") for index in range(count)]
+
+
+def input_options(files: list[str]) -> list[str]:
+    return [word for file in files for word in ("--input", file)]
+
+
 def take_turn(args: argparse.Namespace, case: Case, runtime: str, runs: int) -> dict[str, float]:
     """Each turn is a process of its own, so no thread pool outlives its turn."""
-    folder = args.corpus / case.model
-    options: list[object] = [folder / "model.tflite", "--threads", case.threads]
+    options: list[object] = [case.file, "--threads", case.threads, *input_options(case.inputs)]
     options += ["--iterations", runs, "--warmup", max(2, runs // 4)]
-    for index in range(len(list(folder.glob("input_*.npy")))):
-        options += ["--input", folder / f"input_{index}.npy"]
     if runtime == OURS:
         options += ["--isa", args.isa] if args.isa else []
         text = output_of(NPU, "bench", "--backend", "cpu", "--reset", "--json", *options)
@@ -131,9 +138,12 @@ def measure(args: argparse.Namespace, case: Case) -> None:
             runs[runtime] = min(max(int(args.seconds / run_seconds), MIN_RUNS), MAX_RUNS)
             if number:
                 case.rounds.setdefault(runtime, []).append(result)
+
+
+def count_multiply_adds(case: Case, *command: object) -> None:
+    """From the workloads that this command of npu lists."""
     if OURS not in case.errors:
-        model = args.corpus / case.model / "model.tflite"
-        plan = json.loads(output_of(NPU, "plan", model, "--backend", "ref", "--json"))
+        plan = json.loads(output_of(NPU, *command, case.file, "--json"))
         case.multiply_adds = sum(workload["multiply_adds"] for workload in plan["workloads"])
 
 
@@ -177,10 +187,16 @@ def show_progress(number: int, count: int, case: Case, peers: list[str]) -> None
 def main() -> None:
     args = parse_arguments()
     peak = measure_peak(args.isa)
-    cases = [Case(model, threads) for threads in args.threads for model in args.models]
+    folders = [args.corpus / model for model in args.models]
+    cases = [
+        Case(folder.name, threads, str(folder / "model.tflite"), input_files(folder))
+        for threads in args.threads
+        for folder in folders
+    ]
     results = Results(describe_setup(args, peak), args.peers, peak, cases)
     for number, case in enumerate(cases, 1):
         measure(args, case)
+        count_multiply_adds(case, "plan", "--backend", "ref")
         show_progress(number, len(cases), case, args.peers)
 
     text = report.markdown(results)

@@ -96,7 +96,8 @@ class OnnxRuntime:
         binding = session.io_binding()
         self.inputs = []
         for index, port in enumerate(session.get_inputs()):
-            dtype = port.type.removeprefix("tensor(")[:-1].replace("float", "float32")
+            element = port.type.removeprefix("tensor(")[:-1]
+            dtype = "float32" if element == "float" else element
             self.inputs.append(numpy.zeros(inputs[min(index, len(inputs) - 1)].shape, dtype))
             binding.bind_cpu_input(port.name, self.inputs[-1])
         for port in session.get_outputs():
@@ -106,10 +107,10 @@ class OnnxRuntime:
 
     @staticmethod
     def empty_model() -> bytes:
-        from onnx import parser
+        from onnx.parser import parse_model
 
         text = '<ir_version: 8, opset_import: ["" : 17]> empty (int64[1] x) => (int64[1] x) {}'
-        return bytes(parser.parse_model(text).SerializeToString())
+        return bytes(parse_model(text).SerializeToString())
 
     def set_input(self, index: int, value: Any) -> None:
         self.inputs[index][...] = value

@@ -43,9 +43,9 @@ def time_table(results: Results, cases: list[Case]) -> list[str]:
     return table(rows)
 
 
-def summary(peer: str, cases: list[Case]) -> list[str]:
+def summary(peer: str, cases: list[Case], name: str = "median_ms") -> list[str]:
     trained = [case for case in cases if case.trained]
-    ratios = {case.model: ratio for case in trained if (ratio := case.ratio(peer))}
+    ratios = {case.model: ratio for case in trained if (ratio := case.ratio(peer, name))}
     if not ratios:
         return []
     worst = min(ratios, key=ratios.__getitem__)
@@ -70,7 +70,9 @@ def markdown(results: Results) -> str:
     groups = results.by_threads()
     lines = [*(f"- {line}" for line in results.setup), ""]
     lines += [f"## Loading and memory, {threads_title(min(groups))}", ""]
-    lines += load_table(results, groups[min(groups)])
+    cases = groups[min(groups)]
+    lines += load_table(results, cases)
+    lines += [*(line for peer in results.peers for line in summary(peer, cases, "load_ms")), ""]
     for threads, cases in groups.items():
         lines += [f"## Inference, {threads_title(threads)}", "", *time_table(results, cases)]
         lines += [*(line for peer in results.peers for line in summary(peer, cases)), ""]

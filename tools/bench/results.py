@@ -20,6 +20,8 @@ class Case:
 
     model: str
     threads: int
+    file: str
+    inputs: list[str]
     multiply_adds: int = 0
     rounds: dict[str, list[dict[str, float]]] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
@@ -30,7 +32,8 @@ class Case:
 
     @property
     def arithmetic(self) -> str:
-        return "fp32" if self.model.endswith(("_f32", "_f16", "_dynq")) else "int8"
+        folder = self.model.partition("/")[0]
+        return "fp32" if folder.endswith(("_f32", "_f16", "_dynq")) else "int8"
 
     def figure(self, runtime: str, name: str) -> float | None:
         """The median over the rounds."""
@@ -38,9 +41,9 @@ class Case:
             return None
         return statistics.median(result[name] for result in self.rounds[runtime])
 
-    def ratio(self, peer: str) -> float | None:
+    def ratio(self, peer: str, name: str = "median_ms") -> float | None:
         """The peer's time over ours."""
-        theirs, ours = self.figure(peer, "median_ms"), self.figure(OURS, "median_ms")
+        theirs, ours = self.figure(peer, name), self.figure(OURS, name)
         return theirs / ours if theirs and ours else None
 
 

@@ -14,7 +14,16 @@ from typing import Any
 
 import numpy as np
 import peer_files
-from compare import HELPERS, NPU, ROOT, RunError, instruction_sets, output_of
+from compare import (
+    HELPERS,
+    NPU,
+    ROOT,
+    RunError,
+    input_files,
+    input_options,
+    instruction_sets,
+    output_of,
+)
 from results import OURS, threads_title
 from summary import Timings, markdown
 
@@ -74,8 +83,7 @@ def encoder_commands(
     args: argparse.Namespace, folder: Path, timings: Timings
 ) -> dict[str, list[Command]]:
     options: Command = ["--threads", timings.threads, "--warmup", 2]
-    for index in range(len(list(folder.glob("input_*.npy")))):
-        options += ["--input", folder / f"input_{index}.npy"]
+    options += input_options(input_files(folder))
     ours = npu_command(args, "bench", folder)
     trial = json.loads(output_of(*ours, *options, "--iterations", 1))
     options += ["--iterations", max(MIN_RUNS, int(ENCODER_SECONDS * 1e3 / trial["median_ms"]))]
