@@ -5,6 +5,9 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include "kernels/macros.h"
 
 /* Room for every axis of a tensor to be split in two. */
 #define VIEW_MAX_RANK 16
@@ -56,6 +59,17 @@ static inline void view_step(const struct view *view, uint32_t rank, struct view
 		cursor->offset -= view->strides[rank] * (ptrdiff_t)view->dims[rank];
 		cursor->index[rank] = 0;
 	}
+}
+
+/* Spares a call for the commonest sizes. */
+ALWAYS_INLINE void copy_item(void *to, const void *from, size_t bytes)
+{
+	if (bytes == 1)
+		memcpy(to, from, 1);
+	else if (bytes == 4)
+		memcpy(to, from, 4);
+	else
+		memcpy(to, from, bytes);
 }
 
 /* The views have equal dimensions and share no element. */

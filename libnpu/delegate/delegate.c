@@ -52,8 +52,11 @@ static enum litert_status apply(struct litert_context *context, struct litert_de
 {
 	struct delegate *delegate = litert->user;
 	struct claim claim;
-	int err = claim_begin(&claim, context);
+	int err;
 
+	if (subgraph_may_be_region(context))
+		return LITERT_OK;
+	err = claim_begin(&claim, context);
 	if (!err && delegate->options.plan.flags & NPU_PLAN_STRICT)
 		err = check_all_claimed(&claim);
 	if (!err) {

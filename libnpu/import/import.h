@@ -29,6 +29,14 @@ static inline int32_t source_int(struct source_array array, uint32_t index)
 	return value;
 }
 
+static inline int64_t source_long(struct source_array array, uint32_t index)
+{
+	int64_t value;
+
+	memcpy(&value, (const char *)array.data + index * sizeof(value), sizeof(value));
+	return value;
+}
+
 /* Quantisation in blocks, whose scales and zero points are other tensors. */
 struct source_blocks {
 	bool is_present;
@@ -54,6 +62,12 @@ struct source_tensor {
 	bool has_other_quant; /* neither affine nor in blocks along one axis */
 };
 
+/* What the subgraph of an OPTION_REGION holds. */
+struct source_region {
+	uint32_t operator_count;
+	int32_t code; /* of the first */
+};
+
 struct source_operator {
 	int32_t code;
 	int32_t version;
@@ -62,12 +76,14 @@ struct source_operator {
 	const void *options; /* for read_options() */
 	const void *custom_options;
 	size_t custom_options_bytes;
+	struct source_region region; /* for read_options(), if it cannot look for itself */
 };
 
 struct option_value {
 	bool is_present;
 	double number; /* a type is the schema's TensorType, and bytes give their count */
-	struct source_array list;
+	struct source_array list; /* of 64-bit numbers, unless it is an OPTION_LIST */
+	struct source_region region;
 };
 
 struct imported_operator {
@@ -136,6 +152,9 @@ int import_decomposition(struct importer *importer, const struct imported_operat
 int import_description(struct importer *importer, int32_t number, struct tensor *like);
 int import_type(struct importer *importer, int type, const char *tensor_name,
 		enum npu_type *result);
+
+/* The enum combiner that an operator in a region stands for; -1 if none. */
+int region_reduction(int32_t code);
 
 int fail_composite_depth(void);
 

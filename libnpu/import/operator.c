@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Imports an operator: its version, options and operands. */
-#include "import/import.h"
-#include "kernels/macros.h"
+#include "import/expansion.h"
+#include "kernels/ref/combine.h"
 
 /* An operator on its way in. */
 struct import {
@@ -134,6 +134,65 @@ static int import_list(struct import *import, struct source_array list, struct n
 	return param->list ? 0 : -ENOMEM;
 }
 
+/* Takes every step'th number from the first on. */
+static int import_long_list(struct import *import, struct source_array list, uint32_t first,
+			    uint32_t step, struct npu_param *param)
+{
+	const uint32_t count = (list.count + step - 1 - first) / step;
+	int32_t values[NPU_MAX_RANK];
+
+	for (uint32_t i = 0; i < MIN(count, NPU_MAX_RANK); i++) {
+		int64_t value = source_long(list, first + i * step);
+
+		if (value != (int32_t)value)
+			return fail(-EINVAL, "'%s' holds %g, which is no 32-bit integer",
+				    param->name, (double)value);
+		values[i] = (int32_t)value;
+	}
+	return import_list(import, (struct source_array){ .data = values, .count = count }, param);
+}
+
+int region_reduction(int32_t code)
+{
+	switch (code) {
+	case OP_ADD:
+	case OP_STABLEHLO_ADD:
+		return COMBINE_ADD;
+	case OP_MUL:
+	case OP_STABLEHLO_MULTIPLY:
+		return COMBINE_MUL;
+	case OP_MAXIMUM:
+	case OP_STABLEHLO_MAXIMUM:
+	case OP_LOGICAL_OR:
+		return COMBINE_MAX;
+	case OP_MINIMUM:
+	case OP_STABLEHLO_MINIMUM:
+	case OP_LOGICAL_AND:
+		return COMBINE_MIN;
+	default:
+		return -1;
+	}
+}
+
+static int import_region(struct import *import, struct source_region region,
+			 struct npu_param *param)
+{
+	const struct tensor *in = import->result.input_count ? import->result.inputs[0] : NULL;
+	const bool is_logical = in && in->type == NPU_TYPE_BOOL;
+
+	/* Of other types, these two combine bits. */
+	if (is_logical && region.code == OP_STABLEHLO_AND)
+		region.code = OP_LOGICAL_AND;
+	if (is_logical && region.code == OP_STABLEHLO_OR)
+		region.code = OP_LOGICAL_OR;
+	param->value = region.operator_count ? region_reduction(region.code) : COMBINE_REPLACE;
+	if (region.operator_count <= 1 && param->value >= 0)
+		return 0;
+	refusals_add(&import->importer->refusals, "%s with another kind of region",
+		     import->source->name);
+	return fail(-ENOTSUP, "its region is not one sum, product, maximum or minimum");
+}
+
 static int import_param(struct import *import, const struct option *option,
 			const struct option_value *value)
 {
@@ -142,13 +201,25 @@ static int import_param(struct import *import, const struct option *option,
 	int err;
 
 	*param = (struct npu_param){ .name = option->name, .value = value->number };
-	if (option->kind == OPTION_LIST)
+	switch (option->kind) {
+	case OPTION_LIST:
 		return import_list(import, value->list, param);
-	if (option->kind != OPTION_TYPE)
+	case OPTION_LONG_LIST:
+	case OPTION_AXIS_LIST:
+		return import_long_list(import, value->list, 0, 1, param);
+	case OPTION_PAIR_FIRSTS:
+	case OPTION_PAIR_SECONDS:
+		return import_long_list(import, value->list, option->kind == OPTION_PAIR_SECONDS, 2,
+					param);
+	case OPTION_REGION:
+		return import_region(import, value->region, param);
+	case OPTION_TYPE:
+		err = import_type(import->importer, (int)value->number, option->name, &type);
+		param->value = type;
+		return err;
+	default:
 		return 0;
-	err = import_type(import->importer, (int)value->number, option->name, &type);
-	param->value = type;
-	return err;
+	}
 }
 
 static bool overrides_output_type(const struct import *import, const struct option_value *value)
@@ -249,6 +320,9 @@ int import_operator(struct importer *importer, const struct source_operator *sou
 		return -ENOTSUP;
 	if (source->code == OP_STABLEHLO_COMPOSITE)
 		return importer->ops->add_composite(importer, source, &import.result);
+	if (import.schema->expand)
+		return import.schema->expand(&(struct expansion){
+			.importer = importer, .source = source, .from = &import.result });
 	if (is_dynamic_range(&import))
 		import.params[import.result.param_count++] =
 			(struct npu_param){ .name = "quantize_input", .value = 1 };

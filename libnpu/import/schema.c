@@ -2,7 +2,7 @@
 /* Field ids, and the versions that exist, are those of LiteRT 2.4.1. */
 #include "import/schema.h"
 
-#include "kernels/macros.h"
+#include "import/expansion.h"
 
 /* clang-format off */
 #define OPTION(how, why, id, number) \
@@ -18,6 +18,12 @@
 #define SHIFTED_ENUM(name, field) OPTION(SHIFTED_ENUM, PARAM, name, field)
 #define TYPE(name, field) OPTION(TYPE, PARAM, name, field)
 #define LIST(name, field) OPTION(LIST, PARAM, name, field)
+#define LONG(name, field) OPTION(LONG, PARAM, name, field)
+#define LONG_LIST(name, field) OPTION(LONG_LIST, PARAM, name, field)
+#define AXIS_LIST(name, field) OPTION(AXIS_LIST, PARAM, name, field)
+#define PAIRS(firsts, seconds, field) \
+	OPTION(PAIR_FIRSTS, PARAM, firsts, field), OPTION(PAIR_SECONDS, PARAM, seconds, field)
+#define REGION(field) OPTION(REGION, PARAM, reduction, field)
 #define SUBGRAPH(name, field) OPTION(SUBGRAPH, PARAM, name, field)
 #define VARIABLE(name, field) OPTION(VARIABLE, PARAM, name, field)
 #define IGNORED(kind, name, field) OPTION(kind, IGNORED, name, field)
@@ -63,6 +69,7 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 					   INT(dilation_h, 6)) },
 	[OP_DEPTH_TO_SPACE] = { .max_version = 2, OPTIONS(94, INT(block_size, 0)) },
 	[OP_DEQUANTIZE] = { .max_version = 10 },
+	[OP_DILATE] = { .max_version = 1 },
 	[OP_DIV] = { .max_version = 2, OPTIONS(29, ENUM(activation, 0)) },
 	[OP_DYNAMIC_UPDATE_SLICE] = { .max_version = 6 },
 	[OP_ELU] = { .max_version = 1 },
@@ -102,6 +109,8 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_LOGICAL_OR] = { .max_version = 1 },
 	[OP_LOGISTIC] = { .max_version = 3 },
 	[OP_LOG_SOFTMAX] = { .max_version = 2 },
+	[OP_MATRIX_DIAG] = { .max_version = 1 },
+	[OP_MATRIX_SET_DIAG] = { .max_version = 1 },
 	[OP_MAXIMUM] = { .max_version = 4 },
 	[OP_MAX_POOL_2D] = { .max_version = 3, OPTIONS(5, POOL_OPTIONS) },
 	[OP_MEAN] = { .max_version = 3, OPTIONS(27, BOOL(keep_dims, 0)) },
@@ -112,6 +121,7 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_NON_MAX_SUPPRESSION_V4] = { .max_version = 1 },
 	[OP_NON_MAX_SUPPRESSION_V5] = { .max_version = 1 },
 	[OP_NOT_EQUAL] = { .max_version = 4 },
+	[OP_ONE_HOT] = { .max_version = 1, OPTIONS(61, INT(axis, 0)) },
 	[OP_PACK] = { .max_version = 5, OPTIONS(59, IGNORED(INT, values_count, 0), INT(axis, 1)) },
 	[OP_PAD] = { .max_version = 6 },
 	[OP_PADV2] = { .max_version = 6 },
@@ -126,6 +136,8 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_REDUCE_MAX] = { .max_version = 3, OPTIONS(27, BOOL(keep_dims, 0)) },
 	[OP_REDUCE_MIN] = { .max_version = 3, OPTIONS(27, BOOL(keep_dims, 0)) },
 	[OP_REDUCE_PROD] = { .max_version = 2, OPTIONS(27, BOOL(keep_dims, 0)) },
+	[OP_REDUCE_WINDOW] = { .max_version = 1,
+			       OPTIONS(SECOND_UNION + 20, INT(reduce_function, 0)) },
 	[OP_RELU] = { .max_version = 3 },
 	[OP_RELU6] = { .max_version = 3 },
 	[OP_RELU_0_TO_1] = { .max_version = 1 },
@@ -136,9 +148,13 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_RESIZE_NEAREST_NEIGHBOR] = { .max_version = 4,
 					 OPTIONS(74, BOOL(align_corners, 0),
 						 BOOL(half_pixel_centers, 1)) },
+	[OP_REVERSE_SEQUENCE] = { .max_version = 1,
+				  OPTIONS(87, INT(seq_dim, 0), INT(batch_dim, 1)) },
 	[OP_REVERSE_V2] = { .max_version = 4 },
 	[OP_ROUND] = { .max_version = 1 },
 	[OP_RSQRT] = { .max_version = 3 },
+	[OP_SCATTER_ND] = { .max_version = 1 },
+	[OP_SEGMENT_SUM] = { .max_version = 1 },
 	[OP_SELECT] = { .max_version = 4 },
 	[OP_SELECT_V2] = { .max_version = 2 },
 	[OP_SHAPE] = { .max_version = 1, OPTIONS(55, INDEX_TYPE(out_type, 0)) },
@@ -147,6 +163,8 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_SOFTMAX] = { .max_version = 4, OPTIONS(9, FLOAT(beta, 0)) },
 	[OP_SPACE_TO_BATCH_ND] = { .max_version = 4 },
 	[OP_SPACE_TO_DEPTH] = { .max_version = 2, OPTIONS(19, INT(block_size, 0)) },
+	[OP_SPARSE_TO_DENSE] = { .max_version = 3,
+				 OPTIONS(50, IGNORED(BOOL, validate_indices, 0)) },
 	[OP_SPLIT] = { .max_version = 5, OPTIONS(35, IGNORED(INT, num_splits, 0)) },
 	[OP_SPLIT_V] = { .max_version = 3, OPTIONS(79, IGNORED(INT, num_splits, 0)) },
 	[OP_SQRT] = { .max_version = 2 },
@@ -154,6 +172,31 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_SQUARED_DIFFERENCE] = { .max_version = 2 },
 	[OP_SQUEEZE] = { .max_version = 2, OPTIONS(30, LIST(squeeze_dims, 0)) },
 	[OP_STABLEHLO_COMPOSITE] = { .max_version = 1 },
+	[OP_STABLEHLO_GATHER] = { .max_version = 1,
+				  OPTIONS(SECOND_UNION + 16, LONG_LIST(offset_dims, 0),
+					  LONG_LIST(collapsed_slice_dims, 1),
+					  LONG_LIST(start_index_map, 2), LONG(index_vector_dim, 3),
+					  LONG_LIST(slice_sizes, 4),
+					  IGNORED(BOOL, indices_are_sorted, 5)) },
+	[OP_STABLEHLO_PAD] = { .max_version = 1,
+			       OPTIONS(SECOND_UNION + 10, AXIS_LIST(edge_padding_low, 0),
+				       AXIS_LIST(edge_padding_high, 1),
+				       AXIS_LIST(interior_padding, 2)) },
+	[OP_STABLEHLO_REDUCE_WINDOW] = { .max_version = 1,
+					 .expand = expand_reduce_window,
+					 OPTIONS(SECOND_UNION + 13, AXIS_LIST(window_dimensions, 0),
+						 AXIS_LIST(window_strides, 1),
+						 AXIS_LIST(base_dilations, 2),
+						 AXIS_LIST(window_dilations, 3),
+						 PAIRS(edge_padding_low, edge_padding_high, 4),
+						 REGION(5)) },
+	[OP_STABLEHLO_SCATTER] = { .max_version = 1,
+				   OPTIONS(SECOND_UNION + 7, IGNORED(BOOL, indices_are_sorted, 0),
+					   LONG_LIST(update_window_dims, 1),
+					   LONG_LIST(inserted_window_dims, 2),
+					   LONG_LIST(scatter_dims_to_operand_dims, 3),
+					   LONG(index_vector_dim, 4),
+					   IGNORED(BOOL, unique_indices, 5), REGION(6)) },
 	[OP_STRIDED_SLICE] = { .max_version = 8,
 			       OPTIONS(32, INT(begin_mask, 0), INT(end_mask, 1),
 				       INT(ellipsis_mask, 2), INT(new_axis_mask, 3),
@@ -176,6 +219,10 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 							      5)) },
 	[OP_UNIQUE] = { .max_version = 1, OPTIONS(80, IGNORED(TYPE, idx_out_type, 0)) },
 	[OP_UNPACK] = { .max_version = 6, OPTIONS(64, IGNORED(INT, num, 0), INT(axis, 1)) },
+	[OP_UNSORTED_SEGMENT_MAX] = { .max_version = 1 },
+	[OP_UNSORTED_SEGMENT_MIN] = { .max_version = 1 },
+	[OP_UNSORTED_SEGMENT_PROD] = { .max_version = 1 },
+	[OP_UNSORTED_SEGMENT_SUM] = { .max_version = 1 },
 	[OP_VAR_HANDLE] = { .max_version = 1, OPTIONS(111, VARIABLE(variable, 0)) },
 	[OP_WHERE] = { .max_version = 2 },
 	[OP_WHILE] = { .max_version = 1,

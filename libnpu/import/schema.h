@@ -22,6 +22,12 @@ enum option_kind {
 	OPTION_SHIFTED_ENUM, /* a byte; an int that is 1 more, since 0 is "unknown" */
 	OPTION_TYPE, /* a TensorType; a TfLiteType */
 	OPTION_LIST, /* a vector of ints; eight ints and a count */
+	OPTION_LONG, /* 64 bits */
+	OPTION_LONG_LIST, /* a vector of those; eight and a count */
+	OPTION_AXIS_LIST, /* the same; eight, of which the unused are 0 */
+	OPTION_PAIR_FIRSTS, /* every other one of an axis list that is twice as long */
+	OPTION_PAIR_SECONDS, /* the rest; it is the next option */
+	OPTION_REGION, /* the number of a subgraph whose one operator combines two elements */
 	OPTION_BYTES, /* a vector; a pointer to it and a count */
 	OPTION_SUBGRAPH, /* an int; out of a delegate's reach */
 	OPTION_VARIABLE, /* a container's name, and its own in the next field; out of reach */
@@ -41,13 +47,20 @@ struct option {
 	uint8_t field; /* its id in the file's table */
 };
 
+/* Added to the number of a table that is in the BuiltinOptions2 union. */
+#define SECOND_UNION 256
+
+struct expansion;
+
 struct operator_schema {
 	uint8_t max_version;
-	uint8_t options_table; /* its number in the BuiltinOptions union */
+	uint16_t options_table; /* its number in the BuiltinOptions union */
 	/* If not 0, the operator's intermediates become empty constant inputs from this one on. */
 	uint8_t first_intermediate;
 	const struct option
 		*options; /* every field of the table, in the order of LiteRT's struct */
+	/* Optional: adds other operators in its place. */
+	int (*expand)(struct expansion *expansion);
 };
 
 /* NULL if the operator is not imported. */

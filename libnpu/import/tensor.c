@@ -59,12 +59,9 @@ static int import_shape(const struct source_tensor *source, struct tensor *tenso
 
 static int32_t zero_point_at(const struct source_tensor *source, uint32_t index)
 {
-	int64_t wide;
-
 	if (source->zero_point_bytes == sizeof(int32_t))
 		return source_int(source->zero_points, index);
-	memcpy(&wide, (const char *)source->zero_points.data + index * sizeof(wide), sizeof(wide));
-	return (int32_t)CLAMP(wide, INT32_MIN, INT32_MAX);
+	return (int32_t)CLAMP(source_long(source->zero_points, index), INT32_MIN, INT32_MAX);
 }
 
 /* Those of weights are all zero, and a table of embeddings has one for each token. */

@@ -1,72 +1,72 @@
 // SPDX-License-Identifier: MIT
 /* Operators that choose elements by index or by a condition. */
-#include "kernels/ref/gather.h"
+#include "kernels/ref/choose.h"
 
-#include <inttypes.h>
-
-#include "ops/geometry.h"
+#include "ops/lookup.h"
 
 struct gather_params {
-	int32_t axis, batch_dims;
+	int32_t axis, batch_dims, negative_indices;
 };
 
 static const struct param gather_params[] = {
 	PARAM(gather_params, axis, INT, 0),
 	PARAM(gather_params, batch_dims, INT, 0),
+	PARAM(gather_params, negative_indices, BOOL, 0),
 	{},
 };
 
-/* The input's axes [first, end) are indexed, by the indices' axes [batch, lookup_end). */
-struct gather_axes {
-	uint32_t first, end;
-	uint32_t batch, lookup_end;
+static const struct param gather_nd_params[] = {
+	PARAM(gather_params, batch_dims, INT, 0),
+	PARAM(gather_params, negative_indices, BOOL, 0),
+	{},
 };
 
-static struct gather_axes axes_of(const struct node *node)
+static const struct param elements_params[] = { PARAM(gather_params, axis, INT, 0), {} };
+
+struct windows_params {
+	struct param_list offset_dims, collapsed_slice_dims, start_index_map;
+	int32_t index_vector_dim;
+	struct param_list slice_sizes;
+};
+
+static const struct param windows_params[] = {
+	PARAM(windows_params, offset_dims, LIST, 0),
+	PARAM(windows_params, collapsed_slice_dims, LIST, 0),
+	PARAM(windows_params, start_index_map, LIST, 0),
+	PARAM(windows_params, index_vector_dim, INT, 0),
+	PARAM(windows_params, slice_sizes, LIST, 0),
+	{},
+};
+
+static struct slice_axes axes_of(const struct node *node)
 {
 	const struct tensor *in = node->inputs[0], *indices = node->inputs[1];
 	const struct gather_params *params = node->params;
-	uint32_t rank = indices->shape.rank, axis;
+	uint32_t rank = indices->shape.rank, axis = axis_resolve(params->axis, in->shape.rank);
 
 	if (node->op->code == OP_GATHER_ND)
-		return (struct gather_axes){ .first = 0,
-					     .end = (uint32_t)tensor_channels(indices),
-					     .batch = 0,
-					     .lookup_end = rank - 1 };
-	axis = axis_resolve(params->axis, in->shape.rank);
-	return (struct gather_axes){ .first = axis,
-				     .end = axis + 1,
-				     .batch = axis_resolve(params->batch_dims, rank),
-				     .lookup_end = rank };
+		return index_vector_axes(indices, (uint32_t)params->batch_dims);
+	return (struct slice_axes){ .first = axis,
+				    .end = axis + 1,
+				    .batch = axis_resolve(params->batch_dims, rank),
+				    .lookup_end = rank };
 }
 
-static int infer_gathered_shape(struct node *node)
+static int infer_slices(struct node *node)
 {
-	const struct tensor *in = node->inputs[0], *indices = node->inputs[1];
-	struct npu_shape *shape = &node->outputs[0]->shape;
-	struct gather_axes axes = axes_of(node);
-	int err = check_same_type(node->outputs[0], in);
+	int err = check_same_type(node->outputs[0], node->inputs[0]);
 
 	if (err)
 		return err;
-	err = operand_indices(indices, "indices", OPERAND_ANY_COUNT);
-	if (err)
-		return err;
-	shape->rank = 0;
-	err = shape_append_span(shape, &in->shape, 0, axes.first);
-	if (err)
-		return err;
-	err = shape_append_span(shape, &indices->shape, axes.batch, axes.lookup_end);
-	if (err)
-		return err;
-	return shape_append_span(shape, &in->shape, axes.end, in->shape.rank);
+	return slices_shape(node->inputs[0], node->inputs[1], axes_of(node),
+			    &node->outputs[0]->shape);
 }
 
 static int gather_infer(struct node *node)
 {
 	const struct tensor *in = node->inputs[0], *indices = node->inputs[1];
 	const struct gather_params *params = node->params;
-	struct gather_axes axes = axes_of(node);
+	struct slice_axes axes = axes_of(node);
 	int err = axis_check(params->axis, in->shape.rank, in);
 
 	if (err)
@@ -75,52 +75,91 @@ static int gather_infer(struct node *node)
 		return fail(-EINVAL, "batch_dims is %d, with axis %d and indices '%s' %s",
 			    params->batch_dims, params->axis, indices->name,
 			    shape_text(&indices->shape).text);
-	for (uint32_t i = 0; !err && i < axes.batch; i++)
-		if (in->shape.dims[i] != indices->shape.dims[i])
-			return fail(-EINVAL, "'%s' %s and indices '%s' %s differ in their batches",
-				    in->name, shape_text(&in->shape).text, indices->name,
-				    shape_text(&indices->shape).text);
-	if (err)
-		return err;
-	return infer_gathered_shape(node);
+	return infer_slices(node);
 }
 
 static int gather_nd_infer(struct node *node)
 {
-	const struct tensor *in = node->inputs[0], *indices = node->inputs[1];
-	int err = check_rank(indices, 1, NPU_MAX_RANK);
+	const struct gather_params *params = node->params;
+	int err = check_index_vectors(node->inputs[0], node->inputs[1], params->batch_dims);
 
 	if (err)
 		return err;
-	if (tensor_channels(indices) > in->shape.rank)
-		return fail(-EINVAL, "indices '%s' name %zu axes, but '%s' has %u", indices->name,
-			    tensor_channels(indices), in->name, in->shape.rank);
-	if (err)
-		return err;
-	return infer_gathered_shape(node);
+	return infer_slices(node);
 }
 
-static int gather_run(const struct op_call *call)
+static int slices_run(const struct op_call *call)
 {
-	const struct tensor *in = call->node->inputs[0], *indices = call->node->inputs[1];
-	struct gather_axes axes = axes_of(call->node);
-	struct gather gather = {
-		.batches = shape_span(&in->shape, 0, axes.batch),
-		.outer = shape_span(&in->shape, axes.batch, axes.first),
-		.lookups = shape_span(&indices->shape, axes.batch, axes.lookup_end),
-		.depth = axes.end - axes.first,
-		.limits = in->shape.dims + axes.first,
-		.slice_bytes =
-			shape_span(&in->shape, axes.end, in->shape.rank) * npu_type_size(in->type),
-		.index_type = operand_type(indices),
-	};
-	size_t bad;
+	const struct node *node = call->node;
+	const struct gather_params *params = node->params;
+	struct lookup lookup = slices_lookup(node->inputs[0], node->inputs[1], axes_of(node));
 
-	if (ref_gather(&gather, call->in[0], call->in[1], call->out[0], &bad))
-		return 0;
-	return fail(-EINVAL, "index %" PRId64 ", element %zu of '%s', is out of range for '%s' %s",
-		    call_operand_at(call, 1, bad), bad, indices->name, in->name,
-		    shape_text(&in->shape).text);
+	lookup.counts_from_end = params->negative_indices;
+	return call_gather(call, &lookup);
+}
+
+static int elements_infer(struct node *node)
+{
+	const struct gather_params *params = node->params;
+	int err = check_same_type(node->outputs[0], node->inputs[0]);
+
+	if (err)
+		return err;
+	node->outputs[0]->shape = node->inputs[1]->shape;
+	return check_element_indices(node->inputs[0], node->inputs[1], params->axis);
+}
+
+static int elements_run(const struct op_call *call)
+{
+	const struct node *node = call->node;
+	const struct gather_params *params = node->params;
+	struct lookup lookup = elements_lookup(node->inputs[0], node->inputs[1], params->axis);
+
+	return call_gather(call, &lookup);
+}
+
+static struct window_axes window_axes_of(const struct windows_params *params)
+{
+	return (struct window_axes){
+		.in_values = &params->offset_dims,
+		.collapsed = &params->collapsed_slice_dims,
+		.indexed = &params->start_index_map,
+		.vector_axis = params->index_vector_dim,
+	};
+}
+
+static int windows_infer(struct node *node)
+{
+	const struct windows_params *params = node->params;
+	const struct window_axes axes = window_axes_of(params);
+	const struct tensor *in = node->inputs[0];
+	int err = check_same_type(node->outputs[0], in);
+
+	if (err)
+		return err;
+	if (params->slice_sizes.count != (int32_t)in->shape.rank)
+		return fail(-EINVAL, "slice_sizes has %d values, and '%s' has rank %u",
+			    params->slice_sizes.count, in->name, in->shape.rank);
+	err = windows_shape(in, node->inputs[1], &axes, params->slice_sizes.values,
+			    &node->outputs[0]->shape);
+	if (err)
+		return err;
+	for (uint32_t i = 0; i < in->shape.rank; i++)
+		if (params->slice_sizes.values[i] > in->shape.dims[i])
+			return check_not_empty(in);
+	return 0;
+}
+
+static int windows_run(const struct op_call *call)
+{
+	const struct node *node = call->node;
+	const struct window_axes axes = window_axes_of(node->params);
+	struct lookup lookup =
+		windows_lookup(node->inputs[0], node->inputs[1], &axes, node->outputs[0]);
+
+	lookup.below = OUT_OF_RANGE_CLAMPED;
+	lookup.above = OUT_OF_RANGE_CLAMPED;
+	return call_gather(call, &lookup);
 }
 
 /* SELECT lines its condition up with the first axis, where broadcasting takes the last. */
@@ -171,16 +210,23 @@ static int select_run(const struct op_call *call)
 	return 0;
 }
 
-#define GATHER_OP(id) OP_NAMED(id), OP_INPUTS(2, 2), .types = TYPES_MOVABLE, .run = gather_run
+#define GATHER_OP(id) OP_NAMED(id), OP_INPUTS(2, 2), .types = TYPES_MOVABLE
 #define SELECT_OP(id)                                                            \
 	OP_NAMED(id), OP_INPUTS(3, 3), .types = TYPES_MOVABLE, .typed_input = 1, \
 				       .infer = select_infer, .run = select_run
 
 static const struct op rows[] = {
 	{ GATHER_OP(GATHER), OP_PARAMS(gather_params, gather_params), .infer = gather_infer,
-	  .note = "An index that is negative or past its axis fails the run." },
-	{ GATHER_OP(GATHER_ND), .infer = gather_nd_infer,
-	  .note = "An index that is negative or past its axis fails the run; TFLite checks only that the element is inside the tensor." },
+	  .run = slices_run,
+	  .note = "An index outside its axis fails the run. With negative_indices, those count from the end." },
+	{ GATHER_OP(GATHER_ND), OP_PARAMS(gather_params, gather_nd_params), .infer = gather_nd_infer,
+	  .run = slices_run,
+	  .note = "Indices are as for GATHER; TFLite checks only that the element is inside the tensor." },
+	{ GATHER_OP(GATHER_ELEMENTS), OP_PARAMS(gather_params, elements_params),
+	  .infer = elements_infer, .run = elements_run },
+	{ GATHER_OP(STABLEHLO_GATHER), OP_PARAMS(windows_params, windows_params),
+	  .infer = windows_infer, .run = windows_run,
+	  .note = "A slice is moved so that it fits." },
 	{ SELECT_OP(SELECT), .note = "A condition of rank 1 runs along the first axis." },
 	{ SELECT_OP(SELECT_V2), .note = "Broadcasts at any rank; TFLite aborts above 5." },
 };

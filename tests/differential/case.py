@@ -64,6 +64,12 @@ class Case(Graph):
         """The same weights in float32, with which the reference rounds no activations."""
         return self.with_constants(lambda tensor: constant(real_values(tensor)))
 
+    def spare_reference(self) -> None:
+        """For what it would get wrong by going outside a tensor, which may harm later cases."""
+        self.reference_is_wrong = True
+        self.stand_in = Case(self.name)
+        self.stand_in.keep(self.stand_in.input(np.float32(0)))
+
     def needs_litert(self) -> bool:
         """Whether it has tensors that TensorFlow cannot read."""
         tensors = [tensor for op in self.operators for tensor in op.inputs if tensor]

@@ -94,6 +94,8 @@ class Writer:
     def option(self, value: Any) -> Any:
         if isinstance(value, bytes):
             return self.builder.CreateByteVector(value)
+        if isinstance(value, np.ndarray):
+            return self.vector(value, value.dtype.name)
         if isinstance(value, str):
             return self.builder.CreateString(value)
         return self.vector(value) if isinstance(value, list | tuple) else value

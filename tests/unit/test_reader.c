@@ -271,12 +271,15 @@ static void the_importer_and_the_operator_table_agree(void **state)
 		const struct op *op = op_by_code((enum op_code)code);
 
 		/* A composite is imported as its decomposition. */
+		if (!op && schema && schema->expand)
+			continue;
 		if (!op != !schema && code != OP_STABLEHLO_COMPOSITE)
 			fail_msg("%s needs a row in both ops/ and import/schema.c",
 				 builtin_operator_name(code));
 		if (!op || !schema)
 			continue;
-		assert_true(!op->params || schema->options);
+		/* A file has no options for GATHER_ND. */
+		assert_true(!op->params || schema->options || code == OP_GATHER_ND);
 		for (const struct option *option = schema->options; option && option->kind;
 		     option++)
 			assert_int_equal(op_param(op, option->name) != NULL,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Finds the subgraph that a composite stands for. LiteRT gives its nodes and tensors, but not the
+ * Finds the subgraphs of composites and regions. LiteRT gives its nodes and tensors, but not the
  * order of its inputs and outputs, which therefore comes from the model's file.
  */
 #include "import/litert/source.h"
@@ -66,6 +66,54 @@ static int read_subgraph(struct finder *finder, struct litert_context *context, 
 	return err;
 }
 
+static int describe_region(struct litert_context *context, struct source_region *region)
+{
+	const struct litert_ints *plan;
+	struct operation first;
+	int err;
+
+	if (context->get_execution_plan(context, &plan))
+		return fail(-EINVAL, "LiteRT does not give the nodes of its region");
+	region->operator_count = (uint32_t)plan->count;
+	if (!plan->count)
+		return 0;
+	err = operation_get(context, plan->values[0], &first);
+	if (!err)
+		region->code = first.code;
+	return err;
+}
+
+static int read_region(struct litert_context *context, int subgraph, struct source_region *region)
+{
+	struct litert_context *inner;
+	int err;
+
+	if (context->acquire_subgraph(context, subgraph, &inner))
+		return fail(-EINVAL, "LiteRT does not give its region");
+	err = describe_region(inner, region);
+	if (inner != context)
+		context->release_subgraph(context, subgraph);
+	return err;
+}
+
+bool subgraph_may_be_region(struct litert_context *context)
+{
+	struct litert_context *primary;
+	struct source_region region;
+
+	if (describe_region(context, &region) || region.operator_count != 1)
+		return false;
+	if (region.code < OP_STABLEHLO_LOGISTIC || region_reduction(region.code) < 0)
+		return false;
+	for (size_t i = 0; i < context->tensor_count; i++)
+		if (context->tensors[i].bytes > sizeof(int64_t))
+			return false;
+	if (context->acquire_subgraph(context, 0, &primary) || primary == context)
+		return false;
+	context->release_subgraph(context, 0);
+	return true;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): up to NPU_MAX_NESTING */
 static int decompose(struct finder *finder, struct litert_context *context,
 		     struct operation *operation, uint32_t depth)
@@ -73,8 +121,10 @@ static int decompose(struct finder *finder, struct litert_context *context,
 	const struct litert_composite *options = operation->node.builtin_options;
 	struct litert_context *inner;
 	struct decomposition *body;
-	int err;
+	int region, err;
 
+	if (operation_names_region(operation, &region))
+		return read_region(context, region, &operation->region);
 	if (operation->code != OP_STABLEHLO_COMPOSITE)
 		return 0;
 	if (depth == NPU_MAX_NESTING)

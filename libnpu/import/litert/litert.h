@@ -42,6 +42,14 @@ struct litert_list {
 	uint32_t count;
 };
 
+#define LITERT_AXES 8
+
+/* What follows it need not be aligned as it is. */
+struct litert_long_list {
+	int64_t values[LITERT_AXES];
+	uint32_t count;
+} __attribute__((packed));
+
 struct litert_bytes {
 	const void *data;
 	uint32_t count;

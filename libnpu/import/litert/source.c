@@ -146,6 +146,7 @@ struct source_operator operation_source(const struct operation *operation)
 		.options = operation->decomposition ?: node->builtin_options,
 		.custom_options = node->custom_options,
 		.custom_options_bytes = (size_t)node->custom_options_bytes,
+		.region = operation->region,
 	};
 }
 
@@ -168,6 +169,13 @@ static uint32_t count_bytes(const char *options, size_t offset)
 	if (process_vm_readv(getpid(), &local, 1, &remote, 1, 0) < 0 && errno != EFAULT)
 		return member->count;
 	return length == member->count ? length : 0;
+}
+
+static struct source_array without_unused(const int64_t *values, uint32_t count)
+{
+	while (count && !values[count - 1])
+		count--;
+	return (struct source_array){ .data = values, .count = count };
 }
 
 static struct option_value read_member(const char *options, size_t offset, enum option_kind kind)
@@ -193,6 +201,20 @@ static struct option_value read_member(const char *options, size_t offset, enum 
 	case OPTION_LIST:
 		value.list = (struct source_array){ .data = list->values, .count = list->count };
 		break;
+	case OPTION_LONG:
+		value.number = (double)*(const int64_t *)member;
+		break;
+	case OPTION_LONG_LIST:
+		value.list.data = member;
+		value.list.count = ((const struct litert_long_list *)member)->count;
+		break;
+	case OPTION_AXIS_LIST:
+		value.list = without_unused(member, LITERT_AXES);
+		break;
+	case OPTION_PAIR_FIRSTS:
+	case OPTION_PAIR_SECONDS:
+		value.list = without_unused(member, 2 * LITERT_AXES);
+		break;
 	case OPTION_BYTES:
 		value.number = count_bytes(options, offset);
 		break;
@@ -202,23 +224,68 @@ static struct option_value read_member(const char *options, size_t offset, enum 
 	return value;
 }
 
+struct layout {
+	size_t bytes, alignment;
+};
+
+#define LAYOUT(type, count)                                                  \
+	(struct layout)                                                      \
+	{                                                                    \
+		.bytes = (count) * sizeof(type), .alignment = _Alignof(type) \
+	}
+
+static struct layout layout_of(enum option_kind kind)
+{
+	switch (kind) {
+	case OPTION_BOOL:
+		return LAYOUT(bool, 1);
+	case OPTION_LIST:
+		return LAYOUT(struct litert_list, 1);
+	case OPTION_BYTES:
+		return LAYOUT(struct litert_bytes, 1);
+	case OPTION_LONG:
+		return LAYOUT(int64_t, 1);
+	case OPTION_LONG_LIST:
+		return (struct layout){ .bytes = sizeof(struct litert_long_list),
+					.alignment = _Alignof(int64_t) };
+	case OPTION_AXIS_LIST:
+		return LAYOUT(int64_t, LITERT_AXES);
+	case OPTION_PAIR_FIRSTS:
+		return LAYOUT(int64_t, 0);
+	case OPTION_PAIR_SECONDS:
+		return LAYOUT(int64_t, 2 * LITERT_AXES);
+	default:
+		return LAYOUT(int32_t, 1);
+	}
+}
+
 /* Gives the member's offset, and moves the struct's end past it. */
 static size_t place_member(enum option_kind kind, size_t *end)
 {
-	size_t alignment = sizeof(int32_t), bytes = sizeof(int32_t), offset;
+	const struct layout layout = layout_of(kind);
+	const size_t offset = ROUND_UP(*end, layout.alignment);
 
-	if (kind == OPTION_BOOL) {
-		alignment = 1;
-		bytes = 1;
-	} else if (kind == OPTION_LIST) {
-		bytes = sizeof(struct litert_list);
-	} else if (kind == OPTION_BYTES) {
-		alignment = _Alignof(struct litert_bytes);
-		bytes = sizeof(struct litert_bytes);
-	}
-	offset = ROUND_UP(*end, alignment);
-	*end = offset + bytes;
+	*end = offset + layout.bytes;
 	return offset;
+}
+
+bool operation_names_region(const struct operation *operation, int *subgraph)
+{
+	const struct operator_schema *schema = operator_schema(operation->code);
+	const char *options = operation->node.builtin_options;
+	size_t end = 0;
+
+	if (!schema || !schema->options || !options)
+		return false;
+	for (const struct option *option = schema->options; option->kind; option++) {
+		size_t offset = place_member(option->kind, &end);
+
+		if (option->kind == OPTION_REGION) {
+			*subgraph = *(const int *)(options + offset);
+			return true;
+		}
+	}
+	return false;
 }
 
 int litert_read_options(struct importer *importer, const struct source_operator *source,
@@ -236,6 +303,7 @@ int litert_read_options(struct importer *importer, const struct source_operator 
 			return fail(-ENOTSUP, "LiteRT keeps resource variables");
 		if (source->options && option->use != OPTION_IGNORED)
 			*values = read_member(source->options, offset, option->kind);
+		values->region = source->region;
 	}
 	return 0;
 }

@@ -14,6 +14,7 @@ struct operation {
 	int32_t version;
 	const char *name;
 	const struct decomposition *decomposition; /* of a composite */
+	struct source_region region;
 };
 
 struct decomposition {
@@ -25,9 +26,19 @@ struct decomposition {
 
 int operation_get(struct litert_context *context, int index, struct operation *operation);
 
-/* Gives a composite its decomposition, in the arena. The delegate must be being applied. */
+/*
+ * Gives a composite its decomposition, in the arena, and an operator with a region what that
+ * holds. The delegate must be being applied.
+ */
 int operation_decompose(struct litert_context *context, struct arena *arena,
 			struct operation *operation);
+
+/* Whether the operation has a region, and which subgraph that is. */
+bool operation_names_region(const struct operation *operation, int *subgraph);
+
+/* Whether the subgraph may be a region. LiteRT reads those, and would not know a delegate's node.
+ */
+bool subgraph_may_be_region(struct litert_context *context);
 
 struct source_operator operation_source(const struct operation *operation);
 

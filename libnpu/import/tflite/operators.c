@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Where a file has its operators and their options. */
 #include "import/tflite/reader.h"
+#include "import/root.h"
 #include "kernels/macros.h"
 #include "ops/custom.h"
 #include "util/guid.h"
@@ -72,6 +73,53 @@ static int read_subgraph(struct reader *reader, struct fb_table options, int fie
 	return err;
 }
 
+static int find_code(struct reader *reader, struct fb_table table, struct fb_table *code)
+{
+	uint32_t number = (uint32_t)fb_int(table, OPERATOR_CODE, 4, 0);
+
+	if (number >= reader->codes.count)
+		return fail(-EINVAL, "operator %u has the code number %u, which is not there",
+			    reader->operator_index, number);
+	*code = fb_table_at(reader->codes, number);
+	return 0;
+}
+
+/* Old files have only the byte, and new ones put 127 there for larger codes. */
+static int32_t builtin_code(struct fb_table code)
+{
+	return (int32_t)MAX(fb_int(code, CODE_BYTE, 1, 0), fb_int(code, CODE_WORD, 4, 0));
+}
+
+static int read_region(struct reader *reader, int64_t subgraph, struct source_region *region)
+{
+	struct fb_vector operators;
+	struct fb_table code;
+	int err;
+
+	if ((uint64_t)subgraph >= reader->subgraphs.count)
+		return fail(-EINVAL, "there is no subgraph %d", (int)subgraph);
+	operators =
+		fb_tables(fb_table_at(reader->subgraphs, (uint32_t)subgraph), SUBGRAPH_OPERATORS);
+	region->operator_count = operators.count;
+	if (!operators.count)
+		return 0;
+	err = find_code(reader, fb_table_at(operators, 0), &code);
+	if (!err)
+		region->code = builtin_code(code);
+	return err;
+}
+
+/* As in TFLite, options of another operator's kind count as absent. */
+static struct fb_table find_options(struct fb_table table, uint32_t kind)
+{
+	const bool is_second = kind >= SECOND_UNION;
+	const int kind_field = is_second ? OPERATOR_OPTIONS_2_TYPE : OPERATOR_OPTIONS_TYPE;
+
+	if (kind % SECOND_UNION != (uint8_t)fb_int(table, kind_field, 1, 0))
+		return (struct fb_table){ .file = table.file };
+	return fb_table(table, is_second ? OPERATOR_OPTIONS_2 : OPERATOR_OPTIONS);
+}
+
 static int read_option(struct reader *reader, struct fb_table options, const struct option *option,
 		       struct option_value *value)
 {
@@ -88,6 +136,18 @@ static int read_option(struct reader *reader, struct fb_table options, const str
 	case OPTION_LIST:
 		value->list = fb_array(options, field, sizeof(int32_t));
 		return 0;
+	case OPTION_LONG_LIST:
+	case OPTION_AXIS_LIST:
+	case OPTION_PAIR_FIRSTS:
+	case OPTION_PAIR_SECONDS:
+		value->list = fb_array(options, field, sizeof(int64_t));
+		return 0;
+	case OPTION_LONG:
+		value->number = (double)fb_int(options, field, 8, 0);
+		return 0;
+	case OPTION_REGION:
+		value->is_present = true;
+		return read_region(reader, fb_int(options, field, 4, 0), &value->region);
 	case OPTION_BYTES:
 		value->number = fb_vector(options, field, 1).count;
 		return 0;
@@ -125,12 +185,9 @@ int reader_read_options(struct importer *importer, const struct source_operator 
 {
 	const struct fb_table *table = source->options;
 	struct reader *reader = reader_of(importer);
-	struct fb_table options = { .file = &reader->file };
+	struct fb_table options = find_options(*table, schema->options_table);
 	uint32_t known = 0;
 
-	/* As in TFLite, options of another operator's kind count as absent. */
-	if (schema->options_table == (uint8_t)fb_int(*table, OPERATOR_OPTIONS_TYPE, 1, 0))
-		options = fb_table(*table, OPERATOR_OPTIONS);
 	for (const struct option *option = schema->options; option->kind; option++) {
 		int err = read_option(reader, options, option, values++);
 
@@ -232,7 +289,6 @@ static int import_source(struct reader *reader, struct fb_table code, struct fb_
 
 int reader_import_operator(struct reader *reader, struct fb_table table)
 {
-	uint32_t number = (uint32_t)fb_int(table, OPERATOR_CODE, 4, 0);
 	struct source_operator source = {
 		.inputs = fb_array(table, OPERATOR_INPUTS, sizeof(int32_t)),
 		.outputs = fb_array(table, OPERATOR_OUTPUTS, sizeof(int32_t)),
@@ -240,14 +296,11 @@ int reader_import_operator(struct reader *reader, struct fb_table table)
 		.options = &table,
 	};
 	struct fb_table code;
-	int err;
+	int err = find_code(reader, table, &code);
 
-	if (number >= reader->codes.count)
-		return fail(-EINVAL, "operator %u has the code number %u, which is not there",
-			    reader->operator_index, number);
-	code = fb_table_at(reader->codes, number);
-	/* Old files have only the byte, and new ones put 127 there for larger codes. */
-	source.code = (int32_t)MAX(fb_int(code, CODE_BYTE, 1, 0), fb_int(code, CODE_WORD, 4, 0));
+	if (err)
+		return err;
+	source.code = builtin_code(code);
 	source.version = (int32_t)fb_int(code, CODE_VERSION, 4, 1);
 	source.name = builtin_operator_name(source.code) ?: "UNKNOWN";
 	err = reader_go_on(reader, import_source(reader, code, table, &source));
