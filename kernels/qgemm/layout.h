@@ -7,9 +7,8 @@
 #ifndef KERNELS_QGEMM_LAYOUT_H
 #define KERNELS_QGEMM_LAYOUT_H
 
-#include "kernels/half.h"
 #include "kernels/qgemm/qgemm.h"
-#include "kernels/simd/simd.h"
+#include "kernels/simd/elements.h"
 
 /* x86 multiplies unsigned bytes by signed ones, so its weights are offset by half their range. */
 #ifdef SIMD_X86
@@ -99,23 +98,6 @@ ALWAYS_INLINE size_t field_shift(const size_t index, const size_t bits)
 ALWAYS_INLINE vi32 signed_field(vu32 words, const size_t shift, const size_t bits)
 {
 	return (vi32)(words << (32 - bits - shift)) >> (32 - bits);
-}
-
-ALWAYS_INLINE vf32 load_halves(const char *from)
-{
-	vf32 values;
-
-#if defined(SIMD_X86)
-	__asm__("vcvtph2ps %1, %0" : "=v"(values) : "m"(*(const char(*)[SIMD_BYTES / 2]) from));
-#elif defined(SIMD_NEON)
-	values = vcvt_f32_f16((float16x4_t)vld1_u8((const uint8_t *)from));
-#else
-	uint16_t halves[LANES];
-
-	memcpy(halves, from, sizeof(halves));
-	values = LANEWISE(vf32, half_to_float(halves[i]));
-#endif
-	return values;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kernels/ref/fixed_math.h"
+#include "kernels/ref/real.h"
 
 #define ORDER(a, b) \
 	((a) < (b) ? REF_BELOW : (a) > (b) ? REF_ABOVE : (a) == (b) ? REF_SAME : REF_UNORDERED)
@@ -12,8 +13,11 @@
 #define FLOORED(rest, divisor) \
 	((rest) != 0 && ((rest) < 0) != ((divisor) < 0) ? (rest) + (divisor) : (rest))
 
-static float combine_floats(const struct ref_binary *binary, float a, float b)
+/* One step on two floats that is rounded to a double first still gives the same float. */
+static double combine_reals(const struct ref_binary *binary, double a, double b)
 {
+	const enum number_type type = binary->in[0].type;
+
 	switch (binary->kind) {
 	case REF_ADD:
 		return a + b;
@@ -24,22 +28,27 @@ static float combine_floats(const struct ref_binary *binary, float a, float b)
 	case REF_DIV:
 		return a / b;
 	case REF_FLOOR_DIV:
-		return (float)floor((double)a / b);
+		return floor(a / b);
 	case REF_FLOOR_MOD:
-		a = fmodf(a, b);
+		a = fmod(a, b);
 		return FLOORED(a, b);
+	case REF_REMAINDER:
+		return fmod(a, b);
+	case REF_ATAN2:
+		return atan2(a, b);
 	case REF_POW:
-		return powf(a, b);
+		return type == NUMBER_FLOAT32 ? powf((float)a, (float)b) : pow(a, b);
 	case REF_MAXIMUM:
 		return MAX(a, b);
 	case REF_MINIMUM:
 		return MIN(a, b);
 	case REF_SQUARED_DIFFERENCE:
-		return (a - b) * (a - b);
+		a = real_round(type, a - b);
+		return a * a;
 	case REF_PRELU:
 		return a >= 0 ? a : a * b;
 	default:
-		return (float)(ORDER(a, b) & binary->true_for);
+		return ORDER(a, b) & binary->true_for;
 	}
 }
 
@@ -53,19 +62,41 @@ static uint64_t power(uint64_t base, uint64_t exponent)
 	return result;
 }
 
-static int64_t divide_integers(enum ref_binary_kind kind, int64_t a, int64_t b)
+static int64_t divide_integers(const struct ref_binary *binary, int64_t a, int64_t b)
 {
-	/* The most negative number over -1 would trap. */
-	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a zero divisor has been refused */
-	int64_t quotient = b == -1 ? (int64_t) - (uint64_t)a : a / b, rest = b == -1 ? 0 : a % b;
+	const enum ref_binary_kind kind = binary->kind;
+	int64_t quotient, rest;
 
+	/* NOLINTBEGIN(clang-analyzer-core.DivideZero): a zero divisor has been refused */
+	if (number_is_unsigned(binary->in[0].type))
+		return (int64_t)(kind == REF_FLOOR_MOD || kind == REF_REMAINDER ?
+					 (uint64_t)a % (uint64_t)b :
+					 (uint64_t)a / (uint64_t)b);
+	/* The most negative number over -1 would trap. */
+	quotient = b == -1 ? (int64_t) - (uint64_t)a : a / b;
+	rest = b == -1 ? 0 : a % b;
+	/* NOLINTEND(clang-analyzer-core.DivideZero) */
+	if (kind == REF_REMAINDER)
+		return rest;
 	if (kind == REF_FLOOR_MOD)
 		return FLOORED(rest, b);
 	return quotient - (kind == REF_FLOOR_DIV && FLOORED(rest, b) != rest);
 }
 
+/* As in TFLite, the count is held between 0 and the width less one. */
+static int64_t shift_right(enum number_type type, int64_t value, int64_t count)
+{
+	const uint64_t most = number_bits(type) - 1;
+
+	if (number_is_unsigned(type))
+		return (int64_t)((uint64_t)value >> MIN((uint64_t)count, most));
+	return value >> CLAMP(count, 0, (int64_t)most);
+}
+
 static int64_t combine_integers(const struct ref_binary *binary, int64_t a, int64_t b)
 {
+	const enum number_type type = binary->in[0].type;
+	const int64_t a_key = number_key(type, a), b_key = number_key(type, b);
 	uint64_t x = a, y = b;
 
 	switch (binary->kind) {
@@ -78,25 +109,45 @@ static int64_t combine_integers(const struct ref_binary *binary, int64_t a, int6
 	case REF_POW:
 		return (int64_t)power(x, y);
 	case REF_MAXIMUM:
-		return MAX(a, b);
+		return a_key > b_key ? a : b;
 	case REF_MINIMUM:
-		return MIN(a, b);
+		return a_key < b_key ? a : b;
 	case REF_SQUARED_DIFFERENCE:
 		return (int64_t)((x - y) * (x - y));
 	case REF_COMPARE:
-		return ORDER(a, b) & binary->true_for;
+		return ORDER(a_key, b_key) & binary->true_for;
+	case REF_AND:
+		return a & b;
+	case REF_OR:
+		return a | b;
+	case REF_XOR:
+		return a ^ b;
+	case REF_LEFT_SHIFT:
+		return y < 64 ? (int64_t)(x << y) : 0;
+	case REF_RIGHT_SHIFT:
+		return shift_right(type, a, b);
 	default:
-		return divide_integers(binary->kind, a, b);
+		return divide_integers(binary, a, b);
 	}
 }
 
 static int64_t activate_integer(const struct ref_binary *binary, int64_t value)
 {
-	if (binary->out.type == NUMBER_INT32)
-		value = (int32_t)value;
-	if ((float)value < binary->min)
+	const enum number_type type = binary->out.type;
+	double real;
+
+	value = number_wrap(type, value);
+	real = type == NUMBER_UINT64 ? (double)(uint64_t)value : (double)value;
+	if (real < binary->min)
 		return (int64_t)binary->min;
-	return (float)value > binary->max ? (int64_t)binary->max : value;
+	return real > binary->max ? (int64_t)binary->max : value;
+}
+
+static double activate_real(const struct ref_binary *binary, double value)
+{
+	if (value < binary->min)
+		return binary->min;
+	return value > binary->max ? binary->max : value;
 }
 
 /* Like scale_int32(), but for any shift, and what would overflow saturates. */
@@ -147,14 +198,15 @@ static void combine_row(const struct ref_binary *binary, const void *a, const vo
 	enum number_type type = binary->in[0].type;
 
 	for (size_t at = start; at < start + broadcast->dims[0]; at++, i += i_step, j += j_step) {
-		if (type == NUMBER_FLOAT32) {
-			float value = combine_floats(binary, ((const float *)a)[i],
-						     ((const float *)b)[j]);
+		if (number_is_float(type)) {
+			double value =
+				combine_reals(binary, real_load(type, a, i), real_load(type, b, j));
 
 			if (binary->kind == REF_COMPARE)
 				((uint8_t *)out)[at] = value != 0;
 			else
-				((float *)out)[at] = clamp_float(value, binary->min, binary->max);
+				real_store(type, out, at,
+					   activate_real(binary, real_round(type, value)));
 		} else if (binary->is_quantized) {
 			steps_store(&binary->out, out, at,
 				    combine_steps(binary, steps_load(&binary->in[0], a, i),

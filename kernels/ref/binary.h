@@ -20,6 +20,13 @@ enum ref_binary_kind {
 	REF_SQUARED_DIFFERENCE,
 	REF_PRELU,
 	REF_COMPARE,
+	REF_REMAINDER,
+	REF_ATAN2,
+	REF_AND,
+	REF_OR,
+	REF_XOR,
+	REF_LEFT_SHIFT,
+	REF_RIGHT_SHIFT,
 };
 
 /* How two numbers compare. NaN is unordered. */

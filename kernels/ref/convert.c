@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kernels/half.h"
+#include "kernels/ref/real.h"
 
 void ref_quantize(const struct ref_affine *affine, const float *in, void *out)
 {
@@ -18,21 +19,19 @@ void ref_quantize(const struct ref_affine *affine, const float *in, void *out)
 	}
 }
 
-static float load_float(enum number_type type, const void *data, size_t at)
-{
-	if (type == NUMBER_FLOAT16)
-		return half_to_float(((const uint16_t *)data)[at]);
-	if (type == NUMBER_FLOAT32)
-		return ((const float *)data)[at];
-	return (float)number_load(type, data, at);
-}
-
 /* Elements up to end, which have one scale and zero point. */
 struct segment {
 	size_t end;
 	float scale;
 	int32_t zero;
 };
+
+static float block_scale(const struct ref_affine *affine, size_t block)
+{
+	if (affine->block_scale_type == NUMBER_FLOAT16)
+		return half_to_float(((const uint16_t *)affine->block_scales)[block]);
+	return ((const float *)affine->block_scales)[block];
+}
 
 static struct segment segment_at(const struct ref_affine *affine, size_t at)
 {
@@ -46,8 +45,8 @@ static struct segment segment_at(const struct ref_affine *affine, size_t at)
 	block = at % length / affine->block_length;
 	return (struct segment){
 		.end = run * length + MIN((block + 1) * affine->block_length, length),
-		.scale = load_float(affine->block_scale_type, affine->block_scales,
-				    run * DIV_ROUND_UP(length, affine->block_length) + block),
+		.scale = block_scale(affine,
+				     run * DIV_ROUND_UP(length, affine->block_length) + block),
 	};
 }
 
@@ -127,34 +126,37 @@ void ref_dynamic_round(const float *in, float *out, size_t count, bool is_asymme
 			 clamp_float(roundf(in[i] * grid.inverse), grid.lowest, grid.highest);
 }
 
-/* TFLite defines an answer for NaN only in int32. */
-static int64_t truncate_float(float value, enum number_type to)
+/* Bits that a double has no room for leave a trace, so that a second rounding is still right. */
+static double load_rounded_to_odd(enum number_type type, const void *data, size_t at)
 {
-	static const int64_t ranges[][2] = {
-		[NUMBER_UINT8] = { 0, UINT8_MAX },
-		[NUMBER_INT8] = { INT8_MIN, INT8_MAX },
-		[NUMBER_INT16] = { INT16_MIN, INT16_MAX },
-		[NUMBER_INT32] = { INT32_MIN, INT32_MAX },
-		[NUMBER_INT64] = { INT64_MIN, INT64_MAX },
-	};
+	const int64_t value = number_load(type, data, at);
+	const bool is_negative = value < 0 && type != NUMBER_UINT64;
+	uint64_t size = is_negative ? -(uint64_t)value : (uint64_t)value;
 
-	if (to == NUMBER_BOOL)
-		return value != 0;
-	if (isnan(value))
-		return to == NUMBER_INT32 ? INT32_MAX : 0;
-	if (value <= (float)ranges[to][0])
-		return ranges[to][0];
-	return value >= (float)ranges[to][1] ? ranges[to][1] : (int64_t)value;
+	if (size >> 53 && size & 0x7ff)
+		size = (size | 0x800) & ~UINT64_C(0x7ff);
+	return is_negative ? -(double)size : (double)size;
 }
 
-void ref_cast(enum number_type from, enum number_type to, const void *in, void *out, size_t count)
+void ref_cast(enum number_type from, enum number_type to, bool saturates, const void *in, void *out,
+	      size_t count)
 {
-	for (size_t at = 0; at < count; at++) {
-		if (to == NUMBER_FLOAT32)
-			((float *)out)[at] = load_float(from, in, at);
-		else if (from == NUMBER_FLOAT32 || from == NUMBER_FLOAT16)
-			number_store(to, out, at, truncate_float(load_float(from, in, at), to));
-		else
+	const double limit = saturates ? float8_limit(to) : INFINITY;
+
+	if (from == NUMBER_COMPLEX64 && to == from) {
+		memcpy(out, in, count * 2 * sizeof(float));
+	} else if (!number_is_float(from) && !number_is_float(to)) {
+		for (size_t at = 0; at < count; at++)
 			number_store(to, out, at, number_load(from, in, at));
+	} else {
+		const bool is_direct = number_is_float(from) || to == NUMBER_FLOAT64;
+
+		for (size_t at = 0; at < count; at++) {
+			const double value = is_direct ? real_load(from, in, at) :
+							 load_rounded_to_odd(from, in, at);
+
+			real_store(to, out, at,
+				   fabs(value) > limit ? copysign(limit, value) : value);
+		}
 	}
 }

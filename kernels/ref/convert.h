@@ -34,7 +34,8 @@ void ref_requantize(const struct number_format *from, const struct number_format
 /* Moves each float to the nearest step of the row's own grid. */
 void ref_dynamic_round(const float *in, float *out, size_t count, bool is_asymmetric);
 
-/* C's conversions, where integers keep their low bits. Nothing is cast to float16. */
-void ref_cast(enum number_type from, enum number_type to, const void *in, void *out, size_t count);
+/* Integers keep their low bits, and the rest is as real_store() has it, unless float8 saturates. */
+void ref_cast(enum number_type from, enum number_type to, bool saturates, const void *in, void *out,
+	      size_t count);
 
 #endif

@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: MIT
 #include "kernels/ref/cumsum.h"
 
+#include "kernels/ref/real.h"
+
 static void sum_line(const struct cumsum *cumsum, const void *in, void *out, size_t first)
 {
 	uint64_t integers = 0;
-	float floats = 0;
+	double floats = 0;
 
 	for (size_t i = 0; i < cumsum->length; i++) {
 		const size_t at =
 			first + (cumsum->is_reversed ? cumsum->length - 1 - i : i) * cumsum->inner;
 
-		if (cumsum->type == NUMBER_FLOAT32) {
-			const float before = floats;
+		if (number_is_float(cumsum->type)) {
+			const double before = floats;
 
-			floats += ((const float *)in)[at];
-			((float *)out)[at] = cumsum->is_exclusive ? before : floats;
+			floats = real_round(cumsum->type, floats + real_load(cumsum->type, in, at));
+			real_store(cumsum->type, out, at, cumsum->is_exclusive ? before : floats);
 		} else {
 			const uint64_t before = integers;
 

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "kernels/ref/find.h"
 
-/* Both zeros of a float have the key 0. */
-static int64_t key_at(const struct elements *in, size_t at)
+static bool is_zero(const struct elements *in, size_t at)
 {
-	if (in->type == NUMBER_FLOAT32)
-		return ranked_key(((const float *)in->data)[at]);
-	return number_load(in->type, in->data, at);
+	return element_key(in->type, in->data, at) == number_key(in->type, 0);
 }
 
 size_t count_nonzero(const struct elements *in)
@@ -14,7 +11,7 @@ size_t count_nonzero(const struct elements *in)
 	size_t count = 0;
 
 	for (size_t i = 0; i < in->count; i++)
-		count += key_at(in, i) != 0;
+		count += !is_zero(in, i);
 	return count;
 }
 
@@ -23,7 +20,7 @@ void ref_where(const struct elements *in, uint32_t rank, const int32_t *dims, in
 	for (size_t i = 0; i < in->count; i++) {
 		size_t rest = i;
 
-		if (!key_at(in, i))
+		if (is_zero(in, i))
 			continue;
 		for (uint32_t axis = rank; axis--;) {
 			coordinates[axis] = (int64_t)(rest % (size_t)dims[axis]);
@@ -40,7 +37,7 @@ static size_t group_equal(const struct elements *in, enum number_type index_type
 	size_t left = in->count, groups = 0;
 
 	for (size_t i = 0; i < in->count; i++)
-		heap[i] = (struct ranked){ .key = key_at(in, i), .index = i };
+		heap[i] = (struct ranked){ .key = element_key(in->type, in->data, i), .index = i };
 	heap_make(heap, left);
 	for (; left; groups++) {
 		const struct ranked first = heap[0];
@@ -74,10 +71,7 @@ void ref_unique(const struct elements *in, void *values, enum number_type index_
 				     number_load(index_type, indices, first));
 			continue;
 		}
-		if (in->type == NUMBER_FLOAT32)
-			((float *)values)[count] = ((const float *)in->data)[i];
-		else
-			number_store(in->type, values, count, key_at(in, i));
+		element_copy(in->type, values, count, in->data, i);
 		number_store(index_type, indices, i, (int64_t)count++);
 	}
 }

@@ -20,6 +20,16 @@ enum number_type {
 	NUMBER_BOOL,
 	NUMBER_INT4 = 10,
 	NUMBER_INT2,
+	NUMBER_FLOAT64,
+	NUMBER_UINT16,
+	NUMBER_UINT32,
+	NUMBER_UINT64,
+	NUMBER_BFLOAT16,
+	NUMBER_COMPLEX64,
+	NUMBER_FLOAT8_E4M3FN,
+	NUMBER_FLOAT8_E4M3FNUZ,
+	NUMBER_FLOAT8_E5M2,
+	NUMBER_FLOAT8_E5M2FNUZ,
 };
 
 /* How an operand's elements stand for numbers. A result is clamped to min and max. */
@@ -37,6 +47,7 @@ static inline int32_t sub_byte_load(const void *data, size_t at, unsigned int bi
 	return (int8_t)(byte << (8 - bits - at % per_byte * bits)) >> (8 - bits);
 }
 
+/* A uint64 comes as its bits. */
 static inline int64_t number_load(enum number_type type, const void *data, size_t at)
 {
 	switch (type) {
@@ -48,7 +59,12 @@ static inline int64_t number_load(enum number_type type, const void *data, size_
 		return ((const int16_t *)data)[at];
 	case NUMBER_INT32:
 		return ((const int32_t *)data)[at];
+	case NUMBER_UINT16:
+		return ((const uint16_t *)data)[at];
+	case NUMBER_UINT32:
+		return ((const uint32_t *)data)[at];
 	case NUMBER_INT64:
+	case NUMBER_UINT64:
 		return ((const int64_t *)data)[at];
 	case NUMBER_INT4:
 		return sub_byte_load(data, at, 4);
@@ -68,17 +84,69 @@ static inline void number_store(enum number_type type, void *data, size_t at, in
 		((uint8_t *)data)[at] = (uint8_t)value;
 		break;
 	case NUMBER_INT16:
+	case NUMBER_UINT16:
 		((int16_t *)data)[at] = (int16_t)value;
 		break;
 	case NUMBER_INT32:
+	case NUMBER_UINT32:
 		((int32_t *)data)[at] = (int32_t)value;
 		break;
 	case NUMBER_INT64:
+	case NUMBER_UINT64:
 		((int64_t *)data)[at] = value;
 		break;
 	default:
 		((uint8_t *)data)[at] = value != 0;
 	}
+}
+
+/* Of a whole-byte integer type. */
+static inline unsigned int number_bits(enum number_type type)
+{
+	switch (type) {
+	case NUMBER_INT16:
+	case NUMBER_UINT16:
+		return 16;
+	case NUMBER_INT32:
+	case NUMBER_UINT32:
+		return 32;
+	case NUMBER_INT64:
+	case NUMBER_UINT64:
+		return 64;
+	default:
+		return 8;
+	}
+}
+
+static inline bool number_is_unsigned(enum number_type type)
+{
+	return type == NUMBER_UINT8 || type == NUMBER_UINT16 || type == NUMBER_UINT32 ||
+	       type == NUMBER_UINT64;
+}
+
+static inline int64_t number_highest(enum number_type type)
+{
+	return (int64_t)(UINT64_MAX >> (64 - number_bits(type) + !number_is_unsigned(type)));
+}
+
+static inline int64_t number_lowest(enum number_type type)
+{
+	return number_is_unsigned(type) ? 0 : ~number_highest(type);
+}
+
+/* What storing and loading leave of a value. */
+static inline int64_t number_wrap(enum number_type type, int64_t value)
+{
+	const unsigned int spare = 64 - number_bits(type);
+	const uint64_t bits = (uint64_t)value << spare;
+
+	return number_is_unsigned(type) ? (int64_t)(bits >> spare) : (int64_t)bits >> spare;
+}
+
+/* A signed number that orders as the loaded value does. */
+static inline int64_t number_key(enum number_type type, int64_t value)
+{
+	return type == NUMBER_UINT64 ? value ^ INT64_MIN : value;
 }
 
 /* A quantised element's distance from its zero point, in steps of its scale. */

@@ -3,12 +3,36 @@
 
 #include <string.h>
 
+#include "kernels/ref/real.h"
+
 int64_t ranked_key(float value)
 {
 	int32_t bits;
 
 	memcpy(&bits, &value, sizeof(bits));
 	return bits < 0 ? -(bits & INT32_MAX) : bits;
+}
+
+int64_t element_key(enum number_type type, const void *data, size_t at)
+{
+	int64_t bits;
+
+	if (type == NUMBER_FLOAT32)
+		return ranked_key(((const float *)data)[at]);
+	if (type != NUMBER_FLOAT64)
+		return number_key(type, number_load(type, data, at));
+	memcpy(&bits, (const double *)data + at, sizeof(bits));
+	return bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
+void element_copy(enum number_type type, void *to, size_t to_at, const void *from, size_t from_at)
+{
+	if (type == NUMBER_FLOAT32)
+		((float *)to)[to_at] = ((const float *)from)[from_at];
+	else if (type == NUMBER_FLOAT64)
+		((double *)to)[to_at] = ((const double *)from)[from_at];
+	else
+		number_store(type, to, to_at, number_load(type, from, from_at));
 }
 
 static bool outranks(const struct ranked *a, const struct ranked *b)
@@ -46,9 +70,9 @@ size_t heap_pop(struct ranked *heap, size_t *count)
 
 static bool is_greater(const void *in, enum number_type type, size_t a, size_t b)
 {
-	if (type == NUMBER_FLOAT32)
-		return ((const float *)in)[a] > ((const float *)in)[b];
-	return number_load(type, in, a) > number_load(type, in, b);
+	if (number_is_float(type))
+		return real_load(type, in, a) > real_load(type, in, b);
+	return element_key(type, in, a) > element_key(type, in, b);
 }
 
 void ref_arg_extreme(const struct search *s, bool smallest, const void *in, void *indices)
@@ -69,27 +93,18 @@ void ref_arg_extreme(const struct search *s, bool smallest, const void *in, void
 void ref_top_k(const struct search *s, size_t k, const void *in, void *values, void *indices,
 	       struct ranked *heap)
 {
-	const float *reals = in;
-
 	for (size_t row = 0; row < s->outer; row++) {
 		size_t first = row * s->length, left = s->length;
 
-		for (size_t i = 0; i < s->length; i++) {
-			heap[i].index = i;
-			heap[i].key = s->type == NUMBER_FLOAT32 ?
-					      ranked_key(reals[first + i]) :
-					      number_load(s->type, in, first + i);
-		}
+		for (size_t i = 0; i < s->length; i++)
+			heap[i] = (struct ranked){ .key = element_key(s->type, in, first + i),
+						   .index = i };
 		heap_make(heap, left);
 		for (size_t at = row * k; at < (row + 1) * k; at++) {
-			int64_t key = heap[0].key;
 			size_t index = heap_pop(heap, &left);
 
 			number_store(s->index_type, indices, at, (int64_t)index);
-			if (s->type == NUMBER_FLOAT32)
-				((float *)values)[at] = reals[first + index];
-			else
-				number_store(s->type, values, at, key);
+			element_copy(s->type, values, at, in, first + index);
 		}
 	}
 }

@@ -21,6 +21,10 @@ struct ranked {
 /* A key that orders as the number does. */
 int64_t ranked_key(float value);
 
+/* For integers, float32 and float64. Both zeros of a float have the key 0. */
+int64_t element_key(enum number_type type, const void *data, size_t at);
+void element_copy(enum number_type type, void *to, size_t to_at, const void *from, size_t from_at);
+
 /* A heap sorts only as far as it is read: make it once, then pop the largest while any is left. */
 void heap_make(struct ranked *heap, size_t count);
 size_t heap_pop(struct ranked *heap, size_t *count);

@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#include "kernels/macros.h"
+#include "kernels/ref/real.h"
 
 /* The innermost reduced axis, at one place. */
 struct row {
@@ -13,60 +13,50 @@ struct row {
 };
 
 union total {
-	float real;
+	double real;
 	int64_t whole;
 };
 
-static int64_t highest(enum number_type type)
-{
-	static const int64_t values[] = {
-		[NUMBER_UINT8] = UINT8_MAX, [NUMBER_INT8] = INT8_MAX,	[NUMBER_INT16] = INT16_MAX,
-		[NUMBER_INT32] = INT32_MAX, [NUMBER_INT64] = INT64_MAX,
-	};
-
-	return values[type];
-}
-
-static int64_t lowest(enum number_type type)
-{
-	return type == NUMBER_UINT8 ? 0 : -highest(type) - 1;
-}
-
 static union total empty_total(const struct reduction *r)
 {
-	bool real = r->type == NUMBER_FLOAT32;
+	const double largest = r->type == NUMBER_FLOAT32 ? FLT_MAX : DBL_MAX;
+	const bool real = number_is_float(r->type);
 
 	switch (r->kind) {
 	case REDUCE_PRODUCT:
 	case REDUCE_ALL:
 		return real ? (union total){ .real = 1 } : (union total){ .whole = 1 };
 	case REDUCE_MAX:
-		return real ? (union total){ .real = -FLT_MAX } :
-			      (union total){ .whole = lowest(r->type) };
+		return real ? (union total){ .real = -largest } :
+			      (union total){ .whole = number_lowest(r->type) };
 	case REDUCE_MIN:
-		return real ? (union total){ .real = FLT_MAX } :
-			      (union total){ .whole = highest(r->type) };
+		return real ? (union total){ .real = largest } :
+			      (union total){ .whole = number_highest(r->type) };
 	default:
 		return (union total){ .whole = 0 };
 	}
 }
 
-static float add_real_row(enum reduce_kind kind, float total, struct row row)
-{
-	for (ptrdiff_t i = 0; i < row.count; i++) {
-		float x = ((const float *)row.data)[row.first + i * row.stride];
-
-		if (kind == REDUCE_SUM || kind == REDUCE_MEAN)
-			total += x;
-		else if (kind == REDUCE_MAX)
-			total = MAX(x, total);
-		else if (kind == REDUCE_MIN)
-			total = MIN(x, total);
-		else
-			total *= x;
+#define DEFINE_ADD_ROW(real)                                                            \
+	static real add_##real##_row(enum reduce_kind kind, real total, struct row row) \
+	{                                                                               \
+		for (ptrdiff_t i = 0; i < row.count; i++) {                             \
+			real x = ((const real *)row.data)[row.first + i * row.stride];  \
+                                                                                        \
+			if (kind == REDUCE_SUM || kind == REDUCE_MEAN)                  \
+				total += x;                                             \
+			else if (kind == REDUCE_MAX)                                    \
+				total = MAX(x, total);                                  \
+			else if (kind == REDUCE_MIN)                                    \
+				total = MIN(x, total);                                  \
+			else                                                            \
+				total *= x;                                             \
+		}                                                                       \
+		return total;                                                           \
 	}
-	return total;
-}
+
+DEFINE_ADD_ROW(float)
+DEFINE_ADD_ROW(double)
 
 /* Sums and products wrap. */
 static int64_t add_whole(const struct reduction *r, int64_t total, int64_t x, bool is_first)
@@ -76,9 +66,9 @@ static int64_t add_whole(const struct reduction *r, int64_t total, int64_t x, bo
 		total = (int64_t)((uint64_t)total * (uint64_t)x);
 		return r->quantised && !is_first ? scale_int64(total, r->scale) : total;
 	case REDUCE_MAX:
-		return MAX(x, total);
+		return number_key(r->type, x) > number_key(r->type, total) ? x : total;
 	case REDUCE_MIN:
-		return MIN(x, total);
+		return number_key(r->type, x) < number_key(r->type, total) ? x : total;
 	case REDUCE_ANY:
 		return total || x;
 	case REDUCE_ALL:
@@ -103,6 +93,8 @@ static int64_t finish_whole(const struct reduction *r, int64_t total, size_t cou
 {
 	int32_t scaled;
 
+	if (r->type == NUMBER_UINT64 && r->kind == REDUCE_MEAN && count)
+		return (int64_t)((uint64_t)total / count);
 	if (!r->quantised)
 		return r->kind == REDUCE_MEAN && count ? total / (int64_t)count : total;
 	if (!count)
@@ -110,7 +102,7 @@ static int64_t finish_whole(const struct reduction *r, int64_t total, size_t cou
 	scaled = r->kind == REDUCE_PRODUCT ? scale_int64(total, r->scale) :
 					     scale_int32((int32_t)total, r->scale);
 	scaled = (int32_t)((int64_t)scaled + r->out_zero);
-	return CLAMP(scaled, lowest(r->type), highest(r->type));
+	return CLAMP(scaled, number_lowest(r->type), number_highest(r->type));
 }
 
 void ref_reduce(const struct reduction *r, const void *in, void *out)
@@ -131,17 +123,20 @@ void ref_reduce(const struct reduction *r, const void *in, void *out)
 		for (size_t k = 0; k < rows; k++) {
 			row.first = kept.offset + reduced.offset;
 			if (r->type == NUMBER_FLOAT32)
-				total.real = add_real_row(r->kind, total.real, row);
+				total.real = add_float_row(r->kind, (float)total.real, row);
+			else if (r->type == NUMBER_FLOAT64)
+				total.real = add_double_row(r->kind, total.real, row);
 			else
 				total.whole = add_whole_row(r, total.whole, row, !k);
 			view_step(&r->reduced, last, &reduced);
 		}
-		if (r->type != NUMBER_FLOAT32)
+		if (!number_is_float(r->type))
 			number_store(r->type, out, i, finish_whole(r, total.whole, count));
 		else if (r->kind == REDUCE_MEAN)
-			((float *)out)[i] = total.real / (float)count;
+			real_store(r->type, out, i,
+				   total.real / real_round(r->type, (double)count));
 		else
-			((float *)out)[i] = total.real;
+			real_store(r->type, out, i, total.real);
 		view_step(&r->kept, r->kept.rank, &kept);
 	}
 }

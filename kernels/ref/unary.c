@@ -5,6 +5,7 @@
 
 #include "kernels/ref/fixed_math.h"
 #include "kernels/ref/multiplier.h"
+#include "kernels/ref/real.h"
 
 /* RSQRT holds the inverse root of a whole number with this many fraction bits. */
 #define RSQRT_BITS 20
@@ -12,52 +13,13 @@
 /* The entries of the sigmoid table are this many to a unit. */
 #define SIGMOID_DENSITY 24
 
-static float apply_float(const struct ref_unary *unary, float x)
-{
-	switch (unary->kind) {
-	case REF_ABS:
-		return fabsf(x);
-	case REF_NEG:
-		return -x;
-	case REF_SQUARE:
-		return x * x;
-	case REF_SQRT:
-		return sqrtf(x);
-	case REF_RSQRT:
-		return 1 / sqrtf(x);
-	case REF_EXP:
-		return expf(x);
-	case REF_LOG:
-		return logf(x);
-	case REF_SIN:
-		return sinf(x);
-	case REF_COS:
-		return cosf(x);
-	case REF_CEIL:
-		return ceilf(x);
-	case REF_FLOOR:
-		return floorf(x);
-	case REF_ROUND:
-		return rintf(x);
-	case REF_LEAKY_RELU:
-		return x > 0 ? x : x * unary->alpha;
-	case REF_ELU:
-		return x < 0 ? expm1f(x) : x;
-	case REF_GELU:
-		return 0.5f * x * erfcf(x * (float)-M_SQRT1_2);
-	case REF_GELU_BY_TANH:
-		return 0.5f * x *
-		       (1 + tanhf((float)(M_2_SQRTPI * M_SQRT1_2) * (x + 0.044715f * x * x * x)));
-	case REF_HARD_SWISH:
-		return x * clamp_float(x + 3, 0, 6) / 6;
-	case REF_LOGISTIC:
-		return 1 / (1 + expf(-x));
-	case REF_TANH:
-		return tanhf(x);
-	default:
-		return clamp_float(x, unary->min, unary->max);
-	}
-}
+#define REAL float
+#define APPLY apply_float
+#include "kernels/ref/unary_real.h"
+
+#define REAL double
+#define APPLY apply_double
+#include "kernels/ref/unary_real.h"
 
 /* The function that tables sample. Outside its domain it has its value at the edge. */
 static double sample(const void *context, double x)
@@ -134,6 +96,8 @@ static int32_t apply_steps(const struct ref_unary *unary, int32_t steps)
 
 	if (unary->kind == REF_ABS)
 		return scale_int32(MAX(steps, -steps), unary->scaling[0]);
+	if (unary->kind == REF_NEG)
+		return scale_int32(-steps, unary->scaling[0]);
 	if (unary->kind == REF_CLAMP || unary->kind == REF_LEAKY_RELU)
 		return scale_int32(steps,
 				   unary->scaling[unary->kind == REF_LEAKY_RELU && steps < 0]);
@@ -141,7 +105,7 @@ static int32_t apply_steps(const struct ref_unary *unary, int32_t steps)
 		return hard_swish_steps(unary, steps);
 	if (is_sigmoid16(unary))
 		return sigmoid_steps(unary, steps);
-	if (unary->in.type == NUMBER_INT16)
+	if (unary->in.type == NUMBER_INT16 && unary->kind != REF_SIGN)
 		return curve_at(&unary->curve, (int16_t)steps);
 	if (unary->kind == REF_RSQRT)
 		return rsqrt_steps(unary, steps);
@@ -173,7 +137,8 @@ void ref_unary_ratios(const struct ref_unary *unary, double ratios[2])
 
 	ratios[0] = 0;
 	ratios[1] = 0;
-	if (unary->kind == REF_ABS || unary->kind == REF_CLAMP || unary->kind == REF_LEAKY_RELU) {
+	if (unary->kind == REF_ABS || unary->kind == REF_NEG || unary->kind == REF_CLAMP ||
+	    unary->kind == REF_LEAKY_RELU) {
 		ratios[0] = in / out;
 		ratios[1] = in * unary->alpha / out;
 	} else if (unary->kind == REF_HARD_SWISH) {
@@ -207,11 +172,20 @@ void ref_unary_quantize(struct ref_unary *unary)
 	}
 }
 
-static int64_t apply_integer(enum ref_unary_kind kind, int64_t x)
+static int64_t apply_integer(const struct ref_unary *unary, int64_t x)
 {
-	if (kind == REF_NOT)
+	const bool is_negative = x < 0 && !number_is_unsigned(unary->in.type);
+
+	switch (unary->kind) {
+	case REF_NOT:
 		return !x;
-	return kind == REF_NEG || x < 0 ? (int64_t) - (uint64_t)x : x;
+	case REF_COMPLEMENT:
+		return ~x;
+	case REF_SIGN:
+		return is_negative ? -1 : x != 0;
+	default:
+		return unary->kind == REF_NEG || is_negative ? (int64_t) - (uint64_t)x : x;
+	}
 }
 
 void ref_unary(const struct ref_unary *unary, const void *in, void *out, size_t count)
@@ -220,10 +194,14 @@ void ref_unary(const struct ref_unary *unary, const void *in, void *out, size_t 
 
 	for (size_t at = 0; at < count; at++) {
 		if (type == NUMBER_FLOAT32)
-			((float *)out)[at] = apply_float(unary, ((const float *)in)[at]);
+			real_store(unary->out.type, out, at,
+				   apply_float(unary, ((const float *)in)[at]));
+		else if (type == NUMBER_FLOAT64)
+			real_store(unary->out.type, out, at,
+				   apply_double(unary, ((const double *)in)[at]));
 		else if (!unary->in_scale)
 			number_store(type, out, at,
-				     apply_integer(unary->kind, number_load(type, in, at)));
+				     apply_integer(unary, number_load(type, in, at)));
 		else if (type == NUMBER_INT16)
 			steps_store(&unary->out, out, at,
 				    apply_steps(unary, steps_load(&unary->in, in, at)));

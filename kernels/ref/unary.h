@@ -29,6 +29,20 @@ enum ref_unary_kind {
 	REF_HARD_SWISH,
 	REF_LOGISTIC,
 	REF_TANH,
+	REF_ERF,
+	REF_TAN,
+	REF_ASIN,
+	REF_ACOS,
+	REF_ATAN,
+	REF_SINH,
+	REF_COSH,
+	REF_ASINH,
+	REF_ACOSH,
+	REF_ATANH,
+	REF_SOFTPLUS,
+	REF_SIGN,
+	REF_IS_NAN,
+	REF_COMPLEMENT,
 };
 
 struct ref_unary {

@@ -3,6 +3,7 @@
 #ifndef KERNELS_SIMD_ELEMENTS_H
 #define KERNELS_SIMD_ELEMENTS_H
 
+#include "kernels/half.h"
 #include "kernels/ref/number.h"
 #include "kernels/simd/simd.h"
 
@@ -136,6 +137,39 @@ ALWAYS_INLINE void f32_store_strided(float *to, size_t stride, vf32 value, size_
 		f32_store_part(to, value, count);
 	for (size_t i = 0; stride != 1 && i < MIN(count, LANES); i++)
 		to[i * stride] = value[i];
+}
+
+ALWAYS_INLINE vf32 load_halves(const char *from)
+{
+	vf32 values;
+
+#if defined(SIMD_X86)
+	__asm__("vcvtph2ps %1, %0" : "=v"(values) : "m"(*(const char(*)[SIMD_BYTES / 2]) from));
+#elif defined(SIMD_NEON)
+	values = vcvt_f32_f16((float16x4_t)vld1_u8((const uint8_t *)from));
+#else
+	uint16_t halves[LANES];
+
+	memcpy(halves, from, sizeof(halves));
+	values = LANEWISE(vf32, half_to_float(halves[i]));
+#endif
+	return values;
+}
+
+/* As half_from_float() does, so a NaN keeps only its sign. */
+ALWAYS_INLINE void store_halves(char *to, vf32 values)
+{
+	values = (vf32)i32_select(values == values, (vi32)values,
+				  ((vi32)values & INT32_MIN) | 0x7fc00000);
+#if defined(SIMD_X86)
+	__asm__("vcvtps2ph $0, %1, %0" : "=m"(*(char(*)[SIMD_BYTES / 2]) to) : "v"(values));
+#elif defined(SIMD_NEON)
+	vst1_u8((uint8_t *)to, (uint8x8_t)vcvt_f16_f32(values));
+#else
+	for (size_t i = 0; i < LANES; i++)
+		memcpy(to + i * sizeof(uint16_t), &(uint16_t){ half_from_float(values[i]) },
+		       sizeof(uint16_t));
+#endif
 }
 
 /* Keeps GCC from loading a value again for each instruction that uses it. */

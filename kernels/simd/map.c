@@ -43,6 +43,39 @@ static void dequantize(void *out, const void *in, size_t count, const struct map
 		MAP_ELEMENTS(TYPE, NUMBER_FLOAT32, f32_from_i32((vi32)x - zero) * scale));
 }
 
+static void from_half(void *out, const void *in, size_t count, const struct map_rule *rule)
+{
+	size_t i = 0;
+
+	for (; i + LANES <= count; i += LANES)
+		f32_store((float *)out + i, load_halves((const char *)in + i * sizeof(uint16_t)));
+	for (; i < count; i++)
+		((float *)out)[i] = half_to_float(((const uint16_t *)in)[i]);
+}
+
+static void to_half(void *out, const void *in, size_t count, const struct map_rule *rule)
+{
+	size_t i = 0;
+
+	for (; i + LANES <= count; i += LANES)
+		store_halves((char *)out + i * sizeof(uint16_t), f32_load((const float *)in + i));
+	for (; i < count; i++)
+		((uint16_t *)out)[i] = half_from_float(((const float *)in)[i]);
+}
+
+/* The C library takes the rare lanes that are far out. */
+ALWAYS_INLINE vf32 sine(vf32 x, uint32_t quarters)
+{
+	const vi32 is_far = f32_abs(x) > SINE_LIMIT;
+	vf32 y = f32_sine(x, quarters);
+
+	if (__builtin_expect(i32_fold_max(-is_far)[0], 0))
+		for (size_t i = 0; i < LANES; i++)
+			if (is_far[i])
+				y[i] = quarters ? cosf(x[i]) : sinf(x[i]);
+	return y;
+}
+
 #define DEFINE_FUNCTION(name, expression)                                \
 	static void map_##name(void *out, const void *in, size_t count,  \
 			       const struct map_rule *rule)              \
@@ -62,6 +95,12 @@ DEFINE_FUNCTION(logistic, f32_logistic(x))
 DEFINE_FUNCTION(tanh, f32_tanh(x))
 DEFINE_FUNCTION(gelu, f32_gelu(x))
 DEFINE_FUNCTION(gelu_tanh, f32_gelu_tanh(x))
+DEFINE_FUNCTION(cube, (x * x * x))
+DEFINE_FUNCTION(erf, f32_erf(x))
+DEFINE_FUNCTION(softplus, f32_softplus(x))
+DEFINE_FUNCTION(log, f32_log(x))
+DEFINE_FUNCTION(sin, sine(x, 0))
+DEFINE_FUNCTION(cos, sine(x, 1))
 
 static void softmax_floats(const struct ref_softmax *softmax, const float *in, float *out)
 {
@@ -163,6 +202,8 @@ const struct map_kernels SIMD_SYMBOL(map_kernels) = {
 	.functions = {
 		[MAP_QUANTIZE] = quantize,
 		[MAP_DEQUANTIZE] = dequantize,
+		[MAP_FROM_HALF] = from_half,
+		[MAP_TO_HALF] = to_half,
 		[MAP_ABS] = map_abs,
 		[MAP_NEG] = map_neg,
 		[MAP_SQUARE] = map_square,
@@ -175,6 +216,12 @@ const struct map_kernels SIMD_SYMBOL(map_kernels) = {
 		[MAP_TANH] = map_tanh,
 		[MAP_GELU] = map_gelu,
 		[MAP_GELU_TANH] = map_gelu_tanh,
+		[MAP_CUBE] = map_cube,
+		[MAP_ERF] = map_erf,
+		[MAP_SOFTPLUS] = map_softplus,
+		[MAP_LOG] = map_log,
+		[MAP_SIN] = map_sin,
+		[MAP_COS] = map_cos,
 	},
 	.softmax_floats = softmax_floats,
 	.softmax_bytes = softmax_bytes,

@@ -9,6 +9,8 @@
 enum map_function {
 	MAP_QUANTIZE,
 	MAP_DEQUANTIZE,
+	MAP_FROM_HALF,
+	MAP_TO_HALF,
 	MAP_ABS,
 	MAP_NEG,
 	MAP_SQUARE,
@@ -22,6 +24,12 @@ enum map_function {
 	MAP_TANH,
 	MAP_GELU,
 	MAP_GELU_TANH,
+	MAP_CUBE,
+	MAP_ERF,
+	MAP_SOFTPLUS,
+	MAP_LOG,
+	MAP_SIN,
+	MAP_COS,
 	MAP_COUNT,
 };
 

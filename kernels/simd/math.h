@@ -109,16 +109,81 @@ ALWAYS_INLINE vf32 f32_times_logistic(vf32 x, vf32 y)
 }
 
 /* The normal distribution's tail is t * P(t) * e^(-x^2 / 2), by a least-squares fit to 1e-7. */
-ALWAYS_INLINE vf32 f32_gelu(vf32 x)
+ALWAYS_INLINE vf32 normal_tail(vf32 x)
 {
 	static const float fit[] = { 0.0250847023f, -0.149562463f, 0.289094925f,
 				     -0.197347134f, 0.195629835f,  0.0356790945f,
 				     0.103003271f,  0.0986271426f, 0.0997906104f };
 	const vf32 t = 1 / f32_fma(f32_abs(x), f32_splat(0.25f), f32_splat(1));
-	const vf32 tail =
-		t * f32_polynomial(t, fit, ARRAY_SIZE(fit)) * f32_exp_negative(-0.5f * x * x);
+
+	return t * f32_polynomial(t, fit, ARRAY_SIZE(fit)) * f32_exp_negative(-0.5f * x * x);
+}
+
+ALWAYS_INLINE vf32 f32_gelu(vf32 x)
+{
+	const vf32 tail = normal_tail(x);
 
 	return x * f32_select(x < 0, tail, 1 - tail);
+}
+
+ALWAYS_INLINE vf32 f32_erf(vf32 x)
+{
+	static const float series[] = { 1.0f / 9360, -1.0f / 1320, 1.0f / 216, -1.0f / 42,
+					1.0f / 10,   -1.0f / 3,	   1 };
+	const vf32 near = x * (float)M_2_SQRTPI * f32_polynomial(x * x, series, ARRAY_SIZE(series));
+	const vf32 far = f32_with_sign(f32_abs(1 - 2 * normal_tail(x * (float)M_SQRT2)), x);
+
+	return f32_select(f32_abs(x) < 0.625f, near, far);
+}
+
+/* log(1 + x) for x from -1/2 to 1, which is twice the inverse tanh of x / (2 + x). */
+ALWAYS_INLINE vf32 log1p_near(vf32 x)
+{
+	static const float series[] = { 2.0f / 15, 2.0f / 13, 2.0f / 11, 2.0f / 9,
+					2.0f / 7,  2.0f / 5,  2.0f / 3 };
+	const vf32 ratio = x / (2 + x), square = ratio * ratio;
+
+	/* Twice the ratio is x - x * ratio, whose larger term is exact. */
+	return x - ratio * (x - square * f32_polynomial(square, series, ARRAY_SIZE(series)));
+}
+
+ALWAYS_INLINE vf32 f32_softplus(vf32 x)
+{
+	return f32_select(x > 0, x, f32_splat(0)) + log1p_near(f32_exp(-f32_abs(x)));
+}
+
+ALWAYS_INLINE vf32 f32_log(vf32 x)
+{
+	const vi32 is_subnormal = x < 0x1p-126f;
+	const vu32 bits = (vu32)f32_select(is_subnormal, x * 0x1p24f, x);
+	/* What is left without this power of two is between the roots of 1/2 and 2. */
+	const vi32 power = (vi32)(bits - (vu32)f32_splat((float)M_SQRT1_2)) >> 23;
+	const vf32 rest = (vf32)(bits - ((vu32)power << 23));
+	const vf32 whole = f32_from_i32(power - (is_subnormal & 24));
+	vf32 y = whole * 0x1.62e4p-1f + (whole * 0x1.7f7d1cp-20f + log1p_near(rest - 1));
+
+	y = f32_select(x < INFINITY, y, x);
+	y = f32_select(x == 0, f32_splat(-INFINITY), y);
+	return f32_select(x < 0, f32_splat(NAN), y);
+}
+
+/* Past this, the parts of pi / 2 below no longer give exact products. */
+#define SINE_LIMIT 4096
+
+/* The sine of x plus that many quarter turns, for x within SINE_LIMIT. */
+ALWAYS_INLINE vf32 f32_sine(vf32 x, uint32_t quarters)
+{
+	static const float odd[] = { 1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6, 1 };
+	static const float even[] = { -1.0f / 3628800, 1.0f / 40320, -1.0f / 720,
+				      1.0f / 24,       -0.5f,	     1 };
+	const vf32 shifted = x * (float)M_2_PI + 0x1.8p23f, whole = shifted - 0x1.8p23f;
+	const vu32 quadrant = (vu32)shifted + quarters;
+	vf32 y;
+
+	x = x - whole * 0x1.92p0f - whole * 0x1.fb4p-12f - whole * 0x1.4442d2p-24f;
+	y = f32_select((quadrant & 1) == 0, x * f32_polynomial(x * x, odd, ARRAY_SIZE(odd)),
+		       f32_polynomial(x * x, even, ARRAY_SIZE(even)));
+	return (vf32)((vu32)y ^ (quadrant & 2) << 30);
 }
 
 /* (1 + tanh(y)) / 2 is the logistic function of 2y. */

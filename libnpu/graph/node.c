@@ -140,7 +140,7 @@ int node_check(const struct node *node)
 		    !(op->flags & OP_BLOCKWISE && node_has_weights_at(node, i)))
 			return fail(-ENOTSUP, "tensor '%s' is quantised in blocks", input->name);
 	}
-	if (typed && op->types && !tensor_has_type(typed, op->types))
+	if (typed && !op_takes_type(op, typed->type))
 		return fail(-ENOTSUP, "the type %s is not supported", npu_type_name(typed->type));
 	return 0;
 }

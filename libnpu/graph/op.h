@@ -120,6 +120,14 @@ static inline uint32_t node_input_slots(const struct node *node)
 	return node->input_count > optional ? node->input_count : optional;
 }
 
+/* One that takes float32 also takes TYPES_HALF, which a pass widens for it. */
+static inline bool op_takes_type(const struct op *op, enum npu_type type)
+{
+	const uint32_t widened = op->types & TYPE_BIT(FLOAT32) ? TYPES_HALF : 0;
+
+	return !op->types || type_is_in(type, op->types | widened);
+}
+
 /* NULL if the operator has none of that name. */
 const struct param *op_param(const struct op *op, const char *name);
 

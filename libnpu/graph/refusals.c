@@ -40,7 +40,7 @@ void refusals_check_type(struct refusals *refusals, const struct node *node)
 	const struct op *op = node->op;
 	const struct tensor *typed = node_input(node, op->typed_input);
 
-	if (typed && npu_type_name(typed->type) && op->types && !tensor_has_type(typed, op->types))
+	if (typed && npu_type_name(typed->type) && !op_takes_type(op, typed->type))
 		refusals_add(refusals, "%s of %s", op->name, npu_type_name(typed->type));
 }
 

@@ -110,7 +110,7 @@ static int check_packed(const struct tensor *tensor)
 	if (!tensor_has_type(tensor, TYPE_BIT(INT8) | TYPES_SUB_BYTE))
 		return fail(-ENOTSUP, "tensor '%s' has blocks of %s, not of int8, int4 or int2",
 			    tensor->name, npu_type_name(tensor->type));
-	if (!type_traits(quant->block_scale_type)->is_float)
+	if (!type_is_in(quant->block_scale_type, TYPES_BLOCK_SCALE))
 		return fail(-EINVAL, "the block scales of '%s' are not float16 or float32",
 			    tensor->name);
 	if (quant->count)

@@ -3,7 +3,7 @@
 
 #include "kernels/half.h"
 #include "kernels/macros.h"
-#include "kernels/ref/number.h"
+#include "kernels/ref/real.h"
 
 static int64_t round_saturated(float value, int64_t min, int64_t max)
 {
@@ -43,6 +43,30 @@ CONVERSIONS(int16, int16_t, value, round_saturated(value, INT16_MIN, INT16_MAX))
 CONVERSIONS(int32, int32_t, value, round_saturated(value, INT32_MIN, INT32_MAX))
 CONVERSIONS(int64, int64_t, value, round_saturated(value, INT64_MIN, INT64_MAX))
 CONVERSIONS(bool, uint8_t, value != 0, value != 0)
+
+/* For the types that no layer's weights have. */
+#define SLOW_CONVERSIONS(name, type)                                                            \
+	static void name##_to_float(const void *in, float *out, size_t count)                   \
+	{                                                                                       \
+		for (size_t i = 0; i < count; i++)                                              \
+			out[i] = (float)real_load(type, in, i);                                 \
+	}                                                                                       \
+	static void name##_from_float(const float *in, void *out, size_t count)                 \
+	{                                                                                       \
+		for (size_t i = 0; i < count; i++)                                              \
+			real_store(type, out, i, number_is_float(type) ? in[i] : rintf(in[i])); \
+	}
+
+SLOW_CONVERSIONS(float64, NUMBER_FLOAT64)
+SLOW_CONVERSIONS(uint16, NUMBER_UINT16)
+SLOW_CONVERSIONS(uint32, NUMBER_UINT32)
+SLOW_CONVERSIONS(uint64, NUMBER_UINT64)
+SLOW_CONVERSIONS(bfloat16, NUMBER_BFLOAT16)
+SLOW_CONVERSIONS(complex64, NUMBER_COMPLEX64)
+SLOW_CONVERSIONS(float8_e4m3fn, NUMBER_FLOAT8_E4M3FN)
+SLOW_CONVERSIONS(float8_e4m3fnuz, NUMBER_FLOAT8_E4M3FNUZ)
+SLOW_CONVERSIONS(float8_e5m2, NUMBER_FLOAT8_E5M2)
+SLOW_CONVERSIONS(float8_e5m2fnuz, NUMBER_FLOAT8_E5M2FNUZ)
 
 static void sub_bytes_from_float(const float *in, uint8_t *out, size_t count, unsigned int bits)
 {
@@ -85,6 +109,16 @@ static const struct type_traits types[] = {
 	[NPU_TYPE_RESOURCE] = { .name = "resource", .bits = 32, .block_size = 1 },
 	[NPU_TYPE_INT4] = { NUMBER(int4, 4, 2), .min = -8, .max = 7 },
 	[NPU_TYPE_INT2] = { NUMBER(int2, 2, 4), .min = -2, .max = 1 },
+	[NPU_TYPE_FLOAT64] = { NUMBER(float64, 64, 1), .is_float = true },
+	[NPU_TYPE_UINT16] = { NUMBER(uint16, 16, 1), .max = UINT16_MAX },
+	[NPU_TYPE_UINT32] = { NUMBER(uint32, 32, 1), .max = UINT32_MAX },
+	[NPU_TYPE_UINT64] = { NUMBER(uint64, 64, 1), .max = INT64_MAX },
+	[NPU_TYPE_BFLOAT16] = { NUMBER(bfloat16, 16, 1), .is_float = true },
+	[NPU_TYPE_COMPLEX64] = { NUMBER(complex64, 64, 1), .is_float = true },
+	[NPU_TYPE_FLOAT8_E4M3FN] = { NUMBER(float8_e4m3fn, 8, 1), .is_float = true },
+	[NPU_TYPE_FLOAT8_E4M3FNUZ] = { NUMBER(float8_e4m3fnuz, 8, 1), .is_float = true },
+	[NPU_TYPE_FLOAT8_E5M2] = { NUMBER(float8_e5m2, 8, 1), .is_float = true },
+	[NPU_TYPE_FLOAT8_E5M2FNUZ] = { NUMBER(float8_e5m2fnuz, 8, 1), .is_float = true },
 };
 
 const struct type_traits *type_traits(enum npu_type type)

@@ -8,13 +8,32 @@
 /* Sets of types. */
 #define TYPE_BIT(name) (1u << NPU_TYPE_##name)
 #define TYPES_SUB_BYTE (TYPE_BIT(INT4) | TYPE_BIT(INT2))
+#define TYPES_INTEGER                                                            \
+	(TYPE_BIT(UINT8) | TYPE_BIT(INT8) | TYPE_BIT(UINT16) | TYPE_BIT(INT16) | \
+	 TYPE_BIT(UINT32) | TYPE_BIT(INT32) | TYPE_BIT(UINT64) | TYPE_BIT(INT64))
+/* Those that arithmetic is done in. */
+#define TYPES_FLOAT (TYPE_BIT(FLOAT32) | TYPE_BIT(FLOAT64))
+#define TYPES_ARITHMETIC (TYPES_FLOAT | TYPES_INTEGER)
+/* These are computed as float32; see passes/halves.c. */
+#define TYPES_HALF (TYPE_BIT(FLOAT16) | TYPE_BIT(BFLOAT16))
+#define TYPES_FLOAT8                                                                   \
+	(TYPE_BIT(FLOAT8_E4M3FN) | TYPE_BIT(FLOAT8_E4M3FNUZ) | TYPE_BIT(FLOAT8_E5M2) | \
+	 TYPE_BIT(FLOAT8_E5M2FNUZ))
+#define TYPES_WHOLE_BYTE \
+	(TYPES_ARITHMETIC | TYPES_HALF | TYPES_FLOAT8 | TYPE_BIT(COMPLEX64) | TYPE_BIT(BOOL))
+#define TYPES_BLOCK_SCALE (TYPE_BIT(FLOAT16) | TYPE_BIT(FLOAT32))
+
+static inline bool type_is_in(enum npu_type type, uint32_t types)
+{
+	return (uint32_t)type < 32 && types >> type & 1;
+}
 
 struct type_traits {
 	const char *name;
 	uint32_t bits; /* of one element */
 	uint32_t block_size; /* the fewest elements that fill whole bytes */
 	bool is_float;
-	int64_t min, max; /* of an integer type; both 0 for any other */
+	int64_t min, max; /* of an integer type, within int64's range; both 0 for any other */
 
 	/*
 	 * Convert stored values, with no scale or zero point, from the start of a block. Integers

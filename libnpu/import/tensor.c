@@ -135,7 +135,7 @@ static int import_blocks(struct importer *importer, const struct source_tensor *
 	err = check_kind(importer, &scales, &quant->block_scale_type);
 	if (err)
 		return err;
-	if (!type_traits(quant->block_scale_type)->is_float)
+	if (!type_is_in(quant->block_scale_type, TYPES_BLOCK_SCALE))
 		return fail(-EINVAL, "the block scales of '%s' are %s, not float16 or float32",
 			    tensor->name, npu_type_name(quant->block_scale_type));
 	if (scales.bytes != tensor_block_scale_bytes(tensor))

@@ -18,7 +18,7 @@ static const struct {
 	enum ref_binary_kind kind;
 	uint32_t scaled_types; /* in which quantisation counts; the rest is taken as stored */
 	uint32_t true_for;
-} meanings[OP_TFLITE_COUNT] = {
+} meanings[] = {
 	[OP_ADD] = { REF_ADD, TYPES_QUANTIZED },
 	[OP_SUB] = { REF_SUB, TYPES_QUANTIZED },
 	[OP_MUL] = { REF_MUL, TYPES_QUANTIZED },
@@ -30,6 +30,13 @@ static const struct {
 	[OP_POW] = { REF_POW },
 	[OP_MAXIMUM] = { REF_MAXIMUM },
 	[OP_MINIMUM] = { REF_MINIMUM },
+	[OP_REMAINDER] = { REF_REMAINDER },
+	[OP_ATAN2] = { REF_ATAN2 },
+	[OP_BITWISE_AND] = { REF_AND },
+	[OP_BITWISE_OR] = { REF_OR },
+	[OP_BITWISE_XOR] = { REF_XOR },
+	[OP_LEFT_SHIFT] = { REF_LEFT_SHIFT },
+	[OP_RIGHT_SHIFT] = { REF_RIGHT_SHIFT },
 	[OP_LOGICAL_OR] = { REF_MAXIMUM },
 	[OP_LOGICAL_AND] = { REF_MINIMUM },
 	[OP_EQUAL] = { REF_COMPARE, TYPES_8_BIT, REF_SAME },
@@ -45,17 +52,16 @@ static enum ref_binary_kind kind_of(const struct node *node)
 	return meanings[node->op->code].kind;
 }
 
-/* int16, and the inputs of a comparison, may also be plain integers. */
+/* Integers that have no scale are plain ones, but for PRELU. */
 static bool is_quantized(const struct node *node)
 {
 	const struct tensor *a = node->inputs[0];
 
 	if (!tensor_has_type(a, meanings[node->op->code].scaled_types))
 		return false;
-	if (kind_of(node) == REF_COMPARE ||
-	    (a->type == NPU_TYPE_INT16 && kind_of(node) != REF_PRELU))
-		return a->quant.count || node->inputs[1]->quant.count;
-	return true;
+	if (a->quant.count || node->inputs[1]->quant.count || kind_of(node) == REF_PRELU)
+		return true;
+	return tensor_has_type(node->outputs[0], TYPES_8_BIT) && node->outputs[0]->quant.count;
 }
 
 static int work_out_scaling(const struct node *node, struct ref_binary *binary)
@@ -153,13 +159,13 @@ static int checked_run(const struct op_call *call)
 {
 	const struct ref_binary *binary = call->prepared;
 	const struct tensor *b = call->node->inputs[1];
-	size_t count = b->type == NPU_TYPE_FLOAT32 ? 0 : tensor_elements(b);
+	size_t count = tensor_has_type(b, TYPES_FLOAT) ? 0 : tensor_elements(b);
 	int32_t zero = binary->is_quantized ? tensor_zero_point(b) : 0;
 
 	for (size_t i = 0; i < count; i++) {
 		int64_t value = number_load(operand_type(b), call->in[1], i);
 
-		if (binary->kind == REF_POW && value < 0)
+		if (binary->kind == REF_POW && value < 0 && b->type != NPU_TYPE_UINT64)
 			return fail(-EDOM, "element %zu of tensor '%s' is a negative exponent", i,
 				    b->name);
 		if (binary->kind != REF_POW && value == zero)
@@ -185,36 +191,44 @@ static const struct param product_params[] = {
 				       .infer = binary_infer, .prepare = binary_prepare, \
 				       .run = (runner)
 
-#define SUM(id)                                                                     \
-	BINARY(id, TYPES_NUMBER, binary_run), OP_PARAMS(binary_params, sum_params), \
+#define SUM(id)                                                                         \
+	BINARY(id, TYPES_ARITHMETIC, binary_run), OP_PARAMS(binary_params, sum_params), \
 		.note = "An output scale so small that TFLite aborts is computed, and saturates."
 
-#define COMPARISON(id, more_types)                           \
-	BINARY(id, TYPES_NUMBER | (more_types), binary_run), \
+#define COMPARISON(id, more_types)                               \
+	BINARY(id, TYPES_ARITHMETIC | (more_types), binary_run), \
 		.note = "8-bit inputs compare by real value, even with no scale or one of 1 or more, where TFLite goes wrong. int16 compares as stored."
 
-#define TYPES_PLAIN (TYPE_BIT(FLOAT32) | TYPE_BIT(INT32))
-#define TYPES_SIGNED (TYPES_NUMBER & ~TYPE_BIT(UINT8))
+#define TYPES_OF_BITS (TYPES_INTEGER | TYPE_BIT(BOOL))
+#define OWN "Not in TFLite."
 #define ZERO_DIVISOR "An integer divisor of zero is an error."
 #define NOT_RESCALED "As in TFLite, integers are not rescaled."
 
 static const struct op rows[] = {
 	{ SUM(ADD) },
 	{ SUM(SUB) },
-	{ BINARY(MUL, TYPES_NUMBER, binary_run), OP_PARAMS(binary_params, product_params) },
-	{ BINARY(DIV, TYPES_PLAIN | TYPES_8_BIT, checked_run),
-	  OP_PARAMS(binary_params, product_params),
+	{ BINARY(MUL, TYPES_ARITHMETIC, binary_run), OP_PARAMS(binary_params, product_params) },
+	{ BINARY(DIV, TYPES_ARITHMETIC, checked_run), OP_PARAMS(binary_params, product_params),
 	  .note = ZERO_DIVISOR
 	  " int8, which TFLite lacks, follows the rule for uint8. A quotient under half a step is zero, also where TFLite shifts by more than 31 bits and goes wrong." },
-	{ BINARY(FLOOR_DIV, TYPES_SIGNED, checked_run),
-	  .note = ZERO_DIVISOR " TFLite lacks int64." },
-	{ BINARY(FLOOR_MOD, TYPES_SIGNED, checked_run), .note = ZERO_DIVISOR },
-	{ BINARY(POW, TYPES_PLAIN, checked_run),
+	{ BINARY(FLOOR_DIV, TYPES_ARITHMETIC, checked_run), .note = ZERO_DIVISOR },
+	{ BINARY(FLOOR_MOD, TYPES_ARITHMETIC, checked_run), .note = ZERO_DIVISOR },
+	{ BINARY(POW, TYPES_ARITHMETIC, checked_run),
 	  .note = "A negative integer exponent is an error." },
-	{ BINARY(MAXIMUM, TYPES_NUMBER, binary_run), .note = NOT_RESCALED },
-	{ BINARY(MINIMUM, TYPES_NUMBER, binary_run), .note = NOT_RESCALED },
-	{ BINARY(SQUARED_DIFFERENCE, TYPES_PLAIN | TYPE_BIT(INT8), binary_run) },
-	{ BINARY(PRELU, TYPE_BIT(FLOAT32) | TYPES_8_BIT, binary_run) },
+	{ BINARY(MAXIMUM, TYPES_ARITHMETIC, binary_run), .note = NOT_RESCALED },
+	{ BINARY(MINIMUM, TYPES_ARITHMETIC, binary_run), .note = NOT_RESCALED },
+	{ BINARY(SQUARED_DIFFERENCE, TYPES_FLOAT | TYPE_BIT(INT32) | TYPE_BIT(INT8), binary_run) },
+	{ BINARY(PRELU, TYPES_FLOAT | TYPES_8_BIT, binary_run) },
+	{ BINARY(REMAINDER, TYPES_ARITHMETIC, checked_run),
+	  .note = OWN " It has the sign of the dividend. " ZERO_DIVISOR },
+	{ BINARY(ATAN2, TYPES_FLOAT, binary_run) },
+	{ BINARY(BITWISE_AND, TYPES_OF_BITS, binary_run), .note = OWN },
+	{ BINARY(BITWISE_OR, TYPES_OF_BITS, binary_run), .note = OWN },
+	{ BINARY(BITWISE_XOR, TYPES_OF_BITS, binary_run) },
+	{ BINARY(LEFT_SHIFT, TYPES_INTEGER, binary_run),
+	  .note = OWN " A count that is negative, or the width or more, gives 0." },
+	{ BINARY(RIGHT_SHIFT, TYPES_INTEGER, binary_run),
+	  .note = "The count is held between 0 and the width less one." },
 	{ BINARY(LOGICAL_AND, TYPE_BIT(BOOL), binary_run) },
 	{ BINARY(LOGICAL_OR, TYPE_BIT(BOOL), binary_run) },
 	{ COMPARISON(EQUAL, TYPE_BIT(BOOL)) },

@@ -11,7 +11,7 @@
 
 int check_type(const struct tensor *tensor, uint32_t types)
 {
-	char wanted[128] = "";
+	char wanted[384] = "";
 	int used = 0;
 
 	if (tensor_has_type(tensor, types))

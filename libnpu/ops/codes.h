@@ -53,6 +53,24 @@
 
 enum op_code {
 	TFLITE_OPERATORS(OP_CODE_ENUMERATOR) OP_TFLITE_COUNT,
+	/* Elementwise operators that TFLite lacks. */
+	OP_ERF = 700,
+	OP_TAN,
+	OP_ASIN,
+	OP_ACOS,
+	OP_ATAN,
+	OP_SINH,
+	OP_COSH,
+	OP_ASINH,
+	OP_ACOSH,
+	OP_ATANH,
+	OP_SOFTPLUS,
+	OP_IS_NAN,
+	OP_BITWISE_AND,
+	OP_BITWISE_OR,
+	OP_BITWISE_NOT,
+	OP_LEFT_SHIFT,
+	OP_REMAINDER,
 	/* Custom operators that are built in; files name them by their row's name. */
 	OP_DETECTION_POSTPROCESS = 1000,
 	/* The library's own. */

@@ -9,7 +9,10 @@
 #include "ops/quant.h"
 
 #define TYPES_SCALED (TYPES_QUANTIZED | TYPE_BIT(INT32))
-#define TYPES_CAST (TYPES_NUMBER | TYPE_BIT(BOOL))
+
+struct cast_params {
+	int32_t saturate;
+};
 
 struct round_params {
 	int32_t row_length; /* 0: all but the first dimension */
@@ -98,15 +101,16 @@ static int quantize_run(const struct op_call *call)
 
 static int cast_infer(struct node *node)
 {
-	return infer_output(node, TYPES_CAST);
+	return infer_output(node, TYPES_WHOLE_BYTE);
 }
 
 static int cast_run(const struct op_call *call)
 {
+	const struct cast_params *params = call->node->params;
 	const struct tensor *in = call->node->inputs[0];
 
-	ref_cast(operand_type(in), operand_type(call->node->outputs[0]), call->in[0], call->out[0],
-		 tensor_elements(in));
+	ref_cast(operand_type(in), operand_type(call->node->outputs[0]), params->saturate,
+		 call->in[0], call->out[0], tensor_elements(in));
 	return 0;
 }
 
@@ -156,6 +160,8 @@ static int round_run(const struct op_call *call)
 	return 0;
 }
 
+static const struct param cast_params[] = { PARAM(cast_params, saturate, BOOL, 1), {} };
+
 static const struct param round_params[] = {
 	PARAM(round_params, row_length, INT, 0),
 	PARAM(round_params, asymmetric, BOOL, 0),
@@ -184,8 +190,9 @@ static const struct op rows[] = {
 	},
 	{
 		CONVERSION(CAST, cast),
-		.types = TYPE_BIT(FLOAT16) | TYPES_CAST,
-		.note = "Not to float16. Floats outside the integer's range saturate, which TFLite promises only from float32 to uint8, int16 and int32. NaN gives 0, or the largest int32.",
+		OP_PARAMS(cast_params, cast_params),
+		.types = TYPES_WHOLE_BYTE | TYPES_SUB_BYTE,
+		.note = "Not to int4 or int2. Floats round to the nearest even, and `saturate` holds float8 to its finite range. Floats outside an integer's range saturate, which TFLite promises only from float32 to uint8, int16 and int32. NaN gives 0, or the largest int32. A complex number gives its real part.",
 	},
 	{
 		OP_NAMED(DYNAMIC_ROUND),

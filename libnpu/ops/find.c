@@ -89,12 +89,12 @@ static int unique_run(const struct op_call *call)
 }
 
 static const struct op rows[] = {
-	{ OP_NAMED(WHERE), OP_INPUTS(1, 1), .types = TYPES_MOVABLE & ~TYPE_BIT(INT16),
+	{ OP_NAMED(WHERE), OP_INPUTS(1, 1), .types = TYPES_ARITHMETIC | TYPE_BIT(BOOL),
 	  .infer = where_infer, .run = where_run,
 	  .note = "The int64 coordinates of each element that is not 0, whatever the zero point." },
-	{ OP_NAMED(UNIQUE), .min_inputs = 1, .max_inputs = 1, .outputs = 2, .types = TYPES_NUMBER,
-	  .infer = unique_infer, .prepare = unique_prepare, .run = unique_run,
-	  .note = "Of a vector. A NaN equals only one with the same bits." },
+	{ OP_NAMED(UNIQUE), .min_inputs = 1, .max_inputs = 1, .outputs = 2,
+	  .types = TYPES_ARITHMETIC, .infer = unique_infer, .prepare = unique_prepare,
+	  .run = unique_run, .note = "Of a vector. A NaN equals only one with the same bits." },
 };
 
 OP_FAMILY(find, rows);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "kernels/ref/real.h"
 #include "ops/geometry.h"
 
 static void store_index(const struct op_call *call, size_t index, int64_t value)
@@ -68,24 +69,32 @@ static int fill_run(const struct op_call *call)
 	return call_fill(call, call->in[1]);
 }
 
-static float real_operand(const struct node *node, uint32_t input)
+static double real_operand(const struct node *node, uint32_t input)
 {
-	return *(const float *)node->inputs[input]->data;
+	return real_load(operand_type(node->inputs[input]), node->inputs[input]->data, 0);
+}
+
+static __int128 whole_operand(const struct node *node, uint32_t input)
+{
+	const int64_t value = operand_at(node->inputs[input], 0);
+
+	return node->inputs[input]->type == NPU_TYPE_UINT64 ? (__int128)(uint64_t)value : value;
 }
 
 /* Both give -1 if the steps never reach the limit or are too many. */
 static int64_t real_range_length(const struct node *node)
 {
-	float steps = (real_operand(node, 1) - real_operand(node, 0)) / real_operand(node, 2);
+	const enum number_type type = operand_type(node->outputs[0]);
+	const double distance = real_round(type, real_operand(node, 1) - real_operand(node, 0));
+	const double steps = real_round(type, distance / real_operand(node, 2));
 
-	return steps >= 0 && steps < 0x1p31f ? (int64_t)ceilf(steps) : -1;
+	return steps >= 0 && steps <= INT32_MAX ? (int64_t)ceil(steps) : -1;
 }
 
 static int64_t whole_range_length(const struct node *node)
 {
-	__int128 distance =
-		(__int128)operand_at(node->inputs[1], 0) - operand_at(node->inputs[0], 0);
-	__int128 delta = operand_at(node->inputs[2], 0), length;
+	__int128 distance = whole_operand(node, 1) - whole_operand(node, 0);
+	__int128 delta = whole_operand(node, 2), length;
 
 	if (!delta || (distance && (distance < 0) != (delta < 0)))
 		return -1;
@@ -111,7 +120,8 @@ static int range_infer(struct node *node)
 		if (err)
 			return err;
 	}
-	length = out->type == NPU_TYPE_FLOAT32 ? real_range_length(node) : whole_range_length(node);
+	length = tensor_has_type(out, TYPES_FLOAT) ? real_range_length(node) :
+						     whole_range_length(node);
 	if (length < 0)
 		return fail(-EINVAL,
 			    "delta '%s' does not lead from start to limit in under 2^31 steps",
@@ -124,11 +134,14 @@ static int range_run(const struct op_call *call)
 {
 	const struct node *node = call->node;
 	size_t length = tensor_elements(node->outputs[0]);
-	float *reals = call->out[0];
+	const enum number_type type = operand_type(node->outputs[0]);
 
 	for (size_t i = 0; i < length; i++) {
-		if (node->outputs[0]->type == NPU_TYPE_FLOAT32)
-			reals[i] = i ? reals[i - 1] + real_operand(node, 2) : real_operand(node, 0);
+		if (number_is_float(type))
+			real_store(type, call->out[0], i,
+				   i ? real_load(type, call->out[0], i - 1) +
+						   real_operand(node, 2) :
+				       real_operand(node, 0));
 		else
 			store_index(call, i,
 				    (int64_t)((uint64_t)operand_at(node->inputs[0], 0) +
@@ -188,8 +201,8 @@ static const struct op rows[] = {
 	  .note = "A quantised zero is the zero point." },
 	{ OP_NAMED(FILL), OP_INPUTS(2, 2), .types = TYPES_MOVABLE, .typed_input = 1,
 	  .infer = fill_infer, .run = fill_run },
-	{ OP_NAMED(RANGE), OP_INPUTS(3, 3), .types = TYPE_BIT(FLOAT32) | TYPES_INDEX,
-	  .infer = range_infer, .run = range_run },
+	{ OP_NAMED(RANGE), OP_INPUTS(3, 3), .types = TYPES_ARITHMETIC, .infer = range_infer,
+	  .run = range_run },
 	{ OP_NAMED(BROADCAST_ARGS), OP_INPUTS(2, 2), .types = TYPES_INDEX,
 	  .infer = broadcast_args_infer, .run = broadcast_args_run,
 	  .note = "Shapes that do not broadcast are an error; TFLite aborts." },

@@ -8,7 +8,7 @@
 #include "ops/family.h"
 #include "ops/operand.h"
 
-#define TYPES_MOVABLE (TYPES_NUMBER | TYPE_BIT(BOOL))
+#define TYPES_MOVABLE TYPES_WHOLE_BYTE
 
 static inline struct view tensor_view(const struct tensor *tensor)
 {

@@ -88,17 +88,17 @@ static int top_k_run(const struct op_call *call)
 	return 0;
 }
 
-#define ARG_OP(id)                                                          \
-	OP_NAMED(id), OP_INPUTS(2, 2),                                      \
-		.types = TYPES_MOVABLE, .infer = arg_infer, .run = arg_run, \
+#define ARG_OP(id)                                                                              \
+	OP_NAMED(id), OP_INPUTS(2, 2),                                                          \
+		.types = TYPES_ARITHMETIC | TYPE_BIT(BOOL), .infer = arg_infer, .run = arg_run, \
 		.note = "The first of equal elements. The output is int32 or int64."
 
 static const struct op rows[] = {
 	{ ARG_OP(ARG_MAX) },
 	{ ARG_OP(ARG_MIN) },
-	{ OP_NAMED(TOPK_V2), .min_inputs = 2, .max_inputs = 2, .outputs = 2, .types = TYPES_NUMBER,
-	  .infer = top_k_infer, .prepare = top_k_prepare, .run = top_k_run,
-	  .note = "Largest first, and equal elements in their order." },
+	{ OP_NAMED(TOPK_V2), .min_inputs = 2, .max_inputs = 2, .outputs = 2,
+	  .types = TYPES_ARITHMETIC, .infer = top_k_infer, .prepare = top_k_prepare,
+	  .run = top_k_run, .note = "Largest first, and equal elements in their order." },
 };
 
 OP_FAMILY(order, rows);

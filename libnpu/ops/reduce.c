@@ -42,7 +42,7 @@ static bool rescales(const struct node *node)
 		return false;
 	if (kind == REDUCE_SUM && in->type == NPU_TYPE_INT16)
 		return tensor_scale(in) != tensor_scale(out);
-	return kind == REDUCE_MEAN || in->quant.count;
+	return in->quant.count || (kind == REDUCE_MEAN && out->quant.count);
 }
 
 /* The bits of the input's axes that an inferred node works along. */
@@ -161,6 +161,8 @@ static int cumsum_infer(struct node *node)
 
 	if (err)
 		return err;
+	if (tensor_has_type(in, TYPES_QUANTIZED) && in->quant.count)
+		return fail(-ENOTSUP, "tensor '%s' is quantised", in->name);
 	node->outputs[0]->shape = in->shape;
 	return check_same_type(node->outputs[0], in);
 }
@@ -186,16 +188,16 @@ static int cumsum_run(const struct op_call *call)
 		.types = (allowed), .infer = reduce_infer, .run = reduce_run
 
 static const struct op rows[] = {
-	{ REDUCE_OP(MEAN, TYPES_NUMBER) },
-	{ REDUCE_OP(SUM, TYPES_NUMBER),
+	{ REDUCE_OP(MEAN, TYPES_ARITHMETIC) },
+	{ REDUCE_OP(SUM, TYPES_ARITHMETIC),
 	  .note = "int8 follows the rule for uint8, with its sign. This differs from TFLite 2.19's reference, which reads int8 as unsigned and gives -1 for -1 + 2 + 3. int16 wraps if the scale stays, as in TFLite, and is rescaled if not." },
-	{ REDUCE_OP(REDUCE_PROD, TYPES_NUMBER), .note = "Integer products wrap." },
-	{ REDUCE_OP(REDUCE_MAX, TYPES_NUMBER) },
-	{ REDUCE_OP(REDUCE_MIN, TYPES_NUMBER) },
+	{ REDUCE_OP(REDUCE_PROD, TYPES_ARITHMETIC), .note = "Integer products wrap." },
+	{ REDUCE_OP(REDUCE_MAX, TYPES_ARITHMETIC) },
+	{ REDUCE_OP(REDUCE_MIN, TYPES_ARITHMETIC) },
 	{ REDUCE_OP(REDUCE_ANY, TYPE_BIT(BOOL)) },
 	{ REDUCE_OP(REDUCE_ALL, TYPE_BIT(BOOL)) },
 	{ OP_NAMED(CUMSUM), OP_INPUTS(2, 2), OP_PARAMS(cumsum_params, cumsum_params),
-	  .types = TYPE_BIT(FLOAT32) | TYPES_INDEX, .infer = cumsum_infer, .run = cumsum_run },
+	  .types = TYPES_ARITHMETIC, .infer = cumsum_infer, .run = cumsum_run },
 };
 
 OP_FAMILY(reduce, rows);

@@ -6,7 +6,7 @@
 #include "kernels/ref/reduce.h"
 #include "ops/op.h"
 
-/* The geometry and arithmetic of an inferred node. A MEAN of 8 or 16 bits is always quantised. */
+/* The geometry and arithmetic of an inferred node. */
 struct reduction node_reduction(const struct node *node);
 
 #endif

@@ -153,9 +153,10 @@ static int batch_run(const struct op_call *call)
 
 #define DEPTH_OP(id)                                                          \
 	OP_NAMED(id), OP_INPUTS(1, 1), OP_PARAMS(block_params, block_params), \
-		.types = TYPES_NUMBER, .infer = depth_infer, .run = depth_run
-#define BATCH_OP(id) \
-	OP_NAMED(id), OP_INPUTS(3, 3), .types = TYPES_NUMBER, .infer = batch_infer, .run = batch_run
+		.types = TYPES_MOVABLE, .infer = depth_infer, .run = depth_run
+#define BATCH_OP(id)                                                                 \
+	OP_NAMED(id), OP_INPUTS(3, 3), .types = TYPES_MOVABLE, .infer = batch_infer, \
+				       .run = batch_run
 
 static const struct op rows[] = {
 	{ DEPTH_OP(SPACE_TO_DEPTH) },

@@ -17,8 +17,8 @@ static const struct op_family *const families[] = {
 };
 #undef FAMILY
 
-/* Room for each TFLite operator and the built-in custom ones. */
-#define MAX_OPS (OP_TFLITE_COUNT + 16)
+/* Room for each TFLite operator and all the others. */
+#define MAX_OPS (OP_TFLITE_COUNT + 128)
 
 static struct {
 	const struct op *by_name[MAX_OPS];

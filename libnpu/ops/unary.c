@@ -17,7 +17,7 @@ struct unary_params {
 static const struct {
 	enum ref_unary_kind kind;
 	float min, max;
-} meanings[OP_TFLITE_COUNT] = {
+} meanings[] = {
 	[OP_ABS] = { REF_ABS },
 	[OP_NEG] = { REF_NEG },
 	[OP_LOGICAL_NOT] = { REF_NOT },
@@ -41,16 +41,31 @@ static const struct {
 	[OP_HARD_SWISH] = { REF_HARD_SWISH },
 	[OP_LOGISTIC] = { REF_LOGISTIC },
 	[OP_TANH] = { REF_TANH },
+	[OP_SIGN] = { REF_SIGN },
+	[OP_ERF] = { REF_ERF },
+	[OP_TAN] = { REF_TAN },
+	[OP_ASIN] = { REF_ASIN },
+	[OP_ACOS] = { REF_ACOS },
+	[OP_ATAN] = { REF_ATAN },
+	[OP_SINH] = { REF_SINH },
+	[OP_COSH] = { REF_COSH },
+	[OP_ASINH] = { REF_ASINH },
+	[OP_ACOSH] = { REF_ACOSH },
+	[OP_ATANH] = { REF_ATANH },
+	[OP_SOFTPLUS] = { REF_SOFTPLUS },
+	[OP_IS_NAN] = { REF_IS_NAN },
+	[OP_BITWISE_NOT] = { REF_COMPLEMENT },
 };
 
-/* ABS also takes int16 as plain integers. */
 static bool is_quantized(const struct node *node)
 {
 	const struct tensor *in = node->inputs[0];
+	const enum op_code code = node->op->code;
 
-	if (node->op->code == OP_ABS && in->type == NPU_TYPE_INT16)
-		return in->quant.count;
-	return tensor_has_type(in, TYPES_QUANTIZED);
+	if (!tensor_has_type(in, TYPES_QUANTIZED) || code == OP_BITWISE_NOT)
+		return false;
+	/* These also take plain integers. */
+	return in->quant.count || (code != OP_ABS && code != OP_NEG && code != OP_SIGN);
 }
 
 static bool is_sigmoid16(const struct node *node)
@@ -123,7 +138,8 @@ static int check_scales(const struct node *node)
 
 static int unary_infer(struct node *node)
 {
-	int err = check_same_type(node->outputs[0], node->inputs[0]);
+	int err = node->op->code == OP_IS_NAN ? check_type(node->outputs[0], TYPE_BIT(BOOL)) :
+						check_same_type(node->outputs[0], node->inputs[0]);
 
 	node->outputs[0]->shape = node->inputs[0]->shape;
 	return err || !is_quantized(node) ? err : check_scales(node);
@@ -161,37 +177,52 @@ static const struct param gelu_params[] = {
 				       .infer = unary_infer, .prepare = unary_prepare, \
 				       .run = unary_run
 
-#define FLOATS TYPE_BIT(FLOAT32)
-#define SIGNED_REALS (TYPES_REAL & ~TYPE_BIT(UINT8))
+#define REALS (TYPES_FLOAT | TYPES_QUANTIZED)
+#define SIGNED_REALS (REALS & ~TYPE_BIT(UINT8))
+#define OWN "Not in TFLite."
 #define SIGMOID_NOTE "An int16 output has scale 1/32768."
 
 static const struct op rows[] = {
-	{ UNARY(ABS, SIGNED_REALS | TYPE_BIT(INT32)) },
-	{ UNARY(NEG, FLOATS | TYPES_INDEX) },
+	{ UNARY(ABS, TYPES_ARITHMETIC) },
+	{ UNARY(NEG, TYPES_ARITHMETIC) },
 	{ UNARY(LOGICAL_NOT, TYPE_BIT(BOOL)) },
-	{ UNARY(SQUARE, FLOATS) },
-	{ UNARY(SQRT, FLOATS) },
+	{ UNARY(SQUARE, TYPES_FLOAT) },
+	{ UNARY(SQRT, TYPES_FLOAT) },
 	{ UNARY(RSQRT, SIGNED_REALS),
 	  .note = "A negative integer input, on which TFLite stops, gives the largest output, as 0 does." },
 	{ UNARY(EXP, SIGNED_REALS), .note = "Integer results of any size saturate." },
 	{ UNARY(LOG, SIGNED_REALS),
 	  .note = "An integer input of 0 or less gives the lowest output." },
-	{ UNARY(SIN, FLOATS) },
-	{ UNARY(COS, FLOATS) },
-	{ UNARY(CEIL, FLOATS) },
-	{ UNARY(FLOOR, FLOATS) },
-	{ UNARY(ROUND, FLOATS), .note = "Halves go to the even neighbour." },
-	{ UNARY(RELU, TYPES_REAL) },
-	{ UNARY(RELU6, TYPES_REAL) },
-	{ UNARY(RELU_0_TO_1, TYPES_REAL), .note = "int16, which TFLite lacks, follows RELU6." },
-	{ UNARY(RELU_N1_TO_1, TYPES_REAL), .note = "int16, which TFLite lacks, follows RELU6." },
-	{ UNARY(LEAKY_RELU, TYPES_REAL), OP_PARAMS(unary_params, leaky_relu_params) },
-	{ UNARY(ELU, FLOATS | TYPE_BIT(INT8)) },
-	{ UNARY(GELU, TYPES_REAL), OP_PARAMS(unary_params, gelu_params),
+	{ UNARY(SIN, TYPES_FLOAT) },
+	{ UNARY(COS, TYPES_FLOAT) },
+	{ UNARY(CEIL, TYPES_FLOAT) },
+	{ UNARY(FLOOR, TYPES_FLOAT) },
+	{ UNARY(ROUND, TYPES_FLOAT), .note = "Halves go to the even neighbour." },
+	{ UNARY(RELU, REALS) },
+	{ UNARY(RELU6, REALS) },
+	{ UNARY(RELU_0_TO_1, REALS), .note = "int16, which TFLite lacks, follows RELU6." },
+	{ UNARY(RELU_N1_TO_1, REALS), .note = "int16, which TFLite lacks, follows RELU6." },
+	{ UNARY(LEAKY_RELU, REALS), OP_PARAMS(unary_params, leaky_relu_params) },
+	{ UNARY(ELU, TYPES_FLOAT | TYPE_BIT(INT8)) },
+	{ UNARY(GELU, REALS), OP_PARAMS(unary_params, gelu_params),
 	  .note = "int16, which TFLite lacks, interpolates in a table as EXP does." },
-	{ UNARY(HARD_SWISH, FLOATS | TYPES_8_BIT) },
-	{ UNARY(LOGISTIC, TYPES_REAL), .note = SIGMOID_NOTE },
-	{ UNARY(TANH, TYPES_REAL), .note = SIGMOID_NOTE },
+	{ UNARY(HARD_SWISH, TYPES_FLOAT | TYPES_8_BIT) },
+	{ UNARY(LOGISTIC, REALS), .note = SIGMOID_NOTE },
+	{ UNARY(TANH, REALS), .note = SIGMOID_NOTE },
+	{ UNARY(SIGN, TYPES_ARITHMETIC), .note = "NaN gives 0." },
+	{ UNARY(ERF, TYPES_FLOAT), .note = OWN },
+	{ UNARY(TAN, TYPES_FLOAT), .note = OWN },
+	{ UNARY(ASIN, TYPES_FLOAT), .note = OWN },
+	{ UNARY(ACOS, TYPES_FLOAT), .note = OWN },
+	{ UNARY(ATAN, TYPES_FLOAT), .note = OWN },
+	{ UNARY(SINH, TYPES_FLOAT), .note = OWN },
+	{ UNARY(COSH, TYPES_FLOAT), .note = OWN },
+	{ UNARY(ASINH, TYPES_FLOAT), .note = OWN },
+	{ UNARY(ACOSH, TYPES_FLOAT), .note = OWN },
+	{ UNARY(ATANH, TYPES_FLOAT), .note = OWN },
+	{ UNARY(SOFTPLUS, TYPES_FLOAT), .note = OWN },
+	{ UNARY(IS_NAN, TYPES_FLOAT), .note = OWN " The output is bool." },
+	{ UNARY(BITWISE_NOT, TYPES_INTEGER), .note = OWN },
 };
 
 OP_FAMILY(unary, rows);

@@ -35,6 +35,7 @@ static bool is_arithmetic(const struct node *node, bool with_functions)
 		       (exponent == 2 || exponent == 3);
 	case OP_ABS:
 	case OP_EXP:
+	case OP_ERF:
 	case OP_LOGISTIC:
 	case OP_TANH:
 	case OP_MINIMUM:
@@ -68,6 +69,8 @@ static double compute(enum op_code code, double a, double b)
 		return fabs(a);
 	case OP_EXP:
 		return exp(a);
+	case OP_ERF:
+		return erf(a);
 	case OP_LOGISTIC:
 		return 1 / (1 + exp(-a));
 	case OP_TANH:

@@ -6,6 +6,9 @@
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 
+/* Has float32 operators do the work of float16 and bfloat16 ones. It needs no shapes. */
+int pass_widen_halves(struct pass_context *context);
+
 int pass_infer(struct pass_context *context);
 
 /* Removes nodes that no output needs. */

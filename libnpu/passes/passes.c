@@ -42,7 +42,7 @@ static int pass_cpu_fusions(struct pass_context *context)
 typedef int (*pass_fn)(struct pass_context *context);
 
 /* Each finds the network linked. */
-static const pass_fn resolving_passes[] = { pass_early_fusions, pass_infer };
+static const pass_fn resolving_passes[] = { pass_widen_halves, pass_early_fusions, pass_infer };
 static const pass_fn simplifying_passes[] = { pass_dead_code, pass_fusions, pass_dead_code,
 					      pass_separate_outputs };
 

@@ -37,7 +37,7 @@ static int widen(void *user, struct arena *arena, const void **entry)
 
 	if (err)
 		return err;
-	ref_cast(operand_type(weights), NUMBER_INT8, weights->data, bytes,
+	ref_cast(operand_type(weights), NUMBER_INT8, false, weights->data, bytes,
 		 tensor_elements(weights));
 	weights_unpin(widening->cache, weights);
 	*entry = bytes;

@@ -4,6 +4,8 @@
 #include <npu/verify.h>
 #include <string.h>
 
+#include "kernels/ref/real.h"
+#include "ops/operand.h"
 #include "ops/transformer.h"
 #include "ops/weighted.h"
 #include "runtime/deferred.h"
@@ -24,31 +26,17 @@ struct verifier {
 
 static double element(const struct tensor *tensor, const void *data, size_t index)
 {
-	switch (tensor->type) {
-	case NPU_TYPE_FLOAT32:
-		return ((const float *)data)[index];
-	case NPU_TYPE_INT8:
-		return ((const int8_t *)data)[index];
-	case NPU_TYPE_INT16:
-	case NPU_TYPE_FLOAT16: /* it is only ever moved, so its bits must match */
-		return ((const int16_t *)data)[index];
-	case NPU_TYPE_INT32:
-	case NPU_TYPE_RESOURCE:
-		return ((const int32_t *)data)[index];
-	case NPU_TYPE_INT64:
-		return (double)((const int64_t *)data)[index];
-	default:
-		return ((const uint8_t *)data)[index];
-	}
+	return real_load(tensor->type == NPU_TYPE_RESOURCE ? NUMBER_INT32 : operand_type(tensor),
+			 data, index);
 }
 
-static double largest_magnitude(const float *values, size_t count)
+static double largest_magnitude(const struct tensor *tensor, const void *data)
 {
-	float largest = 0;
+	double largest = 0;
 
-	for (size_t i = 0; i < count; i++)
-		if (isfinite(values[i]))
-			largest = fmaxf(largest, fabsf(values[i]));
+	for (size_t i = 0; i < tensor_elements(tensor); i++)
+		if (isfinite(element(tensor, data, i)))
+			largest = fmax(largest, fabs(element(tensor, data, i)));
 	return largest;
 }
 
@@ -60,7 +48,7 @@ static double distance(const struct tensor *tensor, const void *a, const void *b
 	if (!memcmp((const char *)a + index * size, (const char *)b + index * size, size) ||
 	    (isnan(x) && isnan(y)))
 		return 0;
-	if (tensor->type != NPU_TYPE_FLOAT32)
+	if (!tensor_has_type(tensor, TYPES_FLOAT))
 		return fmax(fabs(x - y), 1); /* a double may be too coarse to tell them apart */
 	return isnan(x - y) ? INFINITY : fabs(x - y);
 }
@@ -81,8 +69,8 @@ static void compare(struct verifier *verifier, const struct tensor *tensor, cons
 		    const void *actual, double tolerance)
 {
 	size_t elements = tensor_elements(tensor), wrong = 0, worst = 0;
-	bool is_float = tensor->type == NPU_TYPE_FLOAT32;
-	double allowed = is_float ? tolerance * largest_magnitude(expected, elements) : 0;
+	bool is_float = tensor_has_type(tensor, TYPES_FLOAT);
+	double allowed = is_float ? tolerance * largest_magnitude(tensor, expected) : 0;
 	double farthest = 0;
 
 	for (size_t i = 0; i < elements; i++) {

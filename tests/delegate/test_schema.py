@@ -13,7 +13,7 @@ from writer import write_model
 
 LIBRARY = Library(ROOT / "build/lib/libnpu.so")
 OPERATORS = re.findall(
-    r"^\| `([A-Z_\d]+)`", (ROOT / "Documentation/operators.md").read_text(), re.M
+    r"^\| `([A-Z_\d]+)`(?!.*Not in TFLite)", (ROOT / "Documentation/operators.md").read_text(), re.M
 )
 
 

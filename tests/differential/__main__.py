@@ -37,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--backend", action="append", metavar="NAME[/ISA]", help="default: ref, cpu at each ISA")
     add("--build", type=Path, default=Path("build"), help="the build folder to test")
     add("--oracle", metavar="PYTHON", help="an interpreter that has TensorFlow")
+    add("--litert", metavar="PYTHON", help="an interpreter that has the newest LiteRT")
     add("--recorded", action="store_true", help="compare with the recorded outputs")
     add("--record", action="store_true", help="record the reference's outputs; no test")
     add("--dump-cases", type=Path, metavar="DIR", help="write models, inputs and outputs; no test")
@@ -123,7 +124,7 @@ class Checker:
 
 
 def export(args: argparse.Namespace) -> int:
-    oracle = None if args.dump_models else LiveOracle(args.oracle)
+    oracle = None if args.dump_models else LiveOracle(args.oracle, args.litert)
     recording = Recording()
     for generator, seed in itertools.islice(selected(args), args.cases):
         case = generator.case(seed)
@@ -153,7 +154,7 @@ def report(args: argparse.Namespace, tally: Tally, table: OperatorTable) -> int:
 
 def test(args: argparse.Namespace, current: mmap.mmap) -> int:
     deadline = time.monotonic() + (args.seconds or float("inf"))
-    oracle = Recording() if args.recorded else LiveOracle(args.oracle)
+    oracle = Recording() if args.recorded else LiveOracle(args.oracle, args.litert)
     checker, table = Checker(args), OperatorTable(args.build / "tests/operator_table")
     tally = Tally(args.resume, repr((args.names, args.family, args.rounds, args.backend)))
     for generator, seed in itertools.islice(selected(args), tally.counts["cases"], args.cases):

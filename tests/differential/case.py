@@ -20,6 +20,8 @@ REAL = ("float32", *QUANTIZED)
 NUMBER = (*REAL, "int32", "int64")
 MOVABLE = (*NUMBER, "bool")
 
+INTEGERS = tuple(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", ""))
+
 FLOAT_TOLERANCE = 1e-4
 # For a back end that rounds the input of a dynamic-range layer.
 DYNAMIC_RANGE_TOLERANCE = 3e-2
@@ -41,6 +43,7 @@ class Case(Graph):
         self.tolerance = FLOAT_TOLERANCE
         self.refusal: str | None = None  # libnpu must fail, with this in its message
         self.reference_is_wrong = False  # the manual says how; the worked-out values count
+        self.asks_litert = False  # TFLite 2.19 lacks it, so the newest LiteRT is the reference
         self.stand_in: Case | None = None  # for the reference, where it cannot run this one
         # Overwrites what the reference leaves undefined in its outputs.
         self.settle: Callable[[list[Any]], None] | None = None
@@ -71,7 +74,9 @@ class Case(Graph):
         self.stand_in.keep(self.stand_in.input(np.float32(0)))
 
     def needs_litert(self) -> bool:
-        """Whether it has tensors that TensorFlow cannot read."""
+        """Whether it has operators or tensors that TensorFlow lacks."""
+        if self.asks_litert:
+            return True
         tensors = [tensor for op in self.operators for tensor in op.inputs if tensor]
         return any(t.dtype == "int2" or (t.quant and t.quant.block_length) for t in tensors)
 

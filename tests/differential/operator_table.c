@@ -16,7 +16,9 @@ static const char introduction[] =
 	"- Elementwise operators broadcast at ranks up to 8; TFLite aborts above 4, 5 or 6.\n"
 	"- With int8 weights on a float32 input, a weight of -128 counts as that, and any batch axes\n"
 	"  broadcast. TFLite gets both wrong; its converter never writes -128.\n"
-	"- Types are those of input 0, unless another is named.\n"
+	"- Types are those of input 0, unless another is named. *Integers* are signed or unsigned, of 8 to\n"
+	"  64 bits, and wrap if they have no scale. *Any* is every type of whole bytes. What takes float32\n"
+	"  takes [float16 and bfloat16](models.md#float16-and-bfloat16) too.\n"
 	"- Parameters have the names that `npu_builder_add_operator()` takes. One that is left out is 0,\n"
 	"  an empty list, or the value shown.\n"
 	"- An input that decides an output's shape must be constant, or computed from constants and\n"
@@ -37,17 +39,25 @@ static void print_count(unsigned int min, unsigned int max)
 
 static void print_types(const struct op *op)
 {
+	const bool has_integers = (op->types & TYPES_INTEGER) == TYPES_INTEGER;
+	const uint32_t types = op->types & ~(has_integers ? TYPES_INTEGER : 0);
 	const char *separator = " ";
 
 	if (op->typed_input)
 		printf(" input %u:", op->typed_input);
+	if (!op->types || (op->types & TYPES_WHOLE_BYTE) == TYPES_WHOLE_BYTE) {
+		printf(" any |");
+		return;
+	}
 	for (enum npu_type type = NPU_TYPE_FLOAT32; npu_type_name(type); type++) {
-		if (op->types >> type & 1) {
+		if (types >> type & 1) {
 			printf("%s%s", separator, npu_type_name(type));
 			separator = ", ";
 		}
 	}
-	printf(op->types ? " |" : " any |");
+	if (has_integers)
+		printf("%sintegers", separator);
+	printf(" |");
 }
 
 static void print_params(const struct op *op)

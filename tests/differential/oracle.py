@@ -5,6 +5,7 @@ import hashlib
 import os
 import pickle
 import subprocess
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,24 +20,33 @@ HERE = Path(__file__).parent
 Answer = list[Any] | str
 
 
+@cache
+def server(python: str, module: str) -> subprocess.Popen[bytes]:
+    environment = {**os.environ, "LD_PRELOAD": "", "TF_CPP_MIN_LOG_LEVEL": "3"}
+    return subprocess.Popen(
+        [python, HERE / "oracle_server.py", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**environment, "TF_ENABLE_ONEDNN_OPTS": "0", "OPENBLAS_NUM_THREADS": "1"},
+    )
+
+
 class LiveOracle:
-    def __init__(self, python: str) -> None:
-        environment = {**os.environ, "LD_PRELOAD": "", "TF_CPP_MIN_LOG_LEVEL": "3"}
-        self.server = subprocess.Popen(
-            [python, HERE / "oracle_server.py"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**environment, "TF_ENABLE_ONEDNN_OPTS": "0", "OPENBLAS_NUM_THREADS": "1"},
-        )
+    """TensorFlow answers, or the newest LiteRT for a case that asks for it."""
+
+    def __init__(self, tensorflow_python: str, litert_python: str) -> None:
+        self.tensorflow = (tensorflow_python, "tensorflow.lite.python.interpreter")
+        self.litert = (litert_python, "ai_edge_litert.interpreter")
 
     def answer(self, case: Case, model: bytes, family: str) -> Answer:
-        assert self.server.stdin and self.server.stdout
+        process = server(*(self.litert if case.asks_litert else self.tensorflow))
+        assert process.stdin and process.stdout
         if case.stand_in:
             model = write_model(case.stand_in.subgraphs)
         inputs = [tensor.value for tensor in (case.stand_in or case).inputs]
-        pickle.dump((model, inputs, case.runs), self.server.stdin)
-        self.server.stdin.flush()
-        answer = pickle.load(self.server.stdout)
+        pickle.dump((model, inputs, case.runs), process.stdin)
+        process.stdin.flush()
+        answer = pickle.load(process.stdout)
         if isinstance(answer, str):
             return answer
         outputs = [np.array(output) for output in answer]

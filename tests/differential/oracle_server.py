@@ -1,31 +1,32 @@
 # SPDX-License-Identifier: MIT
 """
 Runs models with TFLite's reference kernels: pickled requests on standard input, answers on
-standard output. TensorFlow is imported once, and a forked worker takes each crash.
+standard output. The interpreter's module, which is the argument, is imported once, and a forked
+worker takes each crash.
 """
 
+import importlib
 import os
 import pickle
 import signal
 import sys
 from typing import Any, BinaryIO
 
-from tensorflow.lite.python.interpreter import Interpreter, OpResolverType
-
+RUNTIME = importlib.import_module(sys.argv[1])
 TIME_LIMIT_S = 20
 END_OF_REQUESTS = 0
 
 
 def load(model: bytes) -> Any:
     try:
-        resolver = OpResolverType.BUILTIN_REF
-        return Interpreter(model_content=model, experimental_op_resolver_type=resolver)
+        resolver = RUNTIME.OpResolverType.BUILTIN_REF
+        return RUNTIME.Interpreter(model_content=model, experimental_op_resolver_type=resolver)
     except ValueError as error:
         if "Didn't find op" not in str(error):
             raise
     # The reference resolver lacks a few operators, which have only one kernel anyway.
-    resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    return Interpreter(model_content=model, experimental_op_resolver_type=resolver)
+    resolver = RUNTIME.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    return RUNTIME.Interpreter(model_content=model, experimental_op_resolver_type=resolver)
 
 
 def run(model: bytes, inputs: list[Any], runs: int) -> list[Any]:

@@ -7,7 +7,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from case import Case
+from case import INTEGERS, Case
 
 VERDICTS = {
     "reference": "compared with the reference",
@@ -23,6 +23,7 @@ class OperatorTable:
     def __init__(self, program: Path) -> None:
         text = subprocess.run([program], check=True, capture_output=True, text=True).stdout
         text = re.sub(r".*Not in TFLite.*", "", text)
+        text = text.replace("integers |", ", ".join(INTEGERS) + " |")
         rows = re.findall(r"^\| `(\w+)` \|[^|]*\|[^|]*\| (?:input (\d+): )?([^|]*)\|", text, re.M)
         self.typed_input = {name: int(typed or 0) for name, typed, _ in rows}
         self.types = {name: re.findall(r"\w+", types) or ["any"] for name, _, types in rows}

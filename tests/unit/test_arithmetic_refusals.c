@@ -112,7 +112,7 @@ static const struct refusal refusals[] = {
 	{ "'out' has no scale", { "QUANTIZE", { IMAGE }, { I8(0, 0) } } },
 	{ "limit is 2^30", { "QUANTIZE", { BYTE_IMAGE }, { U8(1e-30f, 0) } } },
 	{ "'in00' has no scale", { "DEQUANTIZE", { { I8(0, 0, 4) } }, REAL } },
-	{ "'out' has type float16", { "CAST", { IMAGE }, { NPU_TYPE_FLOAT16 } } },
+	{ "'out' has type resource", { "CAST", { IMAGE }, { NPU_TYPE_RESOURCE } } },
 	{ "[2,3] and [2] do not broadcast", { "ADD", { { F32(2, 3) }, { F32(2) } }, REAL } },
 	{ "'in01' has type int32", { "SUB", { { F32(2) }, { I32(2) } }, REAL } },
 	{ "'in01' has no scale", { "ADD", { { I16(1, 0, 2) }, { I16(0, 0, 2) } }, { I16(1, 0) } } },

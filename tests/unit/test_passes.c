@@ -5,7 +5,7 @@
 
 #include "passes/pattern.h"
 #include "runtime/plan.h"
-#include "support/support.h"
+#include "support/floats.h"
 
 #define BYTES(...) QUANT(INT8, 0.5f, -3, __VA_ARGS__)
 #define MAX_TENSORS 128
@@ -93,6 +93,19 @@ static void constants_and_shapes_fold(void **state)
 	net_output(net, net_op(net, "ADD", LIST(x, c), TENSOR(FLOAT32), NULL));
 	net_compare(net, &NPU_INIT(npu_plan_options, .backends = "cpu"));
 	assert_string_equal(net_workloads(net), "ADD");
+	net_destroy(net);
+}
+
+static void gelu_is_found_around_erf(void **state)
+{
+	struct net *net = net_create();
+	const int x = float_input(net, LIST(3, 50));
+	const int erf = float_unary(net, "ERF", float_with_scalar(net, "DIV", x, 1.4142135f));
+	const int product = float_binary(net, "MUL", x, float_with_scalar(net, "ADD", erf, 1));
+
+	net_output(net, float_with_scalar(net, "MUL", product, 0.5f));
+	net_compare(net, &NPU_INIT(npu_plan_options, .backends = "cpu"));
+	assert_string_equal(net_workloads(net), "DIV+ERF+ADD+MUL+MUL");
 	net_destroy(net);
 }
 
@@ -366,6 +379,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(constants_and_shapes_fold),
+		cmocka_unit_test(gelu_is_found_around_erf),
 		cmocka_unit_test(dead_code_goes),
 		cmocka_unit_test(spatial_padding_moves_into_a_convolution),
 		cmocka_unit_test(other_padding_stays),

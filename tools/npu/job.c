@@ -147,19 +147,13 @@ static void generate_input(const struct npu_tensor_info *info, uint8_t *data)
 {
 	unsigned short seed[3] = { 1, 2, 3 };
 
-	switch (info->type) {
-	case NPU_TYPE_FLOAT32:
-	case NPU_TYPE_FLOAT16:
+	if (tensor_is_float(info)) {
 		for (size_t i = 0; i < tensor_elements(info); i++)
 			tensor_set(info, data, i, (float)erand48(seed));
-		break;
-	case NPU_TYPE_UINT8:
-	case NPU_TYPE_INT8:
-	case NPU_TYPE_INT16:
+	} else if (info->type != NPU_TYPE_BOOL && npu_type_size(info->type) <= sizeof(int16_t)) {
 		for (size_t i = 0; i < info->bytes; i++)
 			data[i] = nrand48(seed) >> 8;
-		break;
-	default:
+	} else {
 		memset(data, 0, info->bytes);
 	}
 }

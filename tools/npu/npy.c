@@ -34,8 +34,8 @@ static const char *find_value(const char *text, const char *key)
 /* From a byte order, a kind and a size, such as "<f4". */
 static bool parse_type(const char *text, struct npy_header *header)
 {
-	static const char kinds[] = "fiucb";
-	static const char *const names[] = { "float", "int", "uint", "complex", "bool" };
+	static const char kinds[] = "fiucbV";
+	static const char *const names[] = { "float", "int", "uint", "complex", "bool", "void" };
 	const char *kind;
 
 	header->big_endian = *text == '>';
@@ -47,6 +47,22 @@ static bool parse_type(const char *text, struct npy_header *header)
 	if (*kind != 'b')
 		append(header->type, sizeof(header->type), "%lu", strtoul(text + 1, NULL, 10) * 8);
 	return true;
+}
+
+/* NumPy saves the types that ml_dtypes adds as so many bytes. */
+static bool is_void(enum npu_type type)
+{
+	return type == NPU_TYPE_BFLOAT16 || !strncmp(npu_type_name(type), "float8", 6);
+}
+
+static bool has_type(const struct npy_header *header, enum npu_type type)
+{
+	if (type == NPU_TYPE_BFLOAT16)
+		return !strcmp(header->type, "void16");
+	/* ml_dtypes gives float8_e5m2 the kind of a float. */
+	if (type == NPU_TYPE_FLOAT8_E5M2 && !strcmp(header->type, "float8"))
+		return true;
+	return !strcmp(header->type, is_void(type) ? "void8" : npu_type_name(type));
 }
 
 static bool parse_shape(const char *text, struct npu_shape *shape)
@@ -133,6 +149,8 @@ static void copy_elements(const struct npy_header *header, const uint8_t *source
 			  const struct npu_tensor_info *info, uint8_t *data)
 {
 	size_t size = npu_type_size(info->type), count = tensor_elements(info);
+	/* The bytes of each part of a complex number are swapped on their own. */
+	size_t swap = (info->type == NPU_TYPE_COMPLEX64 ? size / 2 : size) - 1;
 
 	if (!header->fortran_order && !header->big_endian) {
 		memcpy(data, source, info->bytes);
@@ -143,7 +161,7 @@ static void copy_elements(const struct npy_header *header, const uint8_t *source
 
 		for (size_t byte = 0; byte < size; byte++)
 			data[i * size + byte] =
-				source[from * size + (header->big_endian ? size - 1 - byte : byte)];
+				source[from * size + (header->big_endian ? byte ^ swap : byte)];
 	}
 }
 
@@ -154,8 +172,8 @@ int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 
 	if (read_header(file, &header))
 		return -1;
-	if (strcmp(header.type, npu_type_name(info->type)) != 0 ||
-	    header.shape.rank != info->shape.rank || shapes_match(&header.shape, &info->shape))
+	if (!has_type(&header, info->type) || header.shape.rank != info->shape.rank ||
+	    shapes_match(&header.shape, &info->shape))
 		return 0;
 	*shape = header.shape;
 	return 1;
@@ -169,7 +187,7 @@ int npy_read(const struct file *file, const struct npu_tensor_info *info, void *
 
 	if (read_header(file, &header))
 		return -1;
-	same_type = !strcmp(header.type, npu_type_name(info->type));
+	same_type = has_type(&header, info->type);
 	if (!same_type || !shapes_match(&header.shape, &info->shape))
 		return fail("%s: wrong %s: the file holds %s, and input '%s' takes %s", file->path,
 			    same_type ? "shape" : "type",
@@ -233,7 +251,8 @@ static void write_array(FILE *stream, const struct npu_tensor_info *info, const 
 	uint16_t length;
 
 	append(text, sizeof(text), "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
-	       size == 1 ? '|' : '<', npu_type_name(info->type)[0], size);
+	       size == 1 ? '|' : '<', is_void(info->type) ? 'V' : npu_type_name(info->type)[0],
+	       size);
 	for (uint32_t i = 0; i < shape->rank; i++)
 		append(text, sizeof(text), "%s%d", i ? ", " : "", shape->dims[i]);
 	append(text, sizeof(text), "%s), }", shape->rank == 1 ? "," : "");

@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include <math.h>
 
+#include "kernels/ref/real.h"
 #include "report.h"
 #include "tensor.h"
 #include "text.h"
-
-/* Before version 15, clang has only the storage type on x86. */
-#ifdef __clang__
-typedef __fp16 half;
-#else
-typedef _Float16 half;
-#endif
 
 struct type_text describe_type(const char *type, const struct npu_shape *shape)
 {
@@ -81,75 +75,24 @@ static size_t quant_channel(const struct npu_tensor_info *info, size_t index)
 	return index % info->quant_count;
 }
 
-static bool is_float(const struct npu_tensor_info *info)
+bool tensor_is_float(const struct npu_tensor_info *info)
 {
-	return info->type == NPU_TYPE_FLOAT32 || info->type == NPU_TYPE_FLOAT16;
+	return number_is_float((enum number_type)info->type);
 }
 
 static bool is_quantised(const struct npu_tensor_info *info)
 {
-	return info->quant_count && info->scales[0] > 0 && !is_float(info);
+	return info->quant_count && info->scales[0] > 0 && !tensor_is_float(info);
 }
 
 bool tensor_is_real(const struct npu_tensor_info *info)
 {
-	return is_float(info) || is_quantised(info);
-}
-
-static double load(enum npu_type type, const void *data, size_t index)
-{
-	switch (type) {
-	case NPU_TYPE_FLOAT32:
-		return ((const float *)data)[index];
-	case NPU_TYPE_FLOAT16:
-		return (double)((const half *)data)[index];
-	case NPU_TYPE_INT8:
-		return ((const int8_t *)data)[index];
-	case NPU_TYPE_INT16:
-		return ((const int16_t *)data)[index];
-	case NPU_TYPE_INT32:
-		return ((const int32_t *)data)[index];
-	case NPU_TYPE_INT64:
-		return (double)((const int64_t *)data)[index];
-	default:
-		return ((const uint8_t *)data)[index];
-	}
-}
-
-static int32_t nearest(double value, int32_t min, int32_t max)
-{
-	return (int32_t)fmin(fmax(round(value), min), max);
-}
-
-static void store(enum npu_type type, void *data, size_t index, double value)
-{
-	switch (type) {
-	case NPU_TYPE_FLOAT32:
-		((float *)data)[index] = (float)value;
-		break;
-	case NPU_TYPE_FLOAT16:
-		((half *)data)[index] = (half)value;
-		break;
-	case NPU_TYPE_INT8:
-		((int8_t *)data)[index] = (int8_t)nearest(value, INT8_MIN, INT8_MAX);
-		break;
-	case NPU_TYPE_INT16:
-		((int16_t *)data)[index] = (int16_t)nearest(value, INT16_MIN, INT16_MAX);
-		break;
-	case NPU_TYPE_INT32:
-		((int32_t *)data)[index] = nearest(value, INT32_MIN, INT32_MAX);
-		break;
-	case NPU_TYPE_INT64:
-		((int64_t *)data)[index] = nearest(value, INT32_MIN, INT32_MAX);
-		break;
-	default:
-		((uint8_t *)data)[index] = nearest(value, 0, type == NPU_TYPE_BOOL ? 1 : UINT8_MAX);
-	}
+	return tensor_is_float(info) || is_quantised(info);
 }
 
 double tensor_get(const struct npu_tensor_info *info, const void *data, size_t index)
 {
-	double value = load(info->type, data, index);
+	double value = real_load((enum number_type)info->type, data, index);
 	size_t channel;
 
 	if (!is_quantised(info))
@@ -168,5 +111,6 @@ void tensor_set(const struct npu_tensor_info *info, void *data, size_t index, fl
 		element =
 			(double)roundf(value / info->scales[channel]) + info->zero_points[channel];
 	}
-	store(info->type, data, index, element);
+	real_store((enum number_type)info->type, data, index,
+		   tensor_is_float(info) ? element : round(element));
 }

@@ -27,6 +27,8 @@ void tensor_set_shape(struct npu_tensor_info *info, const struct npu_shape *shap
 
 size_t tensor_elements(const struct npu_tensor_info *info);
 
+bool tensor_is_float(const struct npu_tensor_info *info);
+
 /* Float or quantised, and so not a plain integer. */
 bool tensor_is_real(const struct npu_tensor_info *info);
 

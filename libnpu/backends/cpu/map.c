@@ -20,46 +20,67 @@ struct map_choice {
 	enum op_code code;
 	enum map_function function;
 	uint32_t cycles; /* for an item */
+	uint32_t in_types, out_types; /* 0 for float32 */
+	float exponent; /* of POW */
 };
 
+#define CHOICE(name, how, cost) .code = OP_##name, .function = MAP_##how, .cycles = (cost)
+
 static const struct map_choice choices[] = {
-	{ OP_QUANTIZE, MAP_QUANTIZE, 32 },
-	{ OP_DEQUANTIZE, MAP_DEQUANTIZE, 12 },
-	{ OP_CAST, MAP_DEQUANTIZE, 12 },
-	{ OP_ABS, MAP_ABS, 16 },
-	{ OP_NEG, MAP_NEG, 16 },
-	{ OP_SQUARE, MAP_SQUARE, 16 },
-	{ OP_SQRT, MAP_SQRT, 40 },
-	{ OP_RSQRT, MAP_RSQRT, 64 },
-	{ OP_LEAKY_RELU, MAP_LEAKY_RELU, 16 },
-	{ OP_EXP, MAP_EXP, 48 },
-	{ OP_ELU, MAP_ELU, 48 },
-	{ OP_LOGISTIC, MAP_LOGISTIC, 64 },
-	{ OP_TANH, MAP_TANH, 64 },
-	{ OP_GELU, MAP_GELU, 96 },
+	{ CHOICE(QUANTIZE, QUANTIZE, 32), .out_types = TYPES_QUANTIZED },
+	{ CHOICE(DEQUANTIZE, DEQUANTIZE, 12), .in_types = TYPES_QUANTIZED },
+	{ CHOICE(DEQUANTIZE, FROM_HALF, 12), .in_types = TYPE_BIT(FLOAT16) },
+	{ CHOICE(CAST, DEQUANTIZE, 12), .in_types = TYPES_QUANTIZED },
+	{ CHOICE(CAST, FROM_HALF, 12), .in_types = TYPE_BIT(FLOAT16) },
+	{ CHOICE(CAST, TO_HALF, 12), .out_types = TYPE_BIT(FLOAT16) },
+	{ CHOICE(ABS, ABS, 16) },
+	{ CHOICE(NEG, NEG, 16) },
+	{ CHOICE(SQUARE, SQUARE, 16) },
+	{ CHOICE(SQRT, SQRT, 40) },
+	{ CHOICE(RSQRT, RSQRT, 64) },
+	{ CHOICE(LEAKY_RELU, LEAKY_RELU, 16) },
+	{ CHOICE(EXP, EXP, 48) },
+	{ CHOICE(ELU, ELU, 48) },
+	{ CHOICE(LOGISTIC, LOGISTIC, 64) },
+	{ CHOICE(TANH, TANH, 64) },
+	{ CHOICE(GELU, GELU, 96) },
+	{ CHOICE(ERF, ERF, 112) },
+	{ CHOICE(SOFTPLUS, SOFTPLUS, 112) },
+	{ CHOICE(LOG, LOG, 80) },
+	{ CHOICE(SIN, SIN, 64) },
+	{ CHOICE(COS, COS, 64) },
+	{ CHOICE(POW, SQUARE, 16), .exponent = 2 },
+	{ CHOICE(POW, CUBE, 16), .exponent = 3 },
 };
+
+static bool has_exponent(const struct node *node, float exponent)
+{
+	const struct tensor *given = node->inputs[1];
+
+	return given->data && tensor_elements(given) == 1 &&
+	       *(const float *)given->data == exponent;
+}
+
+static bool fits(const struct map_choice *choice, const struct node *node)
+{
+	return choice->code == node->op->code &&
+	       tensor_has_type(node->inputs[0], choice->in_types ?: TYPE_BIT(FLOAT32)) &&
+	       tensor_has_type(node->outputs[0], choice->out_types ?: TYPE_BIT(FLOAT32)) &&
+	       (choice->code != OP_POW || has_exponent(node, choice->exponent));
+}
 
 static const struct map_choice *find_choice(const struct node *node)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		if (choices[i].code == node->op->code)
+		if (fits(&choices[i], node))
 			return &choices[i];
 	return NULL;
 }
 
 static bool map_supports(const struct cpu *cpu, const struct node *node)
 {
-	const struct map_choice *choice = find_choice(node);
-	const struct tensor *in, *out;
-
-	if (!choice)
-		return false;
-	in = node->inputs[0];
-	out = node->outputs[0];
-	if (choice->function != MAP_DEQUANTIZE)
-		return in->type == NPU_TYPE_FLOAT32 && out->quant.count <= 1;
-	return tensor_has_type(in, TYPES_QUANTIZED) && in->quant.count <= 1 &&
-	       !tensor_is_packed(in) && out->type == NPU_TYPE_FLOAT32;
+	return find_choice(node) && node->inputs[0]->quant.count <= 1 &&
+	       !tensor_is_packed(node->inputs[0]) && node->outputs[0]->quant.count <= 1;
 }
 
 static struct map_rule rule_of(const struct node *node)
@@ -108,8 +129,7 @@ static int map_create(const struct cpu *cpu, struct workload *workload, const vo
 	map->split.work = map_work;
 	map->split.items = DIV_ROUND_UP(map->elements, ITEM_ELEMENTS);
 	map->split.cycles = map->split.items * choice->cycles;
-	workload->kernel =
-		function <= MAP_DEQUANTIZE ? kernels->convert_name : kernels->function_name;
+	workload->kernel = function <= MAP_TO_HALF ? kernels->convert_name : kernels->function_name;
 	return split_finish(&map->split, cpu, workload, layer);
 }
 

@@ -8,6 +8,7 @@
 /* Kernels count elements in 32 bits, with room for a group's overshoot. */
 #define MAX_ELEMENTS (1u << 30)
 
+#define TYPES_HELD (TYPES_NUMBER | TYPE_BIT(BOOL))
 #define TYPES_FILTERED (TYPE_BIT(FLOAT32) | TYPES_8_BIT)
 
 static const struct op_lowering {
@@ -68,23 +69,20 @@ static const struct op_lowering {
 	{ .code = OP_RESIZE_NEAREST_NEIGHBOR, .types = TYPES_REAL, .lower = resize_lower },
 	{ .code = OP_ARG_MAX, .types = TYPES_NUMBER, .lower = search_lower },
 	{ .code = OP_ARG_MIN, .types = TYPES_NUMBER, .lower = search_lower },
-	{ .code = OP_CONCATENATION, .types = TYPES_MOVABLE, .lower = join_lower },
-	{ .code = OP_PACK, .types = TYPES_MOVABLE, .lower = join_lower },
-	{ .code = OP_UNPACK, .types = TYPES_MOVABLE, .lower = join_lower },
-	{ .code = OP_SPLIT, .types = TYPES_MOVABLE, .lower = join_lower },
-	{ .code = OP_SPLIT_V, .types = TYPES_MOVABLE, .lower = join_lower },
-	{ .code = OP_PAD, .types = TYPES_MOVABLE, .lower = pad_lower, .validate = move_validate },
-	{ .code = OP_PADV2, .types = TYPES_MOVABLE, .lower = pad_lower, .validate = move_validate },
-	{ .code = OP_SLICE,
-	  .types = TYPES_MOVABLE,
-	  .lower = slice_lower,
-	  .validate = move_validate },
+	{ .code = OP_CONCATENATION, .types = TYPES_HELD, .lower = join_lower },
+	{ .code = OP_PACK, .types = TYPES_HELD, .lower = join_lower },
+	{ .code = OP_UNPACK, .types = TYPES_HELD, .lower = join_lower },
+	{ .code = OP_SPLIT, .types = TYPES_HELD, .lower = join_lower },
+	{ .code = OP_SPLIT_V, .types = TYPES_HELD, .lower = join_lower },
+	{ .code = OP_PAD, .types = TYPES_HELD, .lower = pad_lower, .validate = move_validate },
+	{ .code = OP_PADV2, .types = TYPES_HELD, .lower = pad_lower, .validate = move_validate },
+	{ .code = OP_SLICE, .types = TYPES_HELD, .lower = slice_lower, .validate = move_validate },
 	{ .code = OP_STRIDED_SLICE,
-	  .types = TYPES_MOVABLE,
+	  .types = TYPES_HELD,
 	  .lower = slice_lower,
 	  .validate = move_validate },
-	{ .code = OP_TRANSPOSE, .types = TYPES_MOVABLE, .lower = transpose_lower },
-	{ .code = OP_COPY, .types = TYPES_MOVABLE, .lower = copy_lower },
+	{ .code = OP_TRANSPOSE, .types = TYPES_HELD, .lower = transpose_lower },
+	{ .code = OP_COPY, .types = TYPES_HELD, .lower = copy_lower },
 };
 
 /* A view of a computed tensor needs no launch. */
@@ -100,8 +98,8 @@ static int view_lower(struct lowering *lowering, const struct node *node)
 
 static const struct op_lowering *lowering_of(const struct node *node)
 {
-	static const struct op_lowering view = { .types = TYPES_MOVABLE, .lower = view_lower };
-	static const struct op_lowering map = { .types = TYPES_MOVABLE,
+	static const struct op_lowering view = { .types = TYPES_HELD, .lower = view_lower };
+	static const struct op_lowering map = { .types = TYPES_HELD,
 						.lower = map_lower,
 						.validate = map_validate };
 
@@ -153,10 +151,10 @@ int gpu_validate(const struct gpu_device *device, struct weight_cache *cache,
 			    npu_type_name(typed->type));
 	/* A view's other inputs only say its shape. */
 	err = check_tensors(device, node->inputs, node->op->flags & OP_VIEW ? 1 : node->input_count,
-			    TYPES_MOVABLE | weight_types);
+			    TYPES_HELD | weight_types);
 	if (err)
 		return err;
-	err = check_tensors(device, node->outputs, node->output_count, TYPES_MOVABLE);
+	err = check_tensors(device, node->outputs, node->output_count, TYPES_HELD);
 	return err || !entry->validate ? err : entry->validate(&validation, node);
 }
 

@@ -52,6 +52,16 @@ enum npu_type {
 	/* Signed, and for constant weights only. A byte holds its first element in its low bits. */
 	NPU_TYPE_INT4,
 	NPU_TYPE_INT2,
+	NPU_TYPE_FLOAT64,
+	NPU_TYPE_UINT16,
+	NPU_TYPE_UINT32,
+	NPU_TYPE_UINT64,
+	NPU_TYPE_BFLOAT16,
+	NPU_TYPE_COMPLEX64, /* two float32, the real part first */
+	NPU_TYPE_FLOAT8_E4M3FN,
+	NPU_TYPE_FLOAT8_E4M3FNUZ,
+	NPU_TYPE_FLOAT8_E5M2,
+	NPU_TYPE_FLOAT8_E5M2FNUZ,
 };
 
 struct npu_shape {
@@ -97,8 +107,8 @@ NPU_API const char *npu_last_error(void);
 NPU_API const char *npu_version(void);
 
 /*
- * NumPy's name for the type ("uint8") and an element's bytes; NULL and 0 for an unknown type.
- * The size is 1 for int4 and int2, whose elements share bytes.
+ * NumPy's or ml_dtypes' name for the type ("uint8") and an element's bytes; NULL and 0 for an
+ * unknown type. The size is 1 for int4 and int2, whose elements share bytes.
  */
 NPU_API const char *npu_type_name(enum npu_type type);
 NPU_API size_t npu_type_size(enum npu_type type);
