@@ -2,6 +2,8 @@
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(LIBNPU_DEPS REQUIRED IMPORTED_TARGET libdrm libxxhash)
+find_library(NPU_NANOPB libprotobuf-nanopb.a REQUIRED)
+find_path(NPU_NANOPB_HEADERS pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
 # Headers only: OpenCL is loaded when a plan asks for it, and a USDT probe is a no-op instruction.
 find_path(NPU_OPENCL_HEADERS CL/cl.h REQUIRED)
 find_path(NPU_SDT_HEADERS sys/sdt.h REQUIRED)
@@ -13,8 +15,10 @@ set_source_files_properties(util/version.c PROPERTIES COMPILE_DEFINITIONS
                             NPU_VERSION="${PROJECT_VERSION}")
 target_include_directories(npu_objects PUBLIC include . ${PROJECT_SOURCE_DIR}
                                               ${PROJECT_SOURCE_DIR}/uapi
-                                       PRIVATE ${NPU_OPENCL_HEADERS} ${NPU_SDT_HEADERS})
+                                       PRIVATE ${NPU_OPENCL_HEADERS} ${NPU_SDT_HEADERS}
+                                               ${NPU_NANOPB_HEADERS})
 target_link_libraries(npu_objects PUBLIC PkgConfig::LIBNPU_DEPS Threads::Threads m ${CMAKE_DL_LIBS}
+                                         ${NPU_NANOPB}
                                   PRIVATE OpenMP::OpenMP_C)
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libnpu.map)
@@ -29,8 +33,8 @@ set_target_properties(npu PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJ
 add_custom_command(
   OUTPUT libnpu.o
   COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o libnpu.o $<TARGET_OBJECTS:npu_objects>
-          $<TARGET_FILE:npu_kernels>
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden libnpu.o
+          $<TARGET_FILE:npu_kernels> ${NPU_NANOPB}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --localize-symbol=pb_* libnpu.o
   COMMAND ${CMAKE_OBJCOPY} --globalize-symbol=_.stapsdt.base libnpu.o
   COMMAND ${CMAKE_OBJCOPY} --weaken-symbol=_.stapsdt.base libnpu.o
   DEPENDS npu_objects $<TARGET_OBJECTS:npu_objects> npu_kernels

@@ -7,6 +7,7 @@
 #include "util/arena.h"
 #include "util/error.h"
 
+struct network;
 struct npu_param;
 
 /* In the params struct it is an int32_t unless said. */
@@ -51,6 +52,16 @@ struct op_call {
 	void *scratch;
 };
 
+/* Where a compound operator puts the plain ones that it stands for. */
+struct expander {
+	struct network *network;
+	/*
+	 * Infers the node and appends it, or with may_fold makes its outputs constants if it can. A
+	 * node that may not is folded after the fusions, so that they still see its inputs.
+	 */
+	int (*add)(struct expander *expander, struct node *node, bool may_fold);
+};
+
 enum op_flag {
 	/* Each output element depends only on the same element of each (broadcast) input. */
 	OP_ELEMENTWISE = 1 << 0,
@@ -64,6 +75,10 @@ enum op_flag {
 	OP_BLOCKWISE = 1 << 4,
 	/* The output is input 0 with some elements replaced, and may be the same memory. */
 	OP_IN_PLACE = 1 << 5,
+	/* Of a compound operator: it only moves floats, and so needs no wider type for them. */
+	OP_MOVES = 1 << 6,
+	/* Of a compound operator: its output must really have its type, as a cast's must. */
+	OP_ROUNDS = 1 << 7,
 };
 
 #define OP_ANY_COUNT UINT16_MAX
@@ -98,6 +113,14 @@ struct op {
 	int (*run)(const struct op_call *call);
 	/* Optional: the work that the node does, for rates and placement. */
 	uint64_t (*multiply_adds)(const struct node *node);
+
+	/*
+	 * A compound operator has this in place of the four above, and is in no plan. It is called
+	 * when its inputs, given in in, have their shapes, and gives for each output that is read
+	 * the tensor that stands for it. It may return -EAGAIN as infer() does.
+	 */
+	int (*expand)(const struct node *node, struct tensor *const *in, struct expander *expander,
+		      struct tensor **results);
 };
 
 /* The numbers of the node->op->subgraphs subgraphs that a node runs. */

@@ -16,6 +16,9 @@
 
 #define FIRST_BUCKETS 256
 
+/* Each keeps a descriptor open, and a model may have a file for each tensor. */
+#define MAX_EVICTED_FILES 8
+
 struct entry {
 	struct entry *next;
 	const void *value;
@@ -35,7 +38,8 @@ struct weight_cache {
 	size_t bucket_count, entry_count;
 
 	pthread_mutex_t file_lock; /* taken second */
-	struct file_image file;
+	struct file_image **files; /* only the first MAX_EVICTED_FILES have pages */
+	uint32_t file_count;
 };
 
 static void lock_across_fork(void *object, enum fork_phase phase)
@@ -78,20 +82,29 @@ void weight_cache_put(struct weight_cache *cache)
 		for (const struct entry *entry = cache->buckets[i]; entry; entry = entry->next)
 			if (entry->release)
 				entry->release(entry->value);
-	file_image_free(&cache->file);
+	for (uint32_t i = 0; i < cache->file_count; i++)
+		file_image_free(cache->files[i]);
 	arena_free(&cache->arena);
 	free(cache->buckets);
 	free(cache);
 }
 
-int weight_cache_read_file(struct weight_cache *cache, const char *path, const uint8_t **data,
-			   size_t *bytes)
+int weight_cache_read_file(struct weight_cache *cache, const char *path, struct file_image **image)
 {
-	int err = file_image_read(&cache->file, path, NPU_MAX_FILE_BYTES);
+	*image = arena_new(&cache->arena, struct file_image, 1);
+	if (!*image || arena_append(&cache->arena, cache->files, cache->file_count, *image))
+		return -ENOMEM;
+	return file_image_read(*image, path, NPU_MAX_FILE_BYTES,
+			       cache->file_count <= MAX_EVICTED_FILES);
+}
 
-	*data = cache->file.data;
-	*bytes = cache->file.bytes;
-	return err;
+/* NULL unless that memory can be evicted. */
+static struct file_image *file_of(const struct weight_cache *cache, const void *data)
+{
+	for (uint32_t i = 0; i < MIN(cache->file_count, MAX_EVICTED_FILES); i++)
+		if (cache->files[i]->pages && file_image_holds(cache->files[i], data))
+			return cache->files[i];
+	return NULL;
 }
 
 /* State starts from a constant too. */
@@ -122,12 +135,13 @@ static struct byte_range scales_of_part(const struct tensor *tensor, size_t firs
 
 static int pin_range(struct weight_cache *cache, struct byte_range range)
 {
+	struct file_image *file = file_of(cache, range.base);
 	int err;
 
-	if (!cache->file.pages || !range.base)
+	if (!file)
 		return 0;
 	pthread_mutex_lock(&cache->file_lock);
-	err = file_image_pin(&cache->file, range.base + range.first, range.end - range.first);
+	err = file_image_pin(file, range.base + range.first, range.end - range.first);
 	pthread_mutex_unlock(&cache->file_lock);
 	return err;
 }
@@ -136,13 +150,14 @@ static void unpin_range(struct weight_cache *cache, struct byte_range range, boo
 {
 	/* The page that it shares with the part before is now done with too. */
 	const size_t done = range.first - MIN(range.first, (size_t)getpagesize());
+	struct file_image *file = file_of(cache, range.base);
 
-	if (!cache->file.pages || !range.base)
+	if (!file)
 		return;
 	pthread_mutex_lock(&cache->file_lock);
-	file_image_unpin(&cache->file, range.base + range.first, range.end - range.first);
+	file_image_unpin(file, range.base + range.first, range.end - range.first);
 	if (evicts)
-		file_image_evict(&cache->file, range.base + done, range.end - done);
+		file_image_evict(file, range.base + done, range.end - done);
 	pthread_mutex_unlock(&cache->file_lock);
 }
 
@@ -231,29 +246,68 @@ void weights_unpin(struct weight_cache *cache, const struct tensor *tensor)
 	weights_unpin_part(cache, tensor, 0, tensor_bytes(tensor));
 }
 
-static void unpin_first_inputs(struct weight_cache *cache, const struct node *node, uint32_t count)
+static bool has_constant_at(const struct node *node, uint32_t input)
+{
+	return node->inputs[input] && node->inputs[input]->data;
+}
+
+typedef bool (*input_test_fn)(const struct node *node, uint32_t input);
+
+static void unpin_inputs(struct weight_cache *cache, const struct node *node,
+			 input_test_fn is_meant, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
-		if (node_has_weights_at(node, i))
+		if (is_meant(node, i))
 			weights_unpin(cache, node->inputs[i]);
 }
 
-int node_pin_weights(struct weight_cache *cache, const struct node *node)
+static int pin_inputs(struct weight_cache *cache, const struct node *node, input_test_fn is_meant)
 {
 	for (uint32_t i = 0; i < node->input_count; i++) {
-		int err = node_has_weights_at(node, i) ? weights_pin(cache, node->inputs[i]) : 0;
+		int err = is_meant(node, i) ? weights_pin(cache, node->inputs[i]) : 0;
 
 		if (err) {
-			unpin_first_inputs(cache, node, i);
+			unpin_inputs(cache, node, is_meant, i);
 			return err;
 		}
 	}
 	return 0;
 }
 
+int node_pin_weights(struct weight_cache *cache, const struct node *node)
+{
+	return pin_inputs(cache, node, node_has_weights_at);
+}
+
 void node_unpin_weights(struct weight_cache *cache, const struct node *node)
 {
-	unpin_first_inputs(cache, node, node->input_count);
+	unpin_inputs(cache, node, node_has_weights_at, node->input_count);
+}
+
+int node_pin_constants(struct weight_cache *cache, const struct node *node)
+{
+	return pin_inputs(cache, node, has_constant_at);
+}
+
+void node_unpin_constants(struct weight_cache *cache, const struct node *node)
+{
+	unpin_inputs(cache, node, has_constant_at, node->input_count);
+}
+
+static bool has_no_weights_at(const struct node *node, uint32_t input)
+{
+	return node->inputs[input] && !node_has_weights_at(node, input);
+}
+
+int graph_pin_all_but_weights(struct weight_cache *cache, const struct graph *graph)
+{
+	int err = 0;
+
+	for (uint32_t i = 0; !err && i < graph->node_count; i++)
+		err = pin_inputs(cache, graph->nodes[i], has_no_weights_at);
+	for (uint32_t i = 0; !err && i < graph->output_count; i++)
+		err = weights_pin(cache, graph->outputs[i]);
+	return err;
 }
 
 void weight_key_init(struct weight_key *key, const void *kind)

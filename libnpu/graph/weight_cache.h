@@ -9,6 +9,7 @@
 #include "graph/graph.h"
 #include "util/arena.h"
 
+struct file_image;
 struct weight_cache;
 
 /* NULL without memory. */
@@ -16,9 +17,8 @@ struct weight_cache *weight_cache_create(void);
 struct weight_cache *weight_cache_get(struct weight_cache *cache);
 void weight_cache_put(struct weight_cache *cache);
 
-/* Gives a new cache a copy of the model's file, for tensors to point into. */
-int weight_cache_read_file(struct weight_cache *cache, const char *path, const uint8_t **data,
-			   size_t *bytes);
+/* Gives a new cache a copy of one of the model's files, for tensors to point into. */
+int weight_cache_read_file(struct weight_cache *cache, const char *path, struct file_image **image);
 
 /*
  * An operator's weight_inputs leave memory once they are packed, so whoever reads them pins them
@@ -37,6 +37,13 @@ void weights_unpin_part(struct weight_cache *cache, const struct tensor *tensor,
 /* The same for all the weights of a node. */
 int node_pin_weights(struct weight_cache *cache, const struct node *node);
 void node_unpin_weights(struct weight_cache *cache, const struct node *node);
+
+/* And for all its constants. */
+int node_pin_constants(struct weight_cache *cache, const struct node *node);
+void node_unpin_constants(struct weight_cache *cache, const struct node *node);
+
+/* Pins for good the constants that are read without a pin. */
+int graph_pin_all_but_weights(struct weight_cache *cache, const struct graph *graph);
 
 /* 0 if they are finite. They are read once, however many signatures have the tensor. */
 int weights_check_block_scales(struct weight_cache *cache, const struct tensor *tensor);

@@ -4,34 +4,40 @@
 
 #include "graph/weight_cache.h"
 #include "import/identify.h"
+#include "import/onnx/onnx.h"
 #include "import/tflite/tflite.h"
 #include "model/model.h"
 #include "ops/custom.h"
+#include "util/file_image.h"
 #include "util/sized.h"
 
-static int check_size(uint64_t bytes)
+static int import_file(const struct model_file *file, const char *signature,
+		       struct network *network)
 {
-	if (bytes < TFLITE_HEADER_BYTES)
-		return fail(-EINVAL, "not a TFLite model: it has only %" PRIu64 " bytes", bytes);
-	if (bytes > NPU_MAX_FILE_BYTES)
-		return fail(-E2BIG, "the file has %" PRIu64 " bytes, and the limit is %" PRIu64,
-			    bytes, NPU_MAX_FILE_BYTES);
-	return 0;
+	int err;
+
+	if (file->bytes > NPU_MAX_FILE_BYTES)
+		return fail(-E2BIG, "the file has %zu bytes, and the limit is %" PRIu64,
+			    file->bytes, NPU_MAX_FILE_BYTES);
+	if (tflite_has_identifier(file->data, file->bytes))
+		return tflite_import(file, signature, network);
+	err = refuse_known_format(file->data, file->bytes);
+	if (err)
+		return err;
+	if (!onnx_is_likely(file->data, file->bytes))
+		return fail(-EINVAL, "not a TFLite model or an ONNX model%s",
+			    file->bytes ? "" : ": it is empty");
+	if (signature)
+		return fail(-ENOENT, "the model has no signature '%s'; it has none", signature);
+	return onnx_import(file, network);
 }
 
-static int read_model(struct npu_model *model, const uint8_t *data, size_t bytes,
+static int read_model(struct npu_model *model, const struct model_file *file,
 		      const struct npu_model_options *given)
 {
-	struct tflite_source source = { .data = data, .bytes = bytes };
 	struct npu_model_options options;
-	int err = check_size(bytes);
+	int err = sized_read(&options, given);
 
-	if (err)
-		return err;
-	err = refuse_known_format(data, bytes);
-	if (err)
-		return err;
-	err = sized_read(&options, given);
 	if (err)
 		return err;
 	for (size_t i = 0; i < options.custom_operator_count; i++) {
@@ -39,12 +45,12 @@ static int read_model(struct npu_model *model, const uint8_t *data, size_t bytes
 		if (err)
 			return err;
 	}
-	model->file = data;
-	model->file_bytes = bytes;
-	source.signature = options.signature;
-	err = tflite_import(&source, &model->network);
+	err = import_file(file, options.signature, &model->network);
 	if (err)
 		return err;
+	/* Only a file that has signatures is read again. */
+	model->file = model->network.signature_count ? file->data : NULL;
+	model->file_bytes = file->bytes;
 	return model_finish(model);
 }
 
@@ -64,7 +70,9 @@ int npu_model_load_memory(const void *data, size_t bytes, const struct npu_model
 
 	if (err)
 		return err;
-	return drop_on_failure(model, read_model(*model, data, bytes, options));
+	return drop_on_failure(
+		model,
+		read_model(*model, &(struct model_file){ .data = data, .bytes = bytes }, options));
 }
 
 static bool lies_in_file(const struct npu_model *model, const struct tensor *tensor)
@@ -84,7 +92,8 @@ static int read_signature(const struct npu_model *model, const char *name, struc
 
 	other->network.custom_ops = model->network.custom_ops;
 	other->network.custom_op_count = model->network.custom_op_count;
-	err = read_model(other, model->file, model->file_bytes,
+	err = read_model(other,
+			 &(struct model_file){ .data = model->file, .bytes = model->file_bytes },
 			 &NPU_INIT(npu_model_options, .signature = name));
 	/* What the reader had to copy goes before the cache does. */
 	for (uint32_t id = 0; !err && id < network->tensor_count; id++)
@@ -106,13 +115,14 @@ int model_load_signature(const struct npu_model *model, const char *name, struct
 static int read_file(struct npu_model *model, const char *path,
 		     const struct npu_model_options *options)
 {
-	const uint8_t *data;
-	size_t bytes;
-	int err = weight_cache_read_file(model->network.weights, path, &data, &bytes);
+	struct model_file file = { .path = path };
+	int err = weight_cache_read_file(model->network.weights, path, &file.image);
 
 	if (err)
 		return err;
-	return read_model(model, data, bytes, options);
+	file.data = file.image->data;
+	file.bytes = file.image->bytes;
+	return read_model(model, &file, options);
 }
 
 int npu_model_load_file(const char *path, const struct npu_model_options *options,

@@ -63,22 +63,6 @@ static int name_layers(struct npu_model *model, struct node *node, uint32_t subg
 	return err;
 }
 
-static int pin_all_but_weights(struct weight_cache *cache, const struct graph *graph)
-{
-	int err = 0;
-
-	for (uint32_t n = 0; n < graph->node_count; n++) {
-		const struct node *node = graph->nodes[n];
-
-		for (uint32_t i = 0; !err && i < node->input_count; i++)
-			if (node->inputs[i] && !node_has_weights_at(node, i))
-				err = weights_pin(cache, node->inputs[i]);
-	}
-	for (uint32_t i = 0; !err && i < graph->output_count; i++)
-		err = weights_pin(cache, graph->outputs[i]);
-	return err;
-}
-
 static int share_constants(const struct network *network)
 {
 	int err = 0;
@@ -88,7 +72,7 @@ static int share_constants(const struct network *network)
 	for (uint32_t i = 0; !err && i < network->tensor_count; i++)
 		err = weights_check_block_scales(network->weights, network->tensors[i]);
 	for (uint32_t i = 0; !err && i < network->graph_count; i++)
-		err = pin_all_but_weights(network->weights, network->graphs[i]);
+		err = graph_pin_all_but_weights(network->weights, network->graphs[i]);
 	return err;
 }
 

@@ -87,6 +87,8 @@ enum op_code {
 	OP_GATHER_ELEMENTS,
 	OP_SCATTER_ELEMENTS,
 	OP_SCATTER_ND_UPDATE,
+	OP_NOISE,
+	OP_COMPOUND, /* any that has expand(); none has a row in the table */
 };
 
 #endif

@@ -76,6 +76,20 @@ static int depthwise_run(const struct op_call *call)
 	return 0;
 }
 
+static int reversed_axis_infer(struct window_axis *axis, const char *suffix, int32_t padding,
+			       int32_t pad)
+{
+	int err;
+
+	if (padding != NPU_PADDING_EXPLICIT)
+		return window_axis_infer(axis, suffix, padding);
+	err = window_axis_infer(axis, suffix, NPU_PADDING_SAME);
+	if (err)
+		return err;
+	axis->pad = pad;
+	return check_range("the padding", pad, 0, axis->size - 1);
+}
+
 static int reversed_window(const struct node *node, struct window *window)
 {
 	const struct window_params *params = node->params;
@@ -90,10 +104,10 @@ static int reversed_window(const struct node *node, struct window *window)
 		.in_channels = filter[0],
 		.out_channels = filter[3],
 	};
-	err = window_axis_infer(&window->y, "h", params->padding);
+	err = reversed_axis_infer(&window->y, "h", params->padding, params->pad_top);
 	if (err)
 		return err;
-	err = window_axis_infer(&window->x, "w", params->padding);
+	err = reversed_axis_infer(&window->x, "w", params->padding, params->pad_left);
 	/* As in TFLite, the input need not have just the size that the output implies. */
 	window->y.out = in[1];
 	window->x.out = in[2];
@@ -241,6 +255,8 @@ static const struct param transpose_conv_params[] = {
 	WINDOW_PARAM(activation, ENUM, 0),
 	WINDOW_PARAM(quantized_bias_type, TYPE, 0),
 	WINDOW_PARAM(quantize_input, BOOL, 0),
+	WINDOW_PARAM(pad_top, INT, 0),
+	WINDOW_PARAM(pad_left, INT, 0),
 	{},
 };
 

@@ -12,6 +12,7 @@ struct matmul_params {
 	int32_t keep_num_dims;
 	int32_t quantized_bias_type;
 	int32_t adj_x, adj_y;
+	int32_t weights_by_depth;
 	int32_t quantize_input;
 };
 
@@ -36,7 +37,8 @@ struct ref_matmul node_matmul(const struct node *node)
 {
 	const struct matmul_params *params = node->params;
 	bool is_dense = node->op->code == OP_FULLY_CONNECTED;
-	struct stack left = {}, right = stack_of(node->inputs[1], is_dense || params->adj_y);
+	bool is_transposed = is_dense ? !params->weights_by_depth : params->adj_y;
+	struct stack left = {}, right = stack_of(node->inputs[1], is_transposed);
 
 	if (!is_dense)
 		left = stack_of(node->inputs[0], params->adj_x);
@@ -47,7 +49,7 @@ struct ref_matmul node_matmul(const struct node *node)
 		.depth = right.rows,
 		.columns = right.columns,
 		.in_transposed = params->adj_x,
-		.weights_transposed = is_dense || params->adj_y,
+		.weights_transposed = is_transposed,
 	};
 }
 
@@ -65,7 +67,7 @@ static int dense_infer(struct node *node)
 	const struct matmul_params *params = node->params;
 	const struct tensor *in = node->inputs[0], *weights = node->inputs[1];
 	struct npu_shape shape = in->shape;
-	size_t depth = tensor_channels(weights), rows;
+	size_t depth = (size_t)weights->shape.dims[!params->weights_by_depth], rows;
 	int err = check_rank(in, 1, NPU_MAX_RANK);
 
 	if (err)
@@ -79,13 +81,15 @@ static int dense_infer(struct node *node)
 	if (params->weights_format)
 		return fail(-ENOTSUP, "weights_format is %d: shuffled weights are not supported",
 			    params->weights_format);
+	if (params->weights_by_depth && tensor_is_packed(weights))
+		return fail(-ENOTSUP, "sub-byte weights and blocks by depth are not supported");
 	rows = tensor_elements(in) / depth;
 	if (tensor_elements(in) % depth || rows > INT32_MAX ||
 	    (params->keep_num_dims && tensor_channels(in) != depth))
 		return fail_mismatch(node);
 	if (!params->keep_num_dims)
 		shape = (struct npu_shape){ .rank = 2, .dims = { (int32_t)rows } };
-	shape.dims[shape.rank - 1] = weights->shape.dims[0];
+	shape.dims[shape.rank - 1] = weights->shape.dims[params->weights_by_depth];
 	node->outputs[0]->shape = shape;
 	return 0;
 }
@@ -136,6 +140,7 @@ static const struct param dense_params[] = {
 	PARAM(matmul_params, keep_num_dims, BOOL, 0),
 	PARAM(matmul_params, quantized_bias_type, TYPE, 0),
 	PARAM(matmul_params, quantize_input, BOOL, 0),
+	PARAM(matmul_params, weights_by_depth, BOOL, 0),
 	{},
 };
 
@@ -157,7 +162,7 @@ static const struct op rows[] = {
 		OP_PARAMS(matmul_params, dense_params),
 		MATMUL(dense),
 		.types = TYPES_REAL,
-		.note = "No shuffled weights. " WEIGHTED_NOTE,
+		.note = "No shuffled weights. With weights_by_depth they are [depth, channels]. " WEIGHTED_NOTE,
 	},
 	{
 		OP_NAMED(BATCH_MATMUL),

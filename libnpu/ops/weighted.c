@@ -39,6 +39,8 @@ uint32_t weighted_channel_axis(const struct node *node, const struct tensor *wei
 	switch (node->op->code) {
 	case OP_BATCH_MATMUL:
 		return weights->shape.rank - (is_set(node, "adj_y") ? 2 : 1);
+	case OP_FULLY_CONNECTED:
+		return is_set(node, "weights_by_depth");
 	case OP_DEPTHWISE_CONV_2D:
 	case OP_CONV_3D:
 		return weights->shape.rank - 1;

@@ -81,11 +81,11 @@ static int compute(void *user, struct arena *arena, const void **entry)
 	*entry = out;
 	if (folding->is_empty)
 		return 0;
-	err = node_pin_weights(folding->cache, node);
+	err = node_pin_constants(folding->cache, node);
 	if (err)
 		return err;
 	err = node_evaluate(node, in, out);
-	node_unpin_weights(folding->cache, node);
+	node_unpin_constants(folding->cache, node);
 	if (err)
 		*entry = has_bad_value;
 	return err == -ENOMEM ? err : 0;

@@ -108,11 +108,30 @@ static bool has_half_output(const struct node *node)
 	return false;
 }
 
+static bool has_half_input(const struct widening *widening, const struct node *node)
+{
+	for (uint32_t i = 0; i < node->input_count; i++)
+		if (is_stated_half(widening, node->inputs[i]))
+			return true;
+	return false;
+}
+
+static bool compound_runs_wide(const struct widening *widening, const struct node *node)
+{
+	if (node->op->flags & OP_ROUNDS && has_half_output(node))
+		return false;
+	if (node->op->flags & (OP_MOVES | OP_ROUNDS))
+		return moves_widened(widening, node);
+	return has_half_input(widening, node) || has_half_output(node);
+}
+
 static bool runs_wide(const struct widening *widening, const struct node *node)
 {
 	const struct op *op = node->op;
 	const struct tensor *typed = node_input(node, op->typed_input);
 
+	if (op->expand)
+		return compound_runs_wide(widening, node);
 	if (!op->types || op->code == OP_BITCAST)
 		return false;
 	if ((op->types & TYPES_HALF) == TYPES_HALF)

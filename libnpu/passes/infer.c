@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "passes/infer.h"
 
+/* The product that reads it may yet be expanded, and then takes the matrix as it is stored. */
+static bool widens_matrix(const struct node *node)
+{
+	return node->op->code == OP_DEQUANTIZE && node->inputs[0]->shape.rank == 2;
+}
+
 static int infer_and_fold(struct walk *walk, struct node *node)
 {
 	int err = node_check(node);
 
 	if (err)
 		return err;
+	if (node->op->expand)
+		return walk_compound(walk, node);
 	switch (node->op->code) {
 	case OP_WHILE:
 	case OP_IF:
@@ -27,14 +35,19 @@ static int infer_and_fold(struct walk *walk, struct node *node)
 	}
 	if (err)
 		return err;
+	if (walk->context->has_compounds && widens_matrix(node))
+		return 0;
 	return fold_node(walk->context, node, walk->is_initialising);
 }
 
 /* As for a node that has folded, 1 says that it is not to run here. */
 static int set_aside(struct walk *walk, struct node *node, bool needs_values)
 {
-	int err = needs_values ? walk_defer_for_values(walk, node) : walk_defer(walk, node);
+	int err = walk_use_stand_ins(walk, node);
 
+	if (err)
+		return err;
+	err = needs_values ? walk_defer_for_values(walk, node) : walk_defer(walk, node);
 	if (err)
 		return err;
 	return 1;
@@ -79,8 +92,10 @@ static int walk_in_entry(struct walk *walk, struct node *node)
 int walk_node(struct walk *walk, struct node *node)
 {
 	const bool is_in_entry = walk->graph == walk->network->graphs[0] && !walk->is_initialising;
-	int result = is_in_entry ? walk_in_entry(walk, node) : infer_and_fold(walk, node);
+	int result = node->op->expand ? 0 : walk_use_stand_ins(walk, node);
 
+	if (!result)
+		result = is_in_entry ? walk_in_entry(walk, node) : infer_and_fold(walk, node);
 	if (walk->is_initialising && (!result || result == -EAGAIN))
 		result = fail(-ENOTSUP, "it cannot be computed while planning");
 	if (result)

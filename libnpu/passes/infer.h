@@ -17,6 +17,8 @@ struct walk {
 	bool *is_live; /* by graph: a node that is left still calls it */
 	struct walk_variable *variables; /* by number, once there is one */
 	bool is_initialising; /* within CALL_ONCE */
+	struct tensor **stand_ins; /* by id: for the outputs of compound nodes, once there is one */
+	uint32_t stand_in_count;
 
 	struct graph deferred; /* only its nodes */
 	bool starts_with_loop, has_deferred_state;
@@ -37,6 +39,11 @@ int walk_loop(struct walk *walk, struct node *node);
 int walk_branch(struct walk *walk, struct node *node);
 int walk_initialiser(struct walk *walk, struct node *node);
 int walk_variable(struct walk *walk, struct node *node);
+
+int walk_compound(struct walk *walk, struct node *node);
+
+/* Has a node that is not expanded read the tensors that stand in for its inputs. */
+int walk_use_stand_ins(struct walk *walk, struct node *node);
 
 /* The checks of a loop or branch that need no shapes. */
 int check_control(const struct walk *walk, const struct node *node);

@@ -11,6 +11,9 @@ int pass_widen_halves(struct pass_context *context);
 
 int pass_infer(struct pass_context *context);
 
+/* Folds what expansions left unfolded, and pins the constants that the other nodes read. */
+int pass_fold_expanded(struct pass_context *context);
+
 /* Removes nodes that no output needs. */
 int pass_dead_code(struct pass_context *context);
 

@@ -4,13 +4,20 @@
 
 extern const struct fusion fuse_splice, fuse_stored_weights, fuse_padding, fuse_dilation,
 	fuse_activation, merge_transposes, cancel_transposes, transpose_as_view, merge_views,
-	widen_sub_byte_weights;
+	widen_sub_byte_weights, absorb_copy, fuse_channel_scale, fuse_bias;
 
 extern const struct fusion fuse_attention, fuse_rope, fuse_moved_result, fuse_norm,
 	fuse_norm_affine, fuse_written_activation, fuse_gate, mark_rounded_attention;
 
 /* What cannot be inferred as it stands. Nothing has been checked yet. */
 static const struct fusion *const early_fusions[] = { &fuse_splice, &fuse_stored_weights };
+
+/* What an expansion has left unfolded for them. */
+static const struct fusion *const unfolded_fusions[] = { &fuse_stored_weights };
+
+/* What other formats' converters have done already. */
+static const struct fusion *const expanded_fusions[] = { &fuse_channel_scale, &fuse_bias,
+							 &absorb_copy };
 
 static const struct fusion *const fusions[] = {
 	&fuse_padding,	    &fuse_dilation,	&fuse_activation, &merge_transposes,
@@ -29,6 +36,16 @@ static int pass_early_fusions(struct pass_context *context)
 	return fusions_apply(context->network, early_fusions, ARRAY_SIZE(early_fusions));
 }
 
+static int pass_unfolded_fusions(struct pass_context *context)
+{
+	return fusions_apply(context->network, unfolded_fusions, ARRAY_SIZE(unfolded_fusions));
+}
+
+static int pass_expanded_fusions(struct pass_context *context)
+{
+	return fusions_apply(context->network, expanded_fusions, ARRAY_SIZE(expanded_fusions));
+}
+
 static int pass_fusions(struct pass_context *context)
 {
 	return fusions_apply(context->network, fusions, ARRAY_SIZE(fusions));
@@ -43,6 +60,8 @@ typedef int (*pass_fn)(struct pass_context *context);
 
 /* Each finds the network linked. */
 static const pass_fn resolving_passes[] = { pass_widen_halves, pass_early_fusions, pass_infer };
+static const pass_fn expanded_passes[] = { pass_dead_code, pass_unfolded_fusions, pass_dead_code,
+					   pass_fold_expanded, pass_expanded_fusions };
 static const pass_fn simplifying_passes[] = { pass_dead_code, pass_fusions, pass_dead_code,
 					      pass_separate_outputs };
 
@@ -74,6 +93,15 @@ static void apply_arguments(struct graph *graph, const struct argument *argument
 	graph->input_count = kept;
 }
 
+static bool has_compounds(const struct network *network)
+{
+	for (uint32_t g = 0; g < network->graph_count; g++)
+		for (uint32_t i = 0; i < network->graphs[g]->node_count; i++)
+			if (network->graphs[g]->nodes[i]->op->expand)
+				return true;
+	return false;
+}
+
 static int copy_and_resolve(struct pass_context *context)
 {
 	const struct graph_call *call = context->call;
@@ -87,7 +115,11 @@ static int copy_and_resolve(struct pass_context *context)
 	if (call->arguments)
 		apply_arguments(network->graphs[0], call->arguments);
 	network_link(network);
-	return run_passes(context, resolving_passes, ARRAY_SIZE(resolving_passes));
+	context->has_compounds = has_compounds(network);
+	err = run_passes(context, resolving_passes, ARRAY_SIZE(resolving_passes));
+	if (err || !context->has_compounds)
+		return err;
+	return run_passes(context, expanded_passes, ARRAY_SIZE(expanded_passes));
 }
 
 int passes_resolve(struct pass_context *context)

@@ -25,6 +25,7 @@ struct pass_context {
 	uint64_t memory_left; /* for folded constants */
 	const struct network *reshaped_from; /* the model's, if inputs have new shapes; else NULL */
 	uint64_t folded_multiply_adds;
+	bool has_compounds;
 	uint32_t dynamic_control; /* see walk_control() */
 };
 

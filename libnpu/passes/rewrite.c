@@ -38,8 +38,11 @@ static int append_layers(struct network *network, struct node *to, const struct 
 {
 	int err = 0;
 
+	/* The nodes of one expansion share their layer. */
 	for (uint32_t i = 0; !err && i < from->layer_count; i++)
-		err = arena_append(&network->arena, to->layers, to->layer_count, from->layers[i]);
+		if (!to->layer_count || to->layers[to->layer_count - 1] != from->layers[i])
+			err = arena_append(&network->arena, to->layers, to->layer_count,
+					   from->layers[i]);
 	return err;
 }
 

@@ -27,7 +27,8 @@
 
 struct image_page {
 	uint64_t hash; /* while it is evicted */
-	uint64_t pins : 63;
+	uint64_t pins : 60;
+	uint64_t shift : 3; /* its bytes lie so much further on in the file */
 	uint64_t is_evicted : 1;
 };
 
@@ -48,10 +49,10 @@ static int fail_errno(void)
 }
 
 /* -ESTALE if the file ends too soon. */
-static int read_range(int fd, uint8_t *image, size_t offset, size_t bytes)
+static int read_range(int fd, uint8_t *to, size_t offset, size_t bytes)
 {
 	while (bytes) {
-		const ssize_t got = pread(fd, image + offset, bytes, (off_t)offset);
+		const ssize_t got = pread(fd, to, bytes, (off_t)offset);
 
 		if (got < 0 && errno == EINTR)
 			continue;
@@ -59,6 +60,7 @@ static int read_range(int fd, uint8_t *image, size_t offset, size_t bytes)
 			return fail_errno();
 		if (!got)
 			return -ESTALE;
+		to += got;
 		offset += (size_t)got;
 		bytes -= (size_t)got;
 	}
@@ -103,7 +105,7 @@ static int copy_file(struct file_image *image, int fd, uint64_t max_bytes)
 	return err;
 }
 
-int file_image_read(struct file_image *image, const char *path, uint64_t max_bytes)
+int file_image_read(struct file_image *image, const char *path, uint64_t max_bytes, bool may_evict)
 {
 	/* Opening a pipe must not wait for its writer. */
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -112,7 +114,7 @@ int file_image_read(struct file_image *image, const char *path, uint64_t max_byt
 	if (fd < 0)
 		return fail_errno();
 	err = copy_file(image, fd, max_bytes);
-	if (!err && image->bytes > MIN_EVICTED_FILE_BYTES) {
+	if (!err && may_evict && image->bytes > MIN_EVICTED_FILE_BYTES) {
 		image->path = strdup(path);
 		if (image->path)
 			image->pages = calloc(DIV_ROUND_UP(image->bytes, page_bytes()),
@@ -155,6 +157,16 @@ static struct page_range pages_of(const struct file_image *image, const void *da
 				    .end = DIV_ROUND_UP(offset + bytes, size) };
 }
 
+const void *file_image_shift(struct file_image *image, const void *data, size_t bytes, size_t shift)
+{
+	uint8_t *to = (uint8_t *)data - shift;
+	const struct page_range whole = pages_of(image, to, bytes, true);
+
+	for (size_t page = whole.first; page < whole.end; page++)
+		image->pages[page].shift = shift;
+	return memmove(to, data, bytes);
+}
+
 static uint64_t hash_page(const struct file_image *image, size_t page)
 {
 	return XXH3_64bits(image->data + page * page_bytes(), page_bytes());
@@ -176,7 +188,8 @@ static int restore_pages(struct file_image *image, struct page_range range)
 	int err;
 
 	ASAN_UNPOISON_MEMORY_REGION(image->data + offset, bytes);
-	err = read_range(image->fd, image->data, offset, bytes);
+	err = read_range(image->fd, image->data + offset, offset + image->pages[range.first].shift,
+			 bytes);
 	for (size_t page = range.first; !err && page < range.end; page++)
 		if (hash_page(image, page) != image->pages[page].hash)
 			err = -ESTALE;
@@ -228,6 +241,7 @@ void file_image_evict(struct file_image *image, const void *data, size_t bytes)
 		for (end = first; end < all.end && !pages[end].is_evicted && !pages[end].pins;
 		     end++)
 			pages[end] = (struct image_page){ .hash = hash_page(image, end),
+							  .shift = pages[end].shift,
 							  .is_evicted = true };
 		if (end > first)
 			drop_pages(image, (struct page_range){ .first = first, .end = end });

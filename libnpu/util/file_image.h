@@ -6,6 +6,7 @@
 #ifndef UTIL_FILE_IMAGE_H
 #define UTIL_FILE_IMAGE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,8 +19,20 @@ struct file_image {
 	char *path;
 };
 
-int file_image_read(struct file_image *image, const char *path, uint64_t max_bytes);
+int file_image_read(struct file_image *image, const char *path, uint64_t max_bytes, bool may_evict);
 void file_image_free(struct file_image *image);
+
+static inline bool file_image_holds(const struct file_image *image, const void *data)
+{
+	return (uintptr_t)data - (uintptr_t)image->data < image->bytes;
+}
+
+/*
+ * Moves bytes of a new image down by up to 7, over what lay there, and gives their new address.
+ * They come back to that place after an eviction.
+ */
+const void *file_image_shift(struct file_image *image, const void *data, size_t bytes,
+			     size_t shift);
 
 /*
  * These ignore memory that is not the image's. A pin brings the bytes back if need be, or fails

@@ -89,6 +89,10 @@ def run_on(npu: Path, backend: str, test: NodeTest, folder: Path) -> Outcome:
         load_output(folder / backend / f"output_{index}.npy", expected)
         for index, expected in enumerate(test.outputs)
     ]
+    if test.is_random():
+        return Outcome(
+            failure=difference([*map(np.zeros_like, outputs)], [*map(np.zeros_like, test.outputs)])
+        )
     return Outcome(failure=difference(outputs, test.outputs))
 
 

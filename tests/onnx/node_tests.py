@@ -75,6 +75,10 @@ class NodeTest:
             map(is_numeric, self.inputs + self.outputs)
         )
 
+    def is_random(self) -> bool:
+        """Its outputs are NumPy's draws, so only their types and shapes can be right."""
+        return any(node.op_type.startswith("Random") for node in nodes_of(self.graph))
+
     def vocabulary(self) -> set[str]:
         """The names of the operators, attributes and types that it uses."""
         words = {"opset"}

@@ -378,7 +378,7 @@ static void a_file_that_is_cut_anywhere_is_refused(void **state)
 		guarded_free(part, bytes);
 	}
 	file.data[7] = '4';
-	expect_refusal(file, -EINVAL, "TFL3 is missing");
+	expect_refusal(file, -EINVAL, "not a TFLite model");
 	assert_refused(npu_model_load_file("tests", NULL, &model), -EINVAL,
 		       "tests: not a regular file");
 	assert_refused(npu_model_load_file("tests/absent", NULL, &model), -ENOENT, "tests/absent");

@@ -210,7 +210,13 @@ static int read_root(struct reader *reader, const char *signature)
 	return err;
 }
 
-int tflite_import(const struct tflite_source *source, struct network *network)
+/* It follows the root's offset. */
+bool tflite_has_identifier(const uint8_t *data, size_t bytes)
+{
+	return bytes >= 8 && !memcmp(data + 4, "TFL3", 4);
+}
+
+int tflite_import(const struct model_file *source, const char *signature, struct network *network)
 {
 	static const struct importer_ops ops = {
 		.read_tensor = reader_read_tensor,
@@ -225,11 +231,8 @@ int tflite_import(const struct tflite_source *source, struct network *network)
 		.network = network,
 		.work_left = WORK_PER_BYTE * source->bytes,
 	};
-	int err;
+	int err = read_root(&reader, signature);
 
-	if (memcmp(source->data + 4, "TFL3", 4) != 0)
-		return fail(-EINVAL, "not a TFLite model: the identifier TFL3 is missing");
-	err = read_root(&reader, source->signature);
 	arena_free(&reader.arena);
 	/* Whatever else went wrong then came of reading nonsense. */
 	if (reader.file.is_damaged)

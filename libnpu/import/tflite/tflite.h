@@ -4,17 +4,14 @@
 #define IMPORT_TFLITE_TFLITE_H
 
 #include "graph/network.h"
+#include "import/file.h"
 
-/* The root's offset, and the identifier. */
-#define TFLITE_HEADER_BYTES 8
+bool tflite_has_identifier(const uint8_t *data, size_t bytes);
 
-struct tflite_source {
-	const uint8_t *data;
-	size_t bytes; /* at least TFLITE_HEADER_BYTES */
-	const char *signature; /* the entry point; NULL for the first subgraph */
-};
-
-/* The network is empty but for the application's operators. */
-int tflite_import(const struct tflite_source *source, struct network *network);
+/*
+ * For a file that has it. The network is empty but for the application's operators. The signature
+ * is the entry point, or NULL for the first subgraph.
+ */
+int tflite_import(const struct model_file *source, const char *signature, struct network *network);
 
 #endif

@@ -35,7 +35,8 @@ static bool find_tied_layer(const struct cpu *cpu, const struct tensor *table, s
 			const struct node *node = config->graphs[g]->nodes[i];
 
 			if (node->op->code == OP_FULLY_CONNECTED && node->inputs[1] == table &&
-			    stage_of_node(cpu, node, stage) && stage->kernel->unpack)
+			    stage_of_node(cpu, node, stage) && stage->kernel->unpack &&
+			    stage->product.order == WEIGHTS_BY_CHANNEL)
 				return true;
 		}
 	}
