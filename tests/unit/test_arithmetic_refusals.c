@@ -85,7 +85,7 @@ static const struct refusal refusals[] = {
 	{ "'in03' has 4 elements, not 3", { "TRANSPOSE_CONV", { WANTED(1, 4, 4, 3), BYTE_FILTER, BYTE_IMAGE, { I32(4) } }, { I8(1, 0) }, { STRIDES } } },
 	{ "'in00' asks for shape [1,4,4,2]", { "TRANSPOSE_CONV", { WANTED(1, 4, 4, 2), FILTER, IMAGE }, REAL, { STRIDES } } },
 	{ "'in00' asks for shape [1,-4,4,3]", { "TRANSPOSE_CONV", { WANTED(1, -4, 4, 3), FILTER, IMAGE }, REAL, { STRIDES } } },
-	{ "padding is 3", { "TRANSPOSE_CONV", { WANTED(1, 4, 4, 3), FILTER, IMAGE }, REAL, { STRIDES, EXPLICIT } } },
+	{ "the padding is 9", { "TRANSPOSE_CONV", { WANTED(1, 4, 4, 3), FILTER, IMAGE }, REAL, { STRIDES, EXPLICIT, { "pad_top", 9 } } } },
 	{ "stride_d is 0", { "CONV_3D", { { F32(1, 2, 2, 2, 2) }, { F32(1, 1, 1, 2, 3) } }, REAL, { STRIDES } } },
 	{ "does not suit", { "CONV_3D", { { F32(1, 2, 2, 2, 2) }, { F32(1, 1, 1, 3, 2) } }, REAL, { STRIDES, { "stride_d", 1 } } } },
 	{ "cannot be multiplied", { "FULLY_CONNECTED", { { F32(7) }, { F32(2, 3) } }, REAL } },
