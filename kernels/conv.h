@@ -42,6 +42,7 @@ struct conv_filter {
 	const void *weights; /* [channel][segment][depth], or for depthwise [segment][channel] */
 	const void *bias; /* float or int32; may be NULL */
 	const struct multiplier *multipliers; /* by channel; NULL to have the int32 sums written */
+	bool float_scaling; /* by scale_in_float(), not scale_int32() */
 	int32_t weight_zero;
 	int32_t input_zero; /* in the kernel's operand */
 };
@@ -59,7 +60,7 @@ struct conv_layer {
 	const void *packed; /* aligned to a cache line */
 	const uint32_t *segment_offsets; /* in bytes, from a pixel's first segment */
 	int32_t weight_offset; /* the weights' zero point once they are int8 */
-	bool writes_sums;
+	bool writes_sums, float_scaling;
 	struct byte_coding coding;
 	float min, max;
 };

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* TFLite's integer scaling rule. Overflow wraps, as it does in the reference's binaries. */
+/*
+ * The rules by which integers are scaled. In TFLite's, overflow wraps, as it does in the
+ * reference's binaries. ONNX's is called float scaling.
+ */
 #ifndef KERNELS_FIXED_POINT_H
 #define KERNELS_FIXED_POINT_H
 
@@ -7,7 +10,10 @@
 
 /* value / 2^31 * 2^shift; value is 0 or at least 2^30, and shift is at least -31. */
 struct multiplier {
-	int32_t value;
+	union {
+		int32_t value;
+		float factor; /* all there is to float scaling */
+	};
 	int32_t shift;
 };
 
@@ -33,6 +39,16 @@ static inline int32_t scale_int32(int32_t x, struct multiplier by)
 		return rounding_doubling_high_mul((int32_t)((uint32_t)x << (by.shift & 31)),
 						  by.value);
 	return rounding_shift_right(rounding_doubling_high_mul(x, by.value), -by.shift);
+}
+
+/* Halves round to even. The factor is finite. */
+static inline int32_t scale_in_float(int32_t x, float factor)
+{
+	const float product = (float)x * factor;
+
+	if (__builtin_fabsf(product) > 0x1p30f)
+		return product < 0 ? -(1 << 30) : 1 << 30;
+	return (int32_t)__builtin_rintf(product);
 }
 
 static inline uint32_t multiplier_reduced(struct multiplier by)

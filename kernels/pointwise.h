@@ -29,7 +29,7 @@ struct quantized_params {
 	struct byte_coding out;
 	int32_t left_shift; /* of a sum's inputs */
 	bool subtracts;
-	struct multiplier a_scale, b_scale, out_scale;
+	struct multiplier a_scale, b_scale, out_scale; /* in float, those of the tensors */
 };
 
 /*
@@ -83,6 +83,7 @@ struct pointwise_kernels {
 
 	pointwise_fn look_up; /* uint8_t[256] */
 	pointwise_fn add, multiply, squared_difference; /* struct quantized_params */
+	pointwise_fn add_in_float, multiply_in_float; /* the same, on the real values */
 	pointwise_fn add_linear; /* NULL where it is no faster than add */
 
 	/* struct float_params. The second of each pair takes one b for a whole row. */

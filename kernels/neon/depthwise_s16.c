@@ -45,7 +45,9 @@ ALWAYS_INLINE void store_pixel(const struct conv_layer *layer, const struct bloc
 			store_first(out + SIMD_BYTES, (vu8)sums[1], (channels - LANES) * 4,
 				    SIMD_BYTES);
 	} else {
-		const vi16 scaled = scale_sums(sums, &block->scales, REQUANTIZE_ANY);
+		const vi16 scaled = layer->float_scaling ?
+					    scale_sums(sums, &block->scales, REQUANTIZE_IN_FLOAT) :
+					    scale_sums(sums, &block->scales, REQUANTIZE_ANY);
 
 		store_first(out, round_to_bytes(scaled, scaled, limits, REQUANTIZE_ANY), channels,
 			    SCALE_LANES);

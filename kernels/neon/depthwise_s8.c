@@ -300,7 +300,13 @@ ALWAYS_INLINE void run_cases(const struct conv_layer *layer, const struct conv_c
 			     const struct block *block, const int size, const int stride,
 			     const bool dots)
 {
-	if (size > 3 || !block->all_right)
+	if (layer->float_scaling)
+		run_block(layer, call, block,
+			  (struct form){ .size = size,
+					 .stride = stride,
+					 .dots = dots,
+					 .how = REQUANTIZE_IN_FLOAT });
+	else if (size > 3 || !block->all_right)
 		run_block(layer, call, block,
 			  (struct form){ .size = size,
 					 .stride = stride,

@@ -130,6 +130,8 @@ ALWAYS_INLINE void finish_tile(const struct panel *panel, size_t pixel, const si
 		finish_bytes(panel, pixel, rows, vectors, sums, REQUANTIZE_SATURATED);
 	else if (finish->how == REQUANTIZE_RIGHT)
 		finish_bytes(panel, pixel, rows, vectors, sums, REQUANTIZE_RIGHT);
+	else if (finish->how == REQUANTIZE_IN_FLOAT)
+		finish_bytes(panel, pixel, rows, vectors, sums, REQUANTIZE_IN_FLOAT);
 	else
 		finish_bytes(panel, pixel, rows, vectors, sums, REQUANTIZE_ANY);
 }
@@ -148,6 +150,8 @@ static void run(const struct conv_layer *layer, const struct conv_call *call)
 		finish.header =
 			(const void *)((const char *)layer->packed + first / PANEL * stride);
 		finish.how = finish.header->all_right ? right : REQUANTIZE_ANY;
+		if (layer->float_scaling)
+			finish.how = REQUANTIZE_IN_FLOAT;
 		panel.starts = (const vi32 *)(finish.header + 1);
 		run_panel(&panel, first, layer->writes_sums ? sizeof(int32_t) : 1);
 	}

@@ -13,6 +13,7 @@ enum requantize {
 	REQUANTIZE_SATURATED,
 	REQUANTIZE_RIGHT, /* every shift is to the right */
 	REQUANTIZE_ANY,
+	REQUANTIZE_IN_FLOAT, /* a value is the bits of a factor */
 };
 
 /*
@@ -69,6 +70,9 @@ ALWAYS_INLINE struct byte_limits byte_limits_of(struct byte_coding coding)
 ALWAYS_INLINE vi32 scale_vector(vi32 sum, const struct scales *by, size_t half,
 				const enum requantize how)
 {
+	if (how == REQUANTIZE_IN_FLOAT)
+		return vqshlq_n_s32(vcvtnq_s32_f32(vcvtq_f32_s32(sum) * (vf32)by->value[half]),
+				    UPPER_HALF_SHIFT);
 	if (how == REQUANTIZE_ANY)
 		sum = vshlq_s32(sum, by->left[half]);
 	sum = vqrdmulhq_s32(sum, by->value[half]);

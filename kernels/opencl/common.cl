@@ -71,6 +71,18 @@ INLINE int linear_sum(uint a, uint b, uint a_factor, uint b_factor, uint offset,
 	return clamp((int)(a * a_factor + b * b_factor + offset) >> shift, low, high);
 }
 
+/* The last step of float scaling. */
+INLINE int nearest_steps(float steps)
+{
+	return isnan(steps) ? 0 : (int)rint(clamp_float(steps, -0x1p30f, 0x1p30f));
+}
+
+/* The factor is given by its bits. */
+INLINE int scale_in_float(int x, int factor)
+{
+	return convert_int_sat_rte(x * as_float(factor));
+}
+
 INLINE int quantize(float real, float scale)
 {
 	return isnan(real) ? 0 : (int)clamp_float(round(real / scale), -0x1p30f, 0x1p30f);

@@ -7,6 +7,9 @@ INLINE value_t conclude(PARAMETERS, value_t total, int count)
 	float result = IS_MAX ? total : total / count;
 
 	return clamp_float(IS_L2 ? sqrt(result) : result, as_float(OUT_MIN), as_float(OUT_MAX));
+#elif FLOAT_SCALING
+	return place_steps(nearest_steps(as_float(total) / count / as_float(OUT_SCALE)), OUT_ZERO,
+			   OUT_MIN, OUT_MAX);
 #else
 	int mean = (total > 0 ? total + count / 2 : total - count / 2) / max(count, 1);
 
@@ -41,10 +44,15 @@ KERNEL(pool)
 		UNROLL for (uint i = 0; i < LANES; i++) {
 			value_t value = in_value(pixel.lanes[i]);
 
+#if FLOAT_SCALING
+			/* A total holds the bits of a float. */
+			totals[i] = as_int(as_float(totals[i]) + (value - IN_ZERO) * as_float(IN_SCALE));
+#else
 			if (IS_MAX)
 				totals[i] = value > totals[i] ? value : totals[i];
 			else
 				totals[i] += IS_L2 ? value * value : value;
+#endif
 		}
 	}
 	UNROLL for (uint i = 0; i < LANES; i++)

@@ -22,7 +22,9 @@ KERNEL(reduce)
 #if IS_FLOAT
 	total = IS_MEAN ? total / COUNT : total;
 #else
-	if (!IS_MAX && !IS_MIN)
+	if (FLOAT_SCALING)
+		total = place_steps(scale_in_float(total, MULTIPLIER), OUT_ZERO, OUT_MIN, OUT_MAX);
+	else if (!IS_MAX && !IS_MIN)
 		total = clamp((int)((uint)scale_int32(total, MULTIPLIER, SHIFT) + OUT_ZERO), OUT_MIN,
 			      OUT_MAX);
 #endif

@@ -59,7 +59,8 @@ INLINE union chunk load_chunk(PARAMETERS, struct origin origin, uint number)
 	}
 	UNROLL for (uint i = 0; i < CHUNK_ELEMENTS; i++)
 		chunk.elements[i] = in_element(scale_sum(inner_channels[first + i], sums[i], INNER_ZERO,
-							 INNER_MIN, INNER_MAX, INNER_SHIFTS_RIGHT));
+							 INNER_MIN, INNER_MAX, INNER_SHIFTS_RIGHT,
+							 INNER_FLOAT_SCALING));
 	if (HAS_TAIL && first != number * CHUNK_ELEMENTS)
 		chunk.bits = 0;
 	return chunk;

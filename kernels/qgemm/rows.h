@@ -112,17 +112,6 @@ ALWAYS_INLINE vi32 unsigned_max(vi32 a, vi32 b)
 #endif
 }
 
-ALWAYS_INLINE vi32 nearest(vf32 values)
-{
-#if defined(SIMD_X86)
-	return (vi32)AVX(cvtps_epi32)(values);
-#elif defined(SIMD_NEON)
-	return vcvtnq_s32_f32(values);
-#else
-	return LANEWISE(vi32, __builtin_lrintf(values[i]));
-#endif
-}
-
 ALWAYS_INLINE float largest_float(vi32 bits)
 {
 #ifdef SIMD_NEON
@@ -271,8 +260,8 @@ ALWAYS_INLINE void quantize_row(const struct row *in, void *tile, size_t row,
 				const vf32 steps =
 					(f32_load(values + v * LANES) - offset) * inverse;
 
-				integers[v] = nearest(steps);
-				remainders[v] = nearest(
+				integers[v] = i32_nearest(steps);
+				remainders[v] = i32_nearest(
 					(steps - __builtin_convertvector(integers[v], vf32)) *
 					REMAINDER_STEPS);
 				sum += (vu32)integers[v];

@@ -207,6 +207,10 @@ static void combine_row(const struct ref_binary *binary, const void *a, const vo
 			else
 				real_store(type, out, at,
 					   activate_real(binary, real_round(type, value)));
+		} else if (binary->float_scaling) {
+			scaled_store(&binary->out, out, at,
+				     (float)combine_reals(binary, scaled_load(&binary->in[0], a, i),
+							  scaled_load(&binary->in[1], b, j)));
 		} else if (binary->is_quantized) {
 			steps_store(&binary->out, out, at,
 				    combine_steps(binary, steps_load(&binary->in[0], a, i),

@@ -45,6 +45,7 @@ struct ref_binary {
 	float min, max; /* of a result that is not quantised */
 
 	bool is_quantized;
+	bool float_scaling; /* the real values are combined, and what follows is unused */
 	/* Sums, differences and comparisons first bring both sides to one finer scale. */
 	int32_t left_shift;
 	struct multiplier in_scaling[2];

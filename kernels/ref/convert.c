@@ -6,7 +6,7 @@
 #include "kernels/half.h"
 #include "kernels/ref/real.h"
 
-void ref_quantize(const struct ref_affine *affine, const float *in, void *out)
+void ref_quantize(const struct ref_affine *affine, bool to_even, const float *in, void *out)
 {
 	struct number_format format = affine->format;
 
@@ -14,8 +14,12 @@ void ref_quantize(const struct ref_affine *affine, const float *in, void *out)
 		float scale = affine->scales[run % affine->channels];
 
 		format.zero = affine->zero_points[run % affine->channels];
-		for (size_t end = at + affine->run_length; at < end; at++)
-			steps_store(&format, out, at, steps_from_float(roundf(in[at] / scale)));
+		for (size_t end = at + affine->run_length; at < end; at++) {
+			const float steps = in[at] / scale;
+
+			steps_store(&format, out, at,
+				    steps_from_float(to_even ? rintf(steps) : roundf(steps)));
+		}
 	}
 }
 
@@ -82,6 +86,13 @@ void ref_requantize(const struct number_format *from, const struct number_format
 {
 	for (size_t at = 0; at < count; at++)
 		steps_store(to, out, at, scale_int32(steps_load(from, in, at), by));
+}
+
+void ref_requantize_in_float(const struct number_format *from, const struct number_format *to,
+			     const void *in, void *out, size_t count)
+{
+	for (size_t at = 0; at < count; at++)
+		scaled_store(to, out, at, scaled_load(from, in, at));
 }
 
 /* 256 steps that span a row of floats, counted from zero. */

@@ -22,7 +22,8 @@ struct ref_affine {
 	const void *block_scales;
 };
 
-void ref_quantize(const struct ref_affine *affine, const float *in, void *out);
+/* Halves round away from zero, or to even. */
+void ref_quantize(const struct ref_affine *affine, bool to_even, const float *in, void *out);
 
 /* Elements [first, first + count) of in go to the start of out. */
 void ref_dequantize(const struct ref_affine *affine, const void *in, size_t first, size_t count,
@@ -30,6 +31,9 @@ void ref_dequantize(const struct ref_affine *affine, const void *in, size_t firs
 
 void ref_requantize(const struct number_format *from, const struct number_format *to,
 		    struct multiplier by, const void *in, void *out, size_t count);
+
+void ref_requantize_in_float(const struct number_format *from, const struct number_format *to,
+			     const void *in, void *out, size_t count);
 
 /* Moves each float to the nearest step of the row's own grid. */
 void ref_dynamic_round(const float *in, float *out, size_t count, bool is_asymmetric);

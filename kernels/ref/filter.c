@@ -45,6 +45,8 @@ struct walk {
 
 DEFINE_DOT(dot_uint8, uint8_t, uint8_t, int32_t)
 DEFINE_DOT(dot_int8, int8_t, int8_t, int32_t)
+DEFINE_DOT(dot_uint8_int8, uint8_t, int8_t, int32_t)
+DEFINE_DOT(dot_int8_uint8, int8_t, uint8_t, int32_t)
 DEFINE_DOT(dot_int16_int8, int16_t, int8_t, int32_t)
 DEFINE_DOT(dot_int16, int16_t, int16_t, int64_t)
 
@@ -110,6 +112,12 @@ static void add_products(const struct ref_filter *filter, struct sum *sum, struc
 	else if (filter->weights_format.type == NUMBER_INT4 ||
 		 filter->weights_format.type == NUMBER_INT2)
 		sum->integer += dot_sub_bytes(filter, in, weights, count);
+	else if (filter->in_format.type == NUMBER_UINT8 &&
+		 filter->weights_format.type == NUMBER_INT8)
+		sum->integer += dot_uint8_int8(filter, in, weights, count);
+	else if (filter->in_format.type == NUMBER_INT8 &&
+		 filter->weights_format.type == NUMBER_UINT8)
+		sum->integer += dot_int8_uint8(filter, in, weights, count);
 	else if (filter->in_format.type == NUMBER_UINT8)
 		sum->integer += dot_uint8(filter, in, weights, count);
 	else if (filter->in_format.type == NUMBER_INT8)
@@ -138,6 +146,8 @@ static void store_sum(const struct ref_filter *filter, struct sum sum, size_t ch
 		total += number_load(filter->bias_type, filter->bias, channel);
 	if (!filter->multipliers)
 		steps = (int32_t)total;
+	else if (filter->float_scaling)
+		steps = scale_in_float((int32_t)total, filter->multipliers[scale].factor);
 	else if (filter->wide_sums)
 		steps = scale_int64((int64_t)total, filter->multipliers[scale]);
 	else

@@ -13,6 +13,7 @@ struct ref_filter {
 	struct number_format in_format, weights_format, out_format;
 	enum number_type bias_type;
 	bool wide_sums; /* of 64 bits; other integer sums wrap at 32 */
+	bool float_scaling;
 	bool per_channel; /* else multipliers and weight_scales have one entry */
 	const struct multiplier *multipliers; /* NULL: the output is the sum itself */
 	const float *weight_scales; /* for integer weights on a float input */

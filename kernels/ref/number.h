@@ -37,6 +37,7 @@ struct number_format {
 	enum number_type type;
 	int32_t zero;
 	int32_t min, max;
+	float scale; /* the first, if it has any */
 };
 
 /* A signed element of 4 or 2 bits. A byte holds its first one in its low bits. */
@@ -167,6 +168,18 @@ static inline int32_t steps_from_float(float whole)
 	if (__builtin_isnan(whole))
 		return 0;
 	return (int32_t)CLAMP(whole, -0x1p30f, 0x1p30f);
+}
+
+/* Float scaling works on the real values, and rounds halves to even. */
+static inline float scaled_load(const struct number_format *format, const void *data, size_t at)
+{
+	return (float)steps_load(format, data, at) * format->scale;
+}
+
+static inline void scaled_store(const struct number_format *format, void *data, size_t at,
+				float real)
+{
+	steps_store(format, data, at, steps_from_float(__builtin_rintf(real / format->scale)));
 }
 
 /* NaN passes through. */

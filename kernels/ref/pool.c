@@ -46,6 +46,19 @@ static int64_t pool_integers(const struct ref_pool *pool, const void *in, const 
 	return (sum > 0 ? sum + count / 2 : sum - count / 2) / count;
 }
 
+static float average_reals(const struct number_format *format, const void *in,
+			   const struct area *area)
+{
+	float sum = 0;
+
+	for (size_t y = 0; y < area->rows; y++)
+		for (size_t x = 0; x < area->columns; x++)
+			sum += scaled_load(format, in,
+					   area->start + y * area->row_step +
+						   x * area->column_step);
+	return sum / (float)(area->rows * area->columns);
+}
+
 void ref_pool(const struct ref_pool *pool, const void *in, void *out)
 {
 	const struct window *window = &pool->window;
@@ -65,6 +78,9 @@ void ref_pool(const struct ref_pool *pool, const void *in, void *out)
 				float value = pool_floats(pool->kind, in, &area);
 
 				((float *)out)[at] = clamp_float(value, pool->min, pool->max);
+			} else if (pool->float_scaling) {
+				scaled_store(format, out, at,
+					     average_reals(&pool->in_format, in, &area));
 			} else {
 				steps_store(format, out, at,
 					    pool_integers(pool, in, &area) - format->zero);

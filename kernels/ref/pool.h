@@ -17,6 +17,9 @@ struct ref_pool {
 	struct window window;
 	struct number_format format; /* integers are pooled as stored, whatever their zero point */
 	float min, max; /* of a float output */
+	/* The real values of the input are averaged, in the order of its elements. */
+	bool float_scaling;
+	struct number_format in_format;
 };
 
 void ref_pool(const struct ref_pool *pool, const void *in, void *out);

@@ -99,8 +99,12 @@ static int64_t finish_whole(const struct reduction *r, int64_t total, size_t cou
 		return r->kind == REDUCE_MEAN && count ? total / (int64_t)count : total;
 	if (!count)
 		return 0;
-	scaled = r->kind == REDUCE_PRODUCT ? scale_int64(total, r->scale) :
-					     scale_int32((int32_t)total, r->scale);
+	if (r->kind == REDUCE_PRODUCT)
+		scaled = scale_int64(total, r->scale);
+	else if (r->float_scaling)
+		scaled = scale_in_float((int32_t)total, r->scale.factor);
+	else
+		scaled = scale_int32((int32_t)total, r->scale);
 	scaled = (int32_t)((int64_t)scaled + r->out_zero);
 	return CLAMP(scaled, number_lowest(r->type), number_highest(r->type));
 }

@@ -30,6 +30,7 @@ struct reduction {
 	 * product is scaled after every factor.
 	 */
 	bool quantised;
+	bool float_scaling; /* scale_in_float() takes the place of scale_int32() */
 	int32_t in_zero, out_zero;
 	struct multiplier scale;
 };

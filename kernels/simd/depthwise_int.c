@@ -82,6 +82,8 @@ static void any_run(const struct conv_layer *layer, const struct conv_call *call
 
 		if (layer->writes_sums)
 			gather_block(layer, call, &block, FINISH_SUMS);
+		else if (layer->float_scaling)
+			gather_block(layer, call, &block, FINISH_FLOAT_SCALED);
 		else
 			gather_block(layer, call, &block, FINISH_BYTES);
 	}
@@ -150,8 +152,13 @@ ALWAYS_INLINE void run_sliding(const struct conv_layer *layer, const struct conv
 			slide_block(layer, call, &block, size, stride, 2, FINISH_SUMS);
 		else if (BEST_DEPTH != 2 && is_wide && finish == FINISH_SATURATED)
 			slide_block(layer, call, &block, size, stride, 2, FINISH_SATURATED);
+		else if (BEST_DEPTH != 2 && is_wide && finish == FINISH_FLOAT_SCALED)
+			slide_block(layer, call, &block, size, stride, 2, FINISH_FLOAT_SCALED);
 		else if (BEST_DEPTH != 2 && is_wide)
 			slide_block(layer, call, &block, size, stride, 2, FINISH_BYTES);
+		else if (finish == FINISH_FLOAT_SCALED)
+			slide_block(layer, call, &block, size, stride, BEST_DEPTH,
+				    FINISH_FLOAT_SCALED);
 		else if (finish == FINISH_SATURATED)
 			slide_block(layer, call, &block, size, stride, BEST_DEPTH,
 				    FINISH_SATURATED);

@@ -14,6 +14,7 @@ enum finish {
 	FINISH_BYTES,
 	/* Zero is 0 and the clamp is 0 to 255, as after most RELUs: saturation does it all. */
 	FINISH_SATURATED,
+	FINISH_FLOAT_SCALED, /* to bytes */
 };
 
 ALWAYS_INLINE enum finish integer_finish(const struct conv_layer *layer)
@@ -22,6 +23,8 @@ ALWAYS_INLINE enum finish integer_finish(const struct conv_layer *layer)
 
 	if (layer->writes_sums)
 		return FINISH_SUMS;
+	if (layer->float_scaling)
+		return FINISH_FLOAT_SCALED;
 	return !coding->zero && !coding->min && coding->max == 255 ? FINISH_SATURATED :
 								     FINISH_BYTES;
 }
@@ -36,7 +39,10 @@ ALWAYS_INLINE enum finish integer_finish(const struct conv_layer *layer)
  */
 struct scaling {
 	vi32 start; /* the sum's first value */
-	vu32 doubled; /* 2m */
+	union {
+		vu32 doubled; /* 2m */
+		vf32 factor; /* of float scaling, which needs none of the rest */
+	};
 	vu32 offset; /* half - k */
 	vi32 shift;
 	vi32 half; /* of the last step; below it, a value was negative */
@@ -52,6 +58,8 @@ static inline bool scaling_fits(const struct conv_filter *filter)
 {
 	int64_t reach = filter_reach(filter);
 
+	if (filter->float_scaling)
+		return true;
 	if (reach >= 1 << 30)
 		return false;
 	for (size_t c = 0; c < filter->shape.channels; c++) {
@@ -78,7 +86,9 @@ static inline void pack_scaling_lane(struct scaling *scaling, size_t lane,
 {
 	uint32_t start = (uint32_t)filter_start(filter, channel);
 
-	if (filter->multipliers) {
+	if (filter->float_scaling) {
+		scaling->factor[lane] = filter->multipliers[channel].factor;
+	} else if (filter->multipliers) {
 		struct multiplier by = filter->multipliers[channel];
 		int64_t d = scaling_displacement(filter_bias(filter, channel), by.value);
 		uint32_t k = (uint32_t)((uint64_t)d * (uint64_t)by.value >> 31);
@@ -119,6 +129,8 @@ ALWAYS_INLINE vi32 round_product(vu32 upper_word, const struct scaling *by, enum
 
 ALWAYS_INLINE vi32 scale(vi32 sum, const struct scaling *by, enum finish finish)
 {
+	if (finish == FINISH_FLOAT_SCALED)
+		return i32_scale_in_float(sum, by->factor);
 	return round_product(u32_mul_high((vu32)sum, by->doubled), by, finish);
 }
 

@@ -240,6 +240,8 @@ ALWAYS_INLINE void finish_tile(const struct panel *panel, size_t pixel, const si
 	}
 	if (panel->finish == FINISH_SATURATED)
 		finish_bytes(panel, pixel, rows, vectors, sums, FINISH_SATURATED);
+	else if (panel->finish == FINISH_FLOAT_SCALED)
+		finish_bytes(panel, pixel, rows, vectors, sums, FINISH_FLOAT_SCALED);
 	else
 		finish_bytes(panel, pixel, rows, vectors, sums, FINISH_BYTES);
 }

@@ -16,11 +16,13 @@
 			       count - i);                                                         \
 	}
 
-/* A true division, and halves away from zero, as the reference has. NaN gives 0. */
-ALWAYS_INLINE vi32 to_steps(vf32 x, float scale)
+/* A true division, as the reference has. NaN gives 0. */
+ALWAYS_INLINE vi32 to_steps(vf32 x, float scale, bool rounds_to_even)
 {
 	x = f32_clamp(x / scale, f32_splat(-0x1p17f), f32_splat(0x1p17f));
 	x = (vf32)((vi32)x & (x >= -0x1p17f));
+	if (rounds_to_even)
+		return i32_nearest(x);
 	return i32_from_f32(x + f32_with_sign(f32_splat(0x1.fffffep-2f), x));
 }
 
@@ -29,8 +31,15 @@ static void quantize(void *out, const void *in, size_t count, const struct map_r
 	int32_t zero = rule->zero + element_bias(rule->integer_type);
 	float scale = rule->scale;
 
-	SPECIALISE_BY_INTEGER(rule->integer_type,
-			      MAP_ELEMENTS(NUMBER_FLOAT32, TYPE, to_steps(x, scale) + zero));
+	if (rule->rounds_to_even) {
+		SPECIALISE_BY_INTEGER(
+			rule->integer_type,
+			MAP_ELEMENTS(NUMBER_FLOAT32, TYPE, to_steps(x, scale, true) + zero));
+	} else {
+		SPECIALISE_BY_INTEGER(
+			rule->integer_type,
+			MAP_ELEMENTS(NUMBER_FLOAT32, TYPE, to_steps(x, scale, false) + zero));
+	}
 }
 
 static void dequantize(void *out, const void *in, size_t count, const struct map_rule *rule)

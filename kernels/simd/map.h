@@ -37,6 +37,7 @@ struct map_rule {
 	enum number_type integer_type; /* of the side that is not float: 8 or 16 bits */
 	int32_t zero;
 	float scale; /* or LEAKY_RELU's slope */
+	bool rounds_to_even; /* else halves go away from zero */
 };
 
 typedef void (*map_fn)(void *out, const void *in, size_t count, const struct map_rule *rule);

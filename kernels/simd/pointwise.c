@@ -174,7 +174,20 @@ enum quantized_op {
 	QUANTIZED_ADD,
 	QUANTIZED_MULTIPLY,
 	QUANTIZED_SQUARED_DIFFERENCE,
+	QUANTIZED_ADD_IN_FLOAT,
+	QUANTIZED_MULTIPLY_IN_FLOAT,
 };
+
+ALWAYS_INLINE vi32 combine_in_float(vi32 a, vi32 b, const struct quantized_params *params,
+				    const enum quantized_op op)
+{
+	const float b_factor = params->subtracts ? -params->b_scale.factor : params->b_scale.factor;
+	const vf32 x = __builtin_convertvector(a, vf32) * params->a_scale.factor;
+	const vf32 y = __builtin_convertvector(b, vf32) * b_factor;
+
+	return i32_nearest_steps((op == QUANTIZED_ADD_IN_FLOAT ? x + y : x * y) /
+				 params->out_scale.factor);
+}
 
 ALWAYS_INLINE void quantized_step(const struct step *step, const struct quantized_params *params,
 				  const enum quantized_op op)
@@ -189,6 +202,10 @@ ALWAYS_INLINE void quantized_step(const struct step *step, const struct quantize
 		vi32 a = i32_load_u8((const char *)&a_bytes + i * LANES) - params->a.zero;
 		vi32 b = i32_load_u8((const char *)&b_bytes + i * LANES) - params->b.zero;
 
+		if (op == QUANTIZED_ADD_IN_FLOAT || op == QUANTIZED_MULTIPLY_IN_FLOAT) {
+			out[i] = combine_in_float(a, b, params, op);
+			continue;
+		}
 		if (op == QUANTIZED_MULTIPLY) {
 			a *= b;
 		} else {
@@ -204,27 +221,19 @@ ALWAYS_INLINE void quantized_step(const struct step *step, const struct quantize
 	store(step, encode(out[0], out[1], out[2], out[3], &coding, FINISH_BYTES), 1);
 }
 
-static void add(const struct span *span, const void *data)
-{
-	const struct quantized_params params = *(const struct quantized_params *)data;
+#define QUANTIZED_KERNEL(name, op)                                                             \
+	static void name(const struct span *span, const void *data)                            \
+	{                                                                                      \
+		const struct quantized_params params = *(const struct quantized_params *)data; \
+                                                                                               \
+		FOR_EACH_STEP(span, step, SIMD_BYTES, quantized_step(&step, &params, op));     \
+	}
 
-	FOR_EACH_STEP(span, step, SIMD_BYTES, quantized_step(&step, &params, QUANTIZED_ADD));
-}
-
-static void multiply(const struct span *span, const void *data)
-{
-	const struct quantized_params params = *(const struct quantized_params *)data;
-
-	FOR_EACH_STEP(span, step, SIMD_BYTES, quantized_step(&step, &params, QUANTIZED_MULTIPLY));
-}
-
-static void squared_difference(const struct span *span, const void *data)
-{
-	const struct quantized_params params = *(const struct quantized_params *)data;
-
-	FOR_EACH_STEP(span, step, SIMD_BYTES,
-		      quantized_step(&step, &params, QUANTIZED_SQUARED_DIFFERENCE));
-}
+QUANTIZED_KERNEL(add, QUANTIZED_ADD)
+QUANTIZED_KERNEL(multiply, QUANTIZED_MULTIPLY)
+QUANTIZED_KERNEL(squared_difference, QUANTIZED_SQUARED_DIFFERENCE)
+QUANTIZED_KERNEL(add_in_float, QUANTIZED_ADD_IN_FLOAT)
+QUANTIZED_KERNEL(multiply_in_float, QUANTIZED_MULTIPLY_IN_FLOAT)
 
 #ifdef SIMD_X86
 ALWAYS_INLINE vint linear(vint pairs, const struct linear_params *params)
@@ -322,6 +331,8 @@ const struct pointwise_kernels SIMD_SYMBOL(pointwise_kernels) = {
 	.look_up = look_up,
 	.add = add,
 	.multiply = multiply,
+	.add_in_float = add_in_float,
+	.multiply_in_float = multiply_in_float,
 	.squared_difference = squared_difference,
 #ifndef SIMD_PORTABLE
 	.add_linear = add_linear,

@@ -127,10 +127,26 @@ ALWAYS_INLINE vi32 divide_rounding(vi32 sum, struct quotient by)
 	return ((vi32)quotient ^ sign) - sign;
 }
 
+ALWAYS_INLINE vi32 sum_steps(vi32 sum, struct quotient by)
+{
+	const struct pool_rule *rule = by.rule;
+	const int32_t shift = rule->scale.shift;
+
+	if (rule->result == POOL_REAL_AVERAGE)
+		return i32_nearest_steps((vf32)sum / (float)by.count / rule->out_scale);
+	sum = (vi32)((vu32)sum - (uint32_t)(element_bias(rule->type) + rule->in_zero) * by.count);
+	if (rule->result == POOL_AVERAGE)
+		return divide_rounding(sum, by);
+	if (rule->result == POOL_FLOAT_SCALED_SUM)
+		return i32_scale_in_float(sum, f32_splat(rule->scale.factor));
+	return i32_scale(sum, i32_splat(rule->scale.value), i32_splat(MAX(shift, 0)),
+			 i32_splat(MAX(-shift, 0)));
+}
+
 static void sum_store(uint8_t *out, vi32 sum, size_t lanes, struct quotient by)
 {
 	const struct pool_rule *rule = by.rule;
-	int32_t bias = element_bias(rule->type), shift = rule->scale.shift;
+	int32_t bias = element_bias(rule->type);
 
 	if (rule->type == NUMBER_FLOAT32) {
 		vf32 real = rule->result == POOL_AVERAGE ? (vf32)sum / (float)by.count : (vf32)sum;
@@ -139,12 +155,7 @@ static void sum_store(uint8_t *out, vi32 sum, size_t lanes, struct quotient by)
 		elements_store(out, NUMBER_FLOAT32, (vi32)real, lanes);
 		return;
 	}
-	sum = (vi32)((vu32)sum - (uint32_t)(bias + rule->in_zero) * by.count);
-	if (rule->result == POOL_AVERAGE)
-		sum = divide_rounding(sum, by);
-	else
-		sum = i32_scale(sum, i32_splat(rule->scale.value), i32_splat(MAX(shift, 0)),
-				i32_splat(MAX(-shift, 0)));
+	sum = sum_steps(sum, by);
 	sum = (vi32)((vu32)sum + (uint32_t)rule->out_zero);
 	sum = i32_min(i32_max(sum, i32_splat(rule->min)), i32_splat(rule->max));
 	elements_store(out, rule->type, sum + bias, lanes);
@@ -158,7 +169,8 @@ ALWAYS_INLINE vi32 sum_take(vi32 sum, vi32 next, enum number_type type)
 
 /* Several whole vectors of channels, or one that may be short. */
 ALWAYS_INLINE void sum_window(const struct pool_rule *rule, const struct pool_span *span,
-			      const uint8_t *in, vi32 *sums, size_t vectors, enum number_type type)
+			      const uint8_t *in, vi32 *sums, size_t vectors, bool dequantizes,
+			      enum number_type type)
 {
 	UNROLL
 	for (size_t i = 0; i < vectors; i++)
@@ -175,14 +187,19 @@ ALWAYS_INLINE void sum_window(const struct pool_rule *rule, const struct pool_sp
 							      type) :
 						elements_load_before(tap, type, span->in_end);
 
-				sums[i] = sum_take(sums[i], next, type);
+				if (dequantizes)
+					next = (vi32)(f32_from_i32(next - element_bias(type) -
+								   rule->in_zero) *
+						      rule->in_scale);
+				sums[i] = sum_take(sums[i], next,
+						   dequantizes ? NUMBER_FLOAT32 : type);
 			}
 		}
 	}
 }
 
 ALWAYS_INLINE void sum_span(const struct pool_rule *rule, const struct pool_span *span,
-			    enum number_type type)
+			    bool dequantizes, enum number_type type)
 {
 	const size_t size = element_size(type);
 	struct quotient by = span_quotient(rule, span);
@@ -194,13 +211,13 @@ ALWAYS_INLINE void sum_span(const struct pool_rule *rule, const struct pool_span
 		vi32 sums[WIDE];
 
 		for (; channel + WIDE * LANES <= span->channels; channel += WIDE * LANES) {
-			sum_window(rule, span, in + channel * size, sums, WIDE, type);
+			sum_window(rule, span, in + channel * size, sums, WIDE, dequantizes, type);
 			UNROLL
 			for (size_t i = 0; i < WIDE; i++)
 				sum_store(out + (channel + i * LANES) * size, sums[i], LANES, by);
 		}
 		for (; channel < span->channels; channel += LANES) {
-			sum_window(rule, span, in + channel * size, sums, 1, type);
+			sum_window(rule, span, in + channel * size, sums, 1, dequantizes, type);
 			sum_store(out + channel * size, sums[0], span->channels - channel, by);
 		}
 	}
@@ -208,7 +225,11 @@ ALWAYS_INLINE void sum_span(const struct pool_rule *rule, const struct pool_span
 
 static void pool_sum(const struct pool_rule *rule, const struct pool_span *span)
 {
-	SPECIALISE_BY_TYPE(rule->type, sum_span(rule, span, TYPE));
+	if (rule->result == POOL_REAL_AVERAGE) {
+		SPECIALISE_BY_INTEGER(rule->type, sum_span(rule, span, true, TYPE));
+	} else {
+		SPECIALISE_BY_TYPE(rule->type, sum_span(rule, span, false, TYPE));
+	}
 }
 
 ALWAYS_INLINE int32_t sum_row(const uint8_t *in, size_t count, const uint8_t *end,

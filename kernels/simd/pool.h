@@ -11,6 +11,8 @@ enum pool_result {
 	POOL_MAX,
 	POOL_AVERAGE, /* integers round halves away from zero, and their sum fits an int32_t */
 	POOL_SUM, /* integers are scaled, as struct reduction says */
+	POOL_FLOAT_SCALED_SUM, /* the same, with float scaling */
+	POOL_REAL_AVERAGE, /* of integers, as struct ref_pool says */
 };
 
 /* Strides count bytes. */
@@ -23,6 +25,7 @@ struct pool_rule {
 	int32_t min, max;
 	int32_t in_zero, out_zero;
 	struct multiplier scale;
+	float in_scale, out_scale; /* of POOL_REAL_AVERAGE */
 };
 
 /* Neighbouring outputs whose windows have the same size, which is not empty. */

@@ -195,6 +195,30 @@ ALWAYS_INLINE vi32 words_fma(vi32 sum, vi32 a, vi32 b)
 #endif
 }
 
+/* Halves round to even. The result must fit, or be so negative that it saturates. */
+ALWAYS_INLINE vi32 i32_nearest(vf32 values)
+{
+#if defined(SIMD_X86)
+	return (vi32)AVX(cvtps_epi32)(values);
+#elif defined(SIMD_NEON)
+	return vcvtnq_s32_f32(values);
+#else
+	return LANEWISE(vi32, __builtin_rintf(MAX(values[i], -0x1p31f)));
+#endif
+}
+
+/* The same for steps of a narrow type, which may be of any size but not NaN. */
+ALWAYS_INLINE vi32 i32_nearest_steps(vf32 values)
+{
+	return i32_nearest(f32_min(values, f32_splat(0x1p30f)));
+}
+
+/* scale_in_float() in each lane. */
+ALWAYS_INLINE vi32 i32_scale_in_float(vi32 x, vf32 factor)
+{
+	return i32_nearest_steps(__builtin_convertvector(x, vf32) * factor);
+}
+
 /* Keeps NaN, as TFLite's clamp does. */
 ALWAYS_INLINE vf32 f32_clamp(vf32 value, vf32 min, vf32 max)
 {

@@ -421,6 +421,8 @@ ALWAYS_INLINE void run(const struct conv_layer *layer, const struct conv_call *c
 				collect_tiles(&batch, FINISH_FLOAT);
 			else if (layer->writes_sums)
 				collect_tiles(&batch, FINISH_SUMS);
+			else if (layer->float_scaling)
+				collect_tiles(&batch, FINISH_FLOAT_SCALED);
 			else
 				collect_tiles(&batch, FINISH_BYTES);
 		}

@@ -94,6 +94,15 @@ ALWAYS_INLINE svint32_t scale(svbool_t on, svint32_t sum, const struct header *h
 	return svneg_m(svreinterpret_s32(size), svcmplt(on, sum, 0), svreinterpret_s32(size));
 }
 
+/* scale_in_float(), where a value is the bits of a factor. */
+ALWAYS_INLINE svint32_t scale_by_factor(svbool_t on, svint32_t sum, const struct header *header,
+					size_t at)
+{
+	const svfloat32_t factor = svreinterpret_f32(svld1(on, header->values + at));
+
+	return svcvt_s32_x(on, svrintn_x(on, svmul_x(on, svcvt_f32_x(on, sum), factor)));
+}
+
 ALWAYS_INLINE void finish(const struct slice *slice, size_t pixel, size_t vector, svbool_t on,
 			  svint32_t sum, const bool is_float)
 {
@@ -109,7 +118,10 @@ ALWAYS_INLINE void finish(const struct slice *slice, size_t pixel, size_t vector
 	}
 	if (slice->pixel_starts)
 		sum = svadd_x(on, sum, slice->pixel_starts[pixel]);
-	sum = scale(on, sum, slice->header, slice->first + at);
+	if (layer->float_scaling)
+		sum = scale_by_factor(on, sum, slice->header, slice->first + at);
+	else
+		sum = scale(on, sum, slice->header, slice->first + at);
 	sum = svmin_x(on, svmax_x(on, sum, coding.min - coding.zero), coding.max - coding.zero);
 	svst1b(on, (int8_t *)out + at, sveor_x(on, svadd_x(on, sum, coding.zero), coding.flip));
 }

@@ -152,10 +152,15 @@ ALWAYS_INLINE void finish_row(char *out, size_t count, vi32 *sums, const struct 
 		return;
 	}
 	UNROLL
-	for (size_t q = 0; q < QUARTERS; q++)
-		sums[q] = round_product(u32_mul_high_split((vu32)sums[q], by->scaling[q].doubled,
-							   by->odd_doubled[q]),
-					&by->scaling[q], finish);
+	for (size_t q = 0; q < QUARTERS; q++) {
+		if (finish == FINISH_FLOAT_SCALED)
+			sums[q] = scale(sums[q], &by->scaling[q], finish);
+		else
+			sums[q] = round_product(u32_mul_high_split((vu32)sums[q],
+								   by->scaling[q].doubled,
+								   by->odd_doubled[q]),
+						&by->scaling[q], finish);
+	}
 	u8_store_part(out, encode_blocks(sums[0], sums[1], sums[2], sums[3], coding, finish),
 		      count);
 }
@@ -263,6 +268,8 @@ ALWAYS_INLINE void run_strips(const struct conv_layer *layer, const struct conv_
 			run_strips(layer, call, stride, FINISH_SATURATED);                     \
 		else if (integer_finish(layer) == FINISH_BYTES)                                \
 			run_strips(layer, call, stride, FINISH_BYTES);                         \
+		else if (integer_finish(layer) == FINISH_FLOAT_SCALED)                         \
+			run_strips(layer, call, stride, FINISH_FLOAT_SCALED);                  \
 		else                                                                           \
 			run_strips(layer, call, stride, FINISH_SUMS);                          \
 	}

@@ -275,6 +275,8 @@ static void run(const struct conv_layer *layer, const struct conv_call *given)
 		run_as(layer, &call, FINISH_SUMS);
 	else if (finish == FINISH_SATURATED)
 		run_as(layer, &call, FINISH_SATURATED);
+	else if (finish == FINISH_FLOAT_SCALED)
+		run_as(layer, &call, FINISH_FLOAT_SCALED);
 	else
 		run_as(layer, &call, FINISH_BYTES);
 	tiles_release();

@@ -64,14 +64,16 @@ ALWAYS_INLINE void run_shallow(const struct shallow *shallow, const struct panel
 	}
 }
 
-#define SHALLOW_FUNCTION(vectors)                                               \
-	static void run_shallow_##vectors(const struct shallow *shallow,        \
-					  const struct panel *panel)            \
-	{                                                                       \
-		if (panel->finish == FINISH_SATURATED)                          \
-			run_shallow(shallow, panel, vectors, FINISH_SATURATED); \
-		else                                                            \
-			run_shallow(shallow, panel, vectors, FINISH_BYTES);     \
+#define SHALLOW_FUNCTION(vectors)                                                  \
+	static void run_shallow_##vectors(const struct shallow *shallow,           \
+					  const struct panel *panel)               \
+	{                                                                          \
+		if (panel->finish == FINISH_SATURATED)                             \
+			run_shallow(shallow, panel, vectors, FINISH_SATURATED);    \
+		else if (panel->finish == FINISH_FLOAT_SCALED)                     \
+			run_shallow(shallow, panel, vectors, FINISH_FLOAT_SCALED); \
+		else                                                               \
+			run_shallow(shallow, panel, vectors, FINISH_BYTES);        \
 	}
 
 SHALLOW_FUNCTION(1)

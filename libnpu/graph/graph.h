@@ -142,8 +142,12 @@ static inline int32_t tensor_zero_point(const struct tensor *tensor)
 	return tensor->quant.count ? tensor->quant.zero_points[0] : 0;
 }
 
-/* Whether every zero point is 0. */
-bool tensor_is_symmetric(const struct tensor *tensor);
+bool tensor_zero_points_are(const struct tensor *tensor, int32_t zero_point);
+
+static inline bool tensor_is_symmetric(const struct tensor *tensor)
+{
+	return tensor_zero_points_are(tensor, 0);
+}
 
 /* NULL for an optional input that is left out, in the list or past its end. */
 static inline struct tensor *node_input(const struct node *node, uint32_t index)

@@ -46,10 +46,10 @@ size_t tensor_quant_index(const struct tensor *tensor, size_t element)
 	       quant->count;
 }
 
-bool tensor_is_symmetric(const struct tensor *tensor)
+bool tensor_zero_points_are(const struct tensor *tensor, int32_t zero_point)
 {
 	for (uint32_t i = 0; i < tensor->quant.count; i++)
-		if (tensor->quant.zero_points[i])
+		if (tensor->quant.zero_points[i] != zero_point)
 			return false;
 	return true;
 }

@@ -18,24 +18,36 @@ static const struct linear_add none;
 
 struct quantized_params add_params_of(const struct node *node, uint32_t main, uint8_t extra_flip)
 {
-	const struct add_scaling scaling = node_add_scaling(node);
-
-	return (struct quantized_params){
+	struct quantized_params params = {
 		.a = byte_source_of(node->inputs[main]),
 		.b = byte_source_of(node->inputs[!main]),
 		.out = byte_coding_of(node, extra_flip),
-		.left_shift = scaling.left_shift,
 		.subtracts = node->op->code == OP_SUB,
-		.a_scale = scaling.in[main],
-		.b_scale = scaling.in[!main],
-		.out_scale = scaling.out,
 	};
+	struct add_scaling scaling = {
+		.in = { { .factor = tensor_scale(node->inputs[0]) },
+			{ .factor = tensor_scale(node->inputs[1]) } },
+		.out.factor = tensor_scale(node->outputs[0]),
+	};
+
+	if (!node_has_float_scaling(node))
+		scaling = node_add_scaling(node);
+	params.left_shift = scaling.left_shift;
+	params.a_scale = scaling.in[main];
+	params.b_scale = scaling.in[!main];
+	params.out_scale = scaling.out;
+	return params;
+}
+
+pointwise_fn add_kernel_of(const struct pointwise_kernels *kernels, const struct node *node)
+{
+	return node_has_float_scaling(node) ? kernels->add_in_float : kernels->add;
 }
 
 /* On unsigned bytes. Each pair bounds the offset, from one side only if its result is clamped. */
-static bool fit_offset(const struct quantized_params *exact, struct linear_add *linear)
+static bool fit_offset(pointwise_fn add, const struct quantized_params *exact,
+		       struct linear_add *linear)
 {
-	const pointwise_fn add = SIMD_PICK(pointwise_kernels, isa_detect())->add;
 	const int64_t one = (int64_t)1 << linear->shift, unbounded = (int64_t)1 << 60;
 	int64_t floors[BYTE_VALUES], ceilings[BYTE_VALUES], low = INT64_MIN, high = INT64_MAX;
 	char as[BYTE_VALUES], bs[BYTE_VALUES], results[BYTE_VALUES];
@@ -70,6 +82,7 @@ static int search_factors(void *user, struct arena *arena, const void **entry)
 {
 	const struct search *search = user;
 	const struct node *node = search->node;
+	const pointwise_fn add = add_kernel_of(SIMD_PICK(pointwise_kernels, isa_detect()), node);
 	struct quantized_params exact = add_params_of(node, 0, 0);
 	const int64_t a = llround(ldexp(add_slope(node, 0), search->shift));
 	const int64_t b = llround(ldexp(add_slope(node, 1), search->shift));
@@ -88,7 +101,7 @@ static int search_factors(void *user, struct arena *arena, const void **entry)
 			.shift = search->shift,
 		};
 
-		if (!fit_offset(&exact, &linear))
+		if (!fit_offset(add, &exact, &linear))
 			continue;
 		linear.offset +=
 			flip * (linear.factors[0] + linear.factors[1]) - (flip << linear.shift);
@@ -107,7 +120,7 @@ int linear_add_find(struct weight_cache *cache, const struct node *node, int32_t
 	int err;
 
 	weight_key_init(&key, &none);
-	weight_key_add(&key, node->op->code);
+	weight_key_add(&key, node->op->code << 1 | node_has_float_scaling(node));
 	weight_key_add(&key, (uint64_t)node_activation(node) << 32 | (uint32_t)shift);
 	weight_key_add_format(&key, node->inputs[0]);
 	weight_key_add_format(&key, node->inputs[1]);

@@ -13,8 +13,12 @@ struct linear_add {
 	int32_t shift;
 };
 
-/* The exact rule of such a node, for a kernel whose a is input number main. */
+/* The exact rule of such a node, for a kernel whose a is input number main. With float scaling it
+ * may be a MUL too. */
 struct quantized_params add_params_of(const struct node *node, uint32_t main, uint8_t extra_flip);
+
+/* The kernel that applies it. */
+pointwise_fn add_kernel_of(const struct pointwise_kernels *kernels, const struct node *node);
 
 /* By how many steps the output moves for one of that input, without the sign. */
 static inline double add_slope(const struct node *node, uint32_t input)

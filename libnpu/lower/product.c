@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/matmul.h"
+#include "ops/quant.h"
 
 /* Elements that are gathered, and then converted together. */
 #define GATHERED 256
@@ -256,7 +257,7 @@ void weight_key_add_product(struct weight_key *key, const struct product *produc
 	const struct npu_shape *shape = &product->weights->shape;
 
 	weight_key_add(key, (uint64_t)product->node->op->code << 32 | product->order);
-	weight_key_add(key, product->groups);
+	weight_key_add(key, product->groups << 1 | node_has_float_scaling(product->node));
 	weight_key_add(key, product->depth);
 	weight_key_add(key, (uint64_t)product->window.out_channels);
 	if (product->order == WEIGHTS_TRANSPOSED_CONV || product->order == WEIGHTS_WIDENED) {

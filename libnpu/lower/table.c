@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lower/coding.h"
+#include "ops/codes.h"
 
 struct tabulation {
 	const struct node *node;
@@ -18,6 +19,8 @@ bool node_is_table(const struct node *node, uint32_t main)
 	const struct tensor *in = node->inputs[main], *out = node->outputs[0];
 	const struct tensor *other = node_input(node, !main);
 
+	if (node->op->code == OP_TABLE)
+		return !main;
 	return node->input_count <= 2 && is_byte_type(in->type) && in->quant.count <= 1 &&
 	       !in->quant.block_length && out->quant.count <= 1 &&
 	       npu_type_size(out->type) <= sizeof(int32_t) &&

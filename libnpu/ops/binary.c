@@ -12,6 +12,7 @@
 struct binary_params {
 	int32_t activation;
 	int32_t pot_scale_int16;
+	int32_t float_scaling;
 };
 
 static const struct {
@@ -71,6 +72,8 @@ static int work_out_scaling(const struct node *node, struct ref_binary *binary)
 	struct add_scaling add;
 	int err;
 
+	if (node_has_float_scaling(node))
+		return check_float_scaling(node, 2);
 	switch (kind_of(node)) {
 	case REF_COMPARE:
 		binary->left_shift = 8;
@@ -139,6 +142,7 @@ static int binary_prepare(const struct node *node, struct arena *arena,
 		.in = { operand_format(a), operand_format(b) },
 		.out = result_format(node),
 		.is_quantized = is_quantized(node),
+		.float_scaling = node_has_float_scaling(node),
 	};
 	int err = binary.is_quantized ? work_out_scaling(node, &binary) : 0;
 
@@ -178,10 +182,17 @@ static int checked_run(const struct op_call *call)
 static const struct param sum_params[] = {
 	PARAM(binary_params, activation, ENUM, 0),
 	PARAM(binary_params, pot_scale_int16, BOOL, 1),
+	PARAM(binary_params, float_scaling, BOOL, 0),
 	{},
 };
 
 static const struct param product_params[] = {
+	PARAM(binary_params, activation, ENUM, 0),
+	PARAM(binary_params, float_scaling, BOOL, 0),
+	{},
+};
+
+static const struct param quotient_params[] = {
 	PARAM(binary_params, activation, ENUM, 0),
 	{},
 };
@@ -208,7 +219,7 @@ static const struct op rows[] = {
 	{ SUM(ADD) },
 	{ SUM(SUB) },
 	{ BINARY(MUL, TYPES_ARITHMETIC, binary_run), OP_PARAMS(binary_params, product_params) },
-	{ BINARY(DIV, TYPES_ARITHMETIC, checked_run), OP_PARAMS(binary_params, product_params),
+	{ BINARY(DIV, TYPES_ARITHMETIC, checked_run), OP_PARAMS(binary_params, quotient_params),
 	  .note = ZERO_DIVISOR
 	  " int8, which TFLite lacks, follows the rule for uint8. A quotient under half a step is zero, also where TFLite shifts by more than 31 bits and goes wrong." },
 	{ BINARY(FLOOR_DIV, TYPES_ARITHMETIC, checked_run), .note = ZERO_DIVISOR },

@@ -89,6 +89,7 @@ enum op_code {
 	OP_SCATTER_ND_UPDATE,
 	OP_NOISE,
 	OP_COMPOUND, /* any that has expand(); none has a row in the table */
+	OP_TABLE,
 };
 
 #endif

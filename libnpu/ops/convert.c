@@ -14,6 +14,10 @@ struct cast_params {
 	int32_t saturate;
 };
 
+struct quantize_params {
+	int32_t float_scaling;
+};
+
 struct round_params {
 	int32_t row_length; /* 0: all but the first dimension */
 	int32_t asymmetric;
@@ -82,7 +86,7 @@ static int quantize_infer(struct node *node)
 	err = check_quantized(out);
 	if (err)
 		return err;
-	return check_multiplier(out, scale_ratio(node), 30);
+	return node_has_float_scaling(node) ? 0 : check_multiplier(out, scale_ratio(node), 30);
 }
 
 static int quantize_run(const struct op_call *call)
@@ -92,10 +96,37 @@ static int quantize_run(const struct op_call *call)
 	struct number_format from = operand_format(in);
 
 	if (in->type == NPU_TYPE_FLOAT32)
-		ref_quantize(&to, call->in[0], call->out[0]);
+		ref_quantize(&to, node_has_float_scaling(call->node), call->in[0], call->out[0]);
+	else if (node_has_float_scaling(call->node))
+		ref_requantize_in_float(&from, &to.format, call->in[0], call->out[0],
+					tensor_elements(in));
 	else
 		ref_requantize(&from, &to.format, multiplier_from_real(scale_ratio(call->node)),
 			       call->in[0], call->out[0], tensor_elements(in));
+	return 0;
+}
+
+static int table_infer(struct node *node)
+{
+	int err = check_elements(node->inputs[1], 256);
+
+	if (err)
+		return err;
+	err = check_type(node->inputs[1], TYPES_8_BIT);
+	if (err)
+		return err;
+	if (!node->inputs[1]->data)
+		return fail(-ENOTSUP, "the table '%s' is not constant", node->inputs[1]->name);
+	return infer_output(node, 1u << node->inputs[1]->type);
+}
+
+static int table_run(const struct op_call *call)
+{
+	const uint8_t *in = call->in[0], *table = call->in[1];
+	uint8_t *out = call->out[0];
+
+	for (size_t i = 0, count = tensor_elements(call->node->inputs[0]); i < count; i++)
+		out[i] = table[in[i]];
 	return 0;
 }
 
@@ -168,6 +199,9 @@ static const struct param round_params[] = {
 	{},
 };
 
+static const struct param quantize_params[] = { PARAM(quantize_params, float_scaling, BOOL, 0),
+						{} };
+
 #define CONVERSION(id, stem)                                                           \
 	OP_NAMED(id), OP_INPUTS(1, 1), .flags = OP_ELEMENTWISE, .infer = stem##_infer, \
 				       .run = stem##_run
@@ -175,6 +209,7 @@ static const struct param round_params[] = {
 static const struct op rows[] = {
 	{
 		CONVERSION(QUANTIZE, quantize),
+		OP_PARAMS(quantize_params, quantize_params),
 		.types = TYPE_BIT(FLOAT32) | TYPES_SCALED,
 		.note = "A float32 input may be quantised per axis. Values of any size saturate, and NaN gives the zero point.",
 	},
@@ -193,6 +228,15 @@ static const struct op rows[] = {
 		OP_PARAMS(cast_params, cast_params),
 		.types = TYPES_WHOLE_BYTE | TYPES_SUB_BYTE,
 		.note = "Not to int4 or int2. Floats round to the nearest even, and `saturate` holds float8 to its finite range. Floats outside an integer's range saturate, which TFLite promises only from float32 to uint8, int16 and int32. NaN gives 0, or the largest int32. A complex number gives its real part.",
+	},
+	{
+		OP_NAMED(TABLE),
+		OP_INPUTS(2, 2),
+		.flags = OP_ELEMENTWISE,
+		.infer = table_infer,
+		.run = table_run,
+		.types = TYPES_8_BIT,
+		.note = "Not in TFLite. Each byte, read as unsigned, picks one of input 1's 256 constant bytes.",
 	},
 	{
 		OP_NAMED(DYNAMIC_ROUND),

@@ -232,6 +232,7 @@ static uint64_t multiply_adds(const struct node *node)
 static const struct param conv_params[] = {
 	WINDOW_STRIDE_PARAMS,
 	WINDOW_PARAM(activation, ENUM, 0),
+	WINDOW_PARAM(float_scaling, BOOL, 0),
 	WINDOW_PARAM(dilation_w, INT, 1),
 	WINDOW_PARAM(dilation_h, INT, 1),
 	WINDOW_PARAM(quantized_bias_type, TYPE, 0),
@@ -243,6 +244,7 @@ static const struct param conv_params[] = {
 static const struct param depthwise_params[] = {
 	WINDOW_STRIDE_PARAMS,
 	WINDOW_PARAM(activation, ENUM, 0),
+	WINDOW_PARAM(float_scaling, BOOL, 0),
 	WINDOW_PARAM(dilation_w, INT, 1),
 	WINDOW_PARAM(dilation_h, INT, 1),
 	WINDOW_PAD_PARAMS,
@@ -253,6 +255,7 @@ static const struct param depthwise_params[] = {
 static const struct param transpose_conv_params[] = {
 	WINDOW_STRIDE_PARAMS,
 	WINDOW_PARAM(activation, ENUM, 0),
+	WINDOW_PARAM(float_scaling, BOOL, 0),
 	WINDOW_PARAM(quantized_bias_type, TYPE, 0),
 	WINDOW_PARAM(quantize_input, BOOL, 0),
 	WINDOW_PARAM(pad_top, INT, 0),

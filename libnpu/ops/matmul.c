@@ -8,6 +8,7 @@
 
 struct matmul_params {
 	int32_t activation;
+	int32_t float_scaling;
 	int32_t weights_format;
 	int32_t keep_num_dims;
 	int32_t quantized_bias_type;
@@ -136,6 +137,7 @@ static uint64_t multiply_adds(const struct node *node)
 
 static const struct param dense_params[] = {
 	PARAM(matmul_params, activation, ENUM, 0),
+	PARAM(matmul_params, float_scaling, BOOL, 0),
 	PARAM(matmul_params, weights_format, ENUM, 0),
 	PARAM(matmul_params, keep_num_dims, BOOL, 0),
 	PARAM(matmul_params, quantized_bias_type, TYPE, 0),
@@ -147,6 +149,7 @@ static const struct param dense_params[] = {
 static const struct param batch_params[] = {
 	PARAM(matmul_params, adj_x, BOOL, 0),
 	PARAM(matmul_params, adj_y, BOOL, 0),
+	PARAM(matmul_params, float_scaling, BOOL, 0),
 	PARAM(matmul_params, quantize_input, BOOL, 0),
 	{},
 };
@@ -169,7 +172,7 @@ static const struct op rows[] = {
 		OP_INPUTS(2, 2),
 		OP_PARAMS(matmul_params, batch_params),
 		MATMUL(batch),
-		.types = TYPES_REAL & ~TYPE_BIT(UINT8),
+		.types = TYPES_REAL,
 		.note = "An int32 output of int8 inputs holds the plain sums. With adj_x, the last batch axis of input 1 broadcasts too; TFLite reads outside its inputs. " WEIGHTED_NOTE,
 	},
 };

@@ -21,7 +21,11 @@ struct number_format operand_format(const struct tensor *tensor)
 	int32_t zero = tensor->type == NPU_TYPE_BOOL ? 0 : tensor_zero_point(tensor);
 
 	return (struct number_format){
-		.type = operand_type(tensor), .zero = zero, .min = range.min, .max = range.max
+		.type = operand_type(tensor),
+		.zero = zero,
+		.min = range.min,
+		.max = range.max,
+		.scale = tensor_scale(tensor),
 	};
 }
 

@@ -10,6 +10,10 @@
 #include <string.h>
 
 #include "kernels/macros.h"
+#include "ops/check.h"
+
+/* The product of two such 16-bit values is finite. */
+#define MAX_FLOAT_SCALE 0x1p47f
 
 static int32_t param_or_zero(const struct node *node, const char *name)
 {
@@ -22,6 +26,29 @@ static int32_t param_or_zero(const struct node *node, const char *name)
 int32_t node_activation(const struct node *node)
 {
 	return param_or_zero(node, "activation");
+}
+
+bool node_has_float_scaling(const struct node *node)
+{
+	return node->outputs[0]->quant.count && !type_traits(node->outputs[0]->type)->is_float &&
+	       param_or_zero(node, "float_scaling");
+}
+
+int check_float_scaling(const struct node *node, uint32_t inputs)
+{
+	if (!node_has_float_scaling(node))
+		return 0;
+	for (uint32_t i = 0; i < inputs; i++) {
+		const struct tensor *in = node->inputs[i];
+		int err = check_quantized(in);
+
+		if (err)
+			return err;
+		if (tensor_scale(in) > MAX_FLOAT_SCALE)
+			return fail(-ENOTSUP, "tensor '%s' has scale %g, and the limit is %g",
+				    in->name, tensor_scale(in), MAX_FLOAT_SCALE);
+	}
+	return check_quantized(node->outputs[0]);
 }
 
 void node_clamp_float(const struct node *node, float *min, float *max)
@@ -40,23 +67,29 @@ void node_clamp_float(const struct node *node, float *min, float *max)
 	}
 }
 
-int32_t tensor_quantize(const struct tensor *tensor, float real)
+static int32_t quantize(const struct tensor *tensor, float real, float (*rounded)(float))
 {
 	struct int_range range = type_range(tensor->type);
 	double element = real;
 
 	if (tensor->quant.count && npu_type_size(tensor->type) < sizeof(int32_t))
-		element = (double)roundf(real / tensor_scale(tensor)) + tensor_zero_point(tensor);
+		element = (double)rounded(real / tensor_scale(tensor)) + tensor_zero_point(tensor);
 	return (int32_t)fmin(fmax(element, range.min), range.max);
+}
+
+int32_t tensor_quantize(const struct tensor *tensor, float real)
+{
+	return quantize(tensor, real, roundf);
 }
 
 void node_clamp_int(const struct node *node, int32_t *min, int32_t *max)
 {
+	float (*const rounded)(float) = node_has_float_scaling(node) ? rintf : roundf;
 	float low, high;
 
 	node_clamp_float(node, &low, &high);
-	*min = tensor_quantize(node->outputs[0], low);
-	*max = tensor_quantize(node->outputs[0], high);
+	*min = quantize(node->outputs[0], low, rounded);
+	*max = quantize(node->outputs[0], high, rounded);
 }
 
 double node_filter_scale(const struct node *node, size_t channel)
@@ -67,6 +100,8 @@ double node_filter_scale(const struct node *node, size_t channel)
 	bool is_dense = code == OP_FULLY_CONNECTED || code == OP_BATCH_MATMUL;
 	double out_scale = tensor_scale(node->outputs[0]);
 
+	if (node_has_float_scaling(node))
+		return tensor_scale(in) * filter->scales[channel] / (float)out_scale;
 	if (filter->count > 1)
 		return (double)tensor_scale(in) * filter->scales[channel] / out_scale;
 	if (is_dense || in->type == NPU_TYPE_UINT8)
@@ -76,6 +111,8 @@ double node_filter_scale(const struct node *node, size_t channel)
 
 struct multiplier node_filter_multiplier(const struct node *node, size_t channel)
 {
+	if (node_has_float_scaling(node))
+		return (struct multiplier){ .factor = (float)node_filter_scale(node, channel) };
 	return multiplier_from_real(node_filter_scale(node, channel));
 }
 

@@ -12,6 +12,15 @@ bool scale_is_power_of_two(float scale, int *exponent);
 /* The value of the node's "activation" parameter; none if it has no such parameter. */
 int32_t node_activation(const struct node *node);
 
+/*
+ * Whether it has an integer output and its "float_scaling" parameter is set. It then follows ONNX:
+ * scales are applied in float32, and halves round to even.
+ */
+bool node_has_float_scaling(const struct node *node);
+
+/* If it has, its output and so many inputs have a scale each, with which no value overflows. */
+int check_float_scaling(const struct node *node, uint32_t inputs);
+
 /* What the node's output is clamped to: its activation, within its type's range. */
 void node_clamp_int(const struct node *node, int32_t *min, int32_t *max);
 void node_clamp_float(const struct node *node, float *min, float *max);

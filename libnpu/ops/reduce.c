@@ -9,9 +9,16 @@
 
 struct reduce_params {
 	int32_t keep_dims;
+	int32_t float_scaling;
 };
 
 static const struct param reduce_params[] = { PARAM(reduce_params, keep_dims, BOOL, 0), {} };
+
+static const struct param mean_params[] = {
+	PARAM(reduce_params, keep_dims, BOOL, 0),
+	PARAM(reduce_params, float_scaling, BOOL, 0),
+	{},
+};
 
 static enum reduce_kind kind_of(const struct node *node)
 {
@@ -92,6 +99,12 @@ struct reduction node_reduction(const struct node *node)
 	r.quantised = true;
 	r.in_zero = tensor_zero_point(in);
 	r.out_zero = tensor_zero_point(node->outputs[0]);
+	r.float_scaling = node_has_float_scaling(node);
+	if (r.float_scaling) {
+		r.scale.factor =
+			tensor_scale(in) / (tensor_scale(node->outputs[0]) * (float)MAX(count, 1));
+		return r;
+	}
 	r.scale = multiplier_from_real(real_scale(node, count));
 	if (r.kind == REDUCE_MEAN && count)
 		r.scale = divide_multiplier(r.scale, count);
@@ -188,7 +201,8 @@ static int cumsum_run(const struct op_call *call)
 		.types = (allowed), .infer = reduce_infer, .run = reduce_run
 
 static const struct op rows[] = {
-	{ REDUCE_OP(MEAN, TYPES_ARITHMETIC) },
+	{ OP_NAMED(MEAN), OP_INPUTS(2, 2), OP_PARAMS(reduce_params, mean_params),
+	  .types = TYPES_ARITHMETIC, .infer = reduce_infer, .run = reduce_run },
 	{ REDUCE_OP(SUM, TYPES_ARITHMETIC),
 	  .note = "int8 follows the rule for uint8, with its sign. This differs from TFLite 2.19's reference, which reads int8 as unsigned and gives -1 for -1 + 2 + 3. int16 wraps if the scale stays, as in TFLite, and is rescaled if not." },
 	{ REDUCE_OP(REDUCE_PROD, TYPES_ARITHMETIC), .note = "Integer products wrap." },

@@ -68,7 +68,13 @@ static int check_types(const struct node *node)
 	} else if (type == NPU_TYPE_UINT8 && code == OP_FULLY_CONNECTED) {
 		out |= TYPE_BIT(INT16);
 	}
-	if (weights & TYPE_BIT(INT8) && !gives_sums(node))
+	if (node_has_float_scaling(node)) {
+		err = check_type(input_of(node), TYPES_8_BIT);
+		if (err)
+			return err;
+		weights = TYPES_8_BIT;
+		out = 1u << type;
+	} else if (weights & TYPE_BIT(INT8) && !gives_sums(node))
 		weights |= TYPES_SUB_BYTE;
 	err = check_type(node->inputs[1], weights);
 	if (err)
@@ -79,6 +85,13 @@ static int check_types(const struct node *node)
 	return bias ? check_type(bias, biases) : 0;
 }
 
+static int check_one_zero_point(const struct tensor *weights)
+{
+	if (tensor_zero_points_are(weights, tensor_zero_point(weights)))
+		return 0;
+	return fail(-ENOTSUP, "the zero points of tensor '%s' differ", weights->name);
+}
+
 static int check_weight_scales(const struct node *node, uint32_t channel_axis)
 {
 	const struct tensor *weights = node->inputs[1];
@@ -87,7 +100,7 @@ static int check_weight_scales(const struct node *node, uint32_t channel_axis)
 
 	if (weights->quant.block_length)
 		return check_type(input_of(node), TYPE_BIT(FLOAT32));
-	if (weights->type == NPU_TYPE_UINT8)
+	if (weights->type == NPU_TYPE_UINT8 && !node_has_float_scaling(node))
 		return check_quantized(weights);
 	err = check_quantized_per_axis(weights);
 	if (err)
@@ -95,6 +108,8 @@ static int check_weight_scales(const struct node *node, uint32_t channel_axis)
 	if (per_channel && weights->quant.axis != channel_axis)
 		return fail(-ENOTSUP, "tensor '%s' has its scales along axis %u, not %u",
 			    weights->name, weights->quant.axis, channel_axis);
+	if (node_has_float_scaling(node))
+		return check_one_zero_point(weights);
 	if (is_matrix_product(node) && !per_channel && input_of(node)->type == NPU_TYPE_INT8)
 		return 0;
 	return check_symmetric(weights);
@@ -162,6 +177,7 @@ int weighted_prepare(const struct node *node, struct arena *arena, struct op_pre
 		.out_format = result_format(node),
 		.bias_type = bias ? operand_type(bias) : NUMBER_INT32,
 		.wide_sums = node_has_wide_sums(node),
+		.float_scaling = node_has_float_scaling(node),
 		.per_channel = weights->quant.count > 1,
 	};
 	struct multiplier *multipliers;

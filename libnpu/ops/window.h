@@ -18,6 +18,7 @@ struct window_params {
 	int32_t activation; /* enum npu_activation */
 	int32_t quantized_bias_type; /* of an int16 convolution that has no bias */
 	int32_t quantize_input; /* see node_may_quantize_input() */
+	int32_t float_scaling; /* see node_has_float_scaling() */
 };
 
 /* The geometry of an inferred CONV_2D, DEPTHWISE_CONV_2D or 2-D pool. */

@@ -19,7 +19,7 @@
 static long first_case, end_case = 1;
 static struct gpu_device *device;
 static struct gpu_traits own_traits;
-static bool is_simulated, wanders;
+static bool is_simulated, wanders, float_scaling;
 static size_t linear_sums;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
@@ -71,6 +71,7 @@ static enum npu_type start_case(long number)
 	/* A small device gives small layers the tiles of large ones. */
 	traits->compute_units = number % 2 ? 1 : (uint32_t)random_pick(4, 132);
 	wanders = random_int(0, 1);
+	float_scaling = number % 4 == 1;
 	return types[number % 3];
 }
 
@@ -107,6 +108,17 @@ static struct npu_tensor_info activations(enum npu_type type, struct npu_shape s
 	return random_tensor(type, shape, random_int(0, 2) ? random_float(0.01f, 0.03f) : 0x1p-6f);
 }
 
+/* With the case's rule for integers. */
+static int add_scaled(struct net *net, const char *name, struct int_list inputs,
+		      struct npu_tensor_info output, const struct npu_param *params)
+{
+	struct npu_param all[8] = { { "float_scaling", float_scaling } };
+
+	for (size_t i = 0; params && params[i].name; i++)
+		all[i + 1] = params[i];
+	return net_op(net, name, inputs, output, all);
+}
+
 /* The output's shape is for TRANSPOSE_CONV, and else NULL. */
 static int add_filter(struct net *net, const char *name, enum npu_type type, int in,
 		      struct npu_shape shape, uint32_t axis, const int32_t *output_shape,
@@ -124,20 +136,22 @@ static int add_filter(struct net *net, const char *name, enum npu_type type, int
 		scales[c] =
 			ldexpf(random_int(0, 2) ? random_float(1, 2) / sqrtf((float)taps) : 0.125f,
 			       is_wild ? random_int(-30, 4) : -8);
-	if (type == NPU_TYPE_INT8)
+	if (float_scaling && type != NPU_TYPE_FLOAT32)
+		info = random_tensor(random_pick(NPU_TYPE_UINT8, NPU_TYPE_INT8), shape, 1);
+	if (info.type == NPU_TYPE_INT8)
 		info = quantized(info, (uint32_t)channels, axis, scales, NULL);
-	else if (type == NPU_TYPE_UINT8)
+	else if (info.type == NPU_TYPE_UINT8)
 		info.scales = scales;
 	weights = net_constant(net, info, NULL);
 	bias = net_constant(
 		net, type == NPU_TYPE_FLOAT32 ? TENSOR(FLOAT32, channels) : TENSOR(INT32, channels),
 		NULL);
 	if (output_shape)
-		return net_op(net, name,
-			      LIST(net_ints(net, (struct int_list){ output_shape, 4 }), weights, in,
-				   bias),
-			      activations(type, SHAPE()), params);
-	return net_op(net, name, LIST(in, weights, bias), activations(type, SHAPE()), params);
+		return add_scaled(net, name,
+				  LIST(net_ints(net, (struct int_list){ output_shape, 4 }), weights,
+				       in, bias),
+				  activations(type, SHAPE()), params);
+	return add_scaled(net, name, LIST(in, weights, bias), activations(type, SHAPE()), params);
 }
 
 static int add_windowed(struct net *net, const char *name, enum npu_type type, int in,
@@ -258,8 +272,8 @@ static void batch_product(long number)
 					     turns_right ? depth : columns)));
 
 	check(net,
-	      net_op(net, "BATCH_MATMUL", LIST(left, right), random_tensor(type, SHAPE(), 0.3f),
-		     PARAMS({ "adj_x", turns_left }, { "adj_y", turns_right })),
+	      add_scaled(net, "BATCH_MATMUL", LIST(left, right), random_tensor(type, SHAPE(), 0.3f),
+			 PARAMS({ "adj_x", turns_left }, { "adj_y", turns_right })),
 	      "matmul");
 }
 
@@ -279,10 +293,10 @@ static void quantised_sum(long number)
 		device->traits.specialises = true;
 		device->traits.compute_units = 1;
 		check(net,
-		      net_op(net, random_int(0, 1) ? "ADD" : "SUB", LIST(a, b),
-			     activations(type, SHAPE()),
-			     PARAMS({ "activation",
-				      random_pick(NPU_ACTIVATION_NONE, NPU_ACTIVATION_RELU) })),
+		      add_scaled(net, random_int(0, 1) ? "ADD" : "SUB", LIST(a, b),
+				 activations(type, SHAPE()),
+				 PARAMS({ "activation",
+					  random_pick(NPU_ACTIVATION_NONE, NPU_ACTIVATION_RELU) })),
 		      "map");
 	}
 	assert_true(linear_sums > before);
@@ -308,6 +322,29 @@ static void chain(long number)
 	}
 	check(net, net_op(net, "HARD_SWISH", LIST(x), activations(type, SHAPE()), NULL),
 	      product_kernel(type));
+}
+
+/* What lies between the convolutions of an ONNX model. */
+static void float_scaled_layers(long number)
+{
+	const enum npu_type type = number % 2 ? NPU_TYPE_INT8 : NPU_TYPE_UINT8;
+	struct net *net = net_create();
+	int x = add_image(net, NPU_TYPE_FLOAT32, random_pick(3, 8)), mean;
+
+	start_case(number);
+	float_scaling = true;
+	x = add_scaled(net, "QUANTIZE", LIST(x), activations(type, SHAPE()), NULL);
+	x = add_scaled(
+		net, "AVERAGE_POOL_2D", LIST(x), activations(type, SHAPE()),
+		PARAMS({ "filter_h", 2 }, { "filter_w", 2 }, { "stride_h", 1 }, { "stride_w", 1 }));
+	mean = add_scaled(net, "MEAN", LIST(x, net_ints(net, LIST(1, 2))),
+			  activations(type, SHAPE()), PARAMS({ "keep_dims", 1 }));
+	x = add_scaled(net, "SUB", LIST(x, mean), activations(type, SHAPE()), NULL);
+	x = add_scaled(net, "MUL", LIST(x, x), activations(type, SHAPE()), NULL);
+	net_output(net, net_op(net, "TABLE", LIST(x, net_constant(net, TENSOR(UINT8, 256), NULL)),
+			       TENSOR(UINT8), NULL));
+	net_compare(net, &NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT));
+	net_destroy(net);
 }
 
 static void padded_maximum(long number)
@@ -426,12 +463,19 @@ static void test_family(void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		FAMILY(convolution),   FAMILY(first_layer),
-		FAMILY(depthwise),     FAMILY(separable),
-		FAMILY(chain),	       FAMILY(padded_maximum),
-		FAMILY(transpose),     FAMILY(half_precision),
-		FAMILY(half_tensors),  FAMILY(transposed_convolution),
-		FAMILY(batch_product), FAMILY(quantised_sum),
+		FAMILY(convolution),
+		FAMILY(first_layer),
+		FAMILY(depthwise),
+		FAMILY(separable),
+		FAMILY(chain),
+		FAMILY(padded_maximum),
+		FAMILY(transpose),
+		FAMILY(half_precision),
+		FAMILY(half_tensors),
+		FAMILY(transposed_convolution),
+		FAMILY(batch_product),
+		FAMILY(quantised_sum),
+		FAMILY(float_scaled_layers),
 	};
 
 	if (argc >= 3) {

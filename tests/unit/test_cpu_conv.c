@@ -16,6 +16,7 @@ struct chain {
 	int32_t batches, height, width, channels;
 	float scale;
 	bool is_extreme; /* huge biases, and multipliers from tiny to over 1 */
+	bool float_scaling;
 };
 
 struct filter {
@@ -29,6 +30,16 @@ static bool one_in(int32_t odds)
 {
 	return !random_int(0, odds - 1);
 }
+
+static bool is_8_bit(const struct chain *chain)
+{
+	return chain->type == NPU_TYPE_UINT8 || chain->type == NPU_TYPE_INT8;
+}
+
+#define SCALING(chain)                                  \
+	{                                               \
+		"float_scaling", (chain)->float_scaling \
+	}
 
 static struct npu_tensor_info activations(struct chain *chain, struct npu_shape shape, float *scale)
 {
@@ -68,6 +79,7 @@ static struct chain chain_start(int32_t most_size, int32_t channels)
 	}
 	chain.channels = channels;
 	chain.is_extreme = one_in(6);
+	chain.float_scaling = is_8_bit(&chain) && one_in(3);
 	chain.tensor = net_input(chain.net, activations(&chain, chain_shape(&chain), &chain.scale));
 	return chain;
 }
@@ -110,6 +122,17 @@ static int add_weights(struct chain *chain, struct npu_shape shape, uint32_t axi
 			scales[c] = ldexpf(scales[c], random_int(-26, 9));
 		if (one_in(4))
 			scales[c] = exp2f(roundf(log2f(scales[c])));
+	}
+	if (chain->float_scaling) {
+		int32_t zeros[MAX_CHANNELS];
+
+		info.type = random_pick(NPU_TYPE_UINT8, NPU_TYPE_INT8);
+		for (int32_t c = 0; c < shape.dims[axis]; c++)
+			zeros[c] = zero - (info.type == NPU_TYPE_INT8 ? 128 : 0);
+		return net_constant(chain->net,
+				    quantized(info, one_in(2) ? (uint32_t)shape.dims[axis] : 1,
+					      axis, scales, zeros),
+				    NULL);
 	}
 	if (chain->type == NPU_TYPE_UINT8)
 		info = quantized(info, 1, 0, scales, &zero);
@@ -165,7 +188,8 @@ static void add_convolution(struct chain *chain, struct filter filter, int32_t c
 			   { "stride_w", filter.stride }, { "dilation_h", filter.dilation },
 			   { "dilation_w", filter.dilation }, { "pad_top", pads[0] },
 			   { "pad_bottom", pads[1] }, { "pad_left", pads[2] },
-			   { "pad_right", pads[3] }, { "activation", random_int(0, 3) }));
+			   { "pad_right", pads[3] }, SCALING(chain),
+			   { "activation", random_int(0, 3) }));
 	chain->height = output_size(chain->height, filter.height, &filter, pads[0] + pads[1]);
 	chain->width = output_size(chain->width, filter.width, &filter, pads[2] + pads[3]);
 	chain->channels = channels;
@@ -209,7 +233,7 @@ static void add_binary(struct chain *chain)
 	chain_apply(chain, names[choice],
 		    choice < 6 && one_in(2) ? LIST(other, chain->tensor) :
 					      LIST(chain->tensor, other),
-		    choice < 3 ? PARAMS({ "activation", random_int(0, 3) }) : NULL);
+		    choice < 3 ? PARAMS({ "activation", random_int(0, 3) }, SCALING(chain)) : NULL);
 }
 
 static void maybe_add_elementwise(struct chain *chain)
@@ -259,6 +283,7 @@ static void winograd_convolutions(void **state)
 		chain.width = random_int(10, filter.dilation > 1 ? 10 : 21) * filter.dilation;
 		chain.channels = 16 + random_channels(24);
 		chain.is_extreme = one_in(4);
+		chain.float_scaling = is_8_bit(&chain) && one_in(3);
 		chain.tensor = net_input(chain.net,
 					 activations(&chain, chain_shape(&chain), &chain.scale));
 		add_convolution(&chain, filter, 16 + random_channels(one_in(3) ? 128 : 24), 1);
@@ -314,7 +339,7 @@ static void amx_convolutions(void **state)
 			chain_start(11, groups * (i ? 120 + random_channels(40) : 200));
 		struct filter filter = !i ? large : one_in(2) ? pointwise : random_filter();
 
-		if (chain.type != NPU_TYPE_INT8 && chain.type != NPU_TYPE_UINT8) {
+		if (!is_8_bit(&chain)) {
 			net_destroy(chain.net);
 			continue;
 		}
@@ -354,17 +379,17 @@ static void dense_layers(void **state)
 
 		chain_apply(&chain, "FULLY_CONNECTED",
 			    LIST(chain.tensor, weights, add_bias(&chain, units)),
-			    PARAMS({ "activation", random_int(0, 3) }));
+			    PARAMS(SCALING(&chain), { "activation", random_int(0, 3) }));
 		chain_check(&chain);
 	}
 }
 
-static struct chain chain_without_int16(int32_t most_size, int32_t channels, bool takes_uint8)
+static struct chain chain_without_int16(int32_t most_size, int32_t channels)
 {
 	for (;;) {
 		struct chain chain = chain_start(most_size, channels);
 
-		if (chain.type != NPU_TYPE_INT16 && (takes_uint8 || chain.type != NPU_TYPE_UINT8))
+		if (chain.type != NPU_TYPE_INT16)
 			return chain;
 		net_destroy(chain.net);
 	}
@@ -373,7 +398,7 @@ static struct chain chain_without_int16(int32_t most_size, int32_t channels, boo
 static void transposed_convolutions(void **state)
 {
 	for (int i = cases(60); i; i--) {
-		struct chain chain = chain_without_int16(9, random_channels(24), true);
+		struct chain chain = chain_without_int16(9, random_channels(24));
 		int32_t channels = random_channels(24), padding = random_int(0, 1);
 		int32_t in[] = { chain.height, chain.width }, size[2], stride[2], out[2];
 		int weights;
@@ -389,8 +414,9 @@ static void transposed_convolutions(void **state)
 		chain_apply(&chain, "TRANSPOSE_CONV",
 			    LIST(net_ints(chain.net, LIST(chain.batches, out[0], out[1], channels)),
 				 weights, chain.tensor, add_bias(&chain, channels)),
-			    PARAMS({ "padding", padding }, { "stride_h", stride[0] },
-				   { "stride_w", stride[1] }, { "activation", random_int(0, 3) }));
+			    PARAMS({ "padding", padding }, SCALING(&chain),
+				   { "stride_h", stride[0] }, { "stride_w", stride[1] },
+				   { "activation", random_int(0, 3) }));
 		chain_check(&chain);
 	}
 }
@@ -399,8 +425,7 @@ static void transposed_convolutions(void **state)
 static void matrix_products(void **state)
 {
 	for (int i = cases(80); i; i--) {
-		struct chain chain =
-			chain_without_int16(one_in(4) ? 40 : 6, random_channels(80), false);
+		struct chain chain = chain_without_int16(one_in(4) ? 40 : 6, random_channels(80));
 		int32_t adj_x = one_in(3), adj_y = one_in(2), columns = random_channels(80);
 		int32_t depth = adj_x ? chain.width : chain.channels;
 		struct npu_tensor_info info;
@@ -414,7 +439,7 @@ static void matrix_products(void **state)
 		chain_apply(&chain, "BATCH_MATMUL",
 			    LIST(chain.tensor, one_in(3) ? net_constant(chain.net, info, NULL) :
 							   net_input(chain.net, info)),
-			    PARAMS({ "adj_x", adj_x }, { "adj_y", adj_y }));
+			    PARAMS({ "adj_x", adj_x }, SCALING(&chain), { "adj_y", adj_y }));
 		chain_check(&chain);
 	}
 }

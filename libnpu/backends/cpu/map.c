@@ -5,6 +5,7 @@
 #include "backends/cpu/split.h"
 #include "ops/check.h"
 #include "ops/operand.h"
+#include "ops/quant.h"
 
 /* An item is this many elements, so that threads write different cache lines. */
 #define ITEM_ELEMENTS 64
@@ -96,7 +97,8 @@ static struct map_rule rule_of(const struct node *node)
 					  .scale = 1 };
 	return (struct map_rule){ .integer_type = operand_type(integers),
 				  .zero = tensor_zero_point(integers),
-				  .scale = tensor_scale(integers) };
+				  .scale = tensor_scale(integers),
+				  .rounds_to_even = node_has_float_scaling(node) };
 }
 
 static void map_work(const void *layer, const struct part *part)

@@ -96,6 +96,8 @@ bool mapping_supports(const struct cpu *cpu, const struct mapping_request *reque
 		return is_gate(node) || find_float(&pointwise_kernels_portable, request, &range);
 	if (!is_byte_type(out->type) || !out->quant.count || request->one_per_row)
 		return false;
+	if (node_has_float_scaling(node))
+		return code == OP_ADD || code == OP_MUL || (code == OP_SUB && !request->main);
 	/* The kernels' left shift wraps, and that of the reference's sum does not. */
 	if (code == OP_ADD || (code == OP_SUB && !request->main))
 		return node_add_scaling(node).out.shift <= 0;
@@ -159,7 +161,8 @@ static int create_add(const struct cpu *cpu, const struct pointwise_kernels *ker
 	if (err)
 		return err;
 	if (!linear)
-		return set_kernel(cpu, mapping, "add", kernels->add, &exact, sizeof(exact));
+		return set_kernel(cpu, mapping, "add", add_kernel_of(kernels, request->node),
+				  &exact, sizeof(exact));
 	halves = split_linear_add(linear, &exact, request->main);
 	return set_kernel(cpu, mapping, "linear_add", kernels->add_linear, &halves, sizeof(halves));
 }
@@ -221,6 +224,13 @@ int mapping_create(const struct cpu *cpu, const struct mapping_request *request,
 		const pointwise_fn run = find_float(kernels, request, &range);
 
 		return set_kernel(cpu, mapping, "f32_map", run, &range, sizeof(range));
+	}
+	if (node->op->code == OP_MUL && node_has_float_scaling(node)) {
+		const struct quantized_params params =
+			add_params_of(node, request->main, request->extra_flip);
+
+		return set_kernel(cpu, mapping, "multiply", kernels->multiply_in_float, &params,
+				  sizeof(params));
 	}
 	if (node->op->code == OP_MUL)
 		return create_multiply(cpu, kernels, request, mapping);

@@ -94,6 +94,8 @@ static int pool_build(const struct cpu *cpu, struct workload *workload, const st
 	pool->rule.window_stride = (size_t)window->x.stride * pool->rule.pixel_stride;
 	if (rule->result == POOL_MAX)
 		pool->kernel = kernels->max;
+	else if (rule->result == POOL_REAL_AVERAGE)
+		pool->kernel = kernels->sum;
 	else
 		pool->kernel = channels == 1 && window->y.size == 1 && taps >= 16 ?
 				       kernels->sum_rows :
@@ -133,6 +135,13 @@ static int pool_create(const struct cpu *cpu, struct workload *workload, const v
 		node_clamp_float(node, &rule.real_min, &rule.real_max);
 	else
 		node_clamp_int(node, &rule.min, &rule.max);
+	if (node_has_float_scaling(node)) {
+		rule.result = POOL_REAL_AVERAGE;
+		rule.in_zero = tensor_zero_point(node->inputs[0]);
+		rule.in_scale = tensor_scale(node->inputs[0]);
+		rule.out_zero = tensor_zero_point(node->outputs[0]);
+		rule.out_scale = tensor_scale(node->outputs[0]);
+	}
 	return pool_build(cpu, workload, &window, &rule, layer);
 }
 
@@ -182,6 +191,8 @@ static int reduce_create(const struct cpu *cpu, struct workload *workload, const
 
 	if (reduction.kind == REDUCE_MAX)
 		rule.result = POOL_MAX;
+	else if (reduction.float_scaling)
+		rule.result = POOL_FLOAT_SCALED_SUM;
 	else if (reduction.kind == REDUCE_MEAN && !reduction.quantised)
 		rule.result = POOL_AVERAGE;
 	return pool_build(cpu, workload, &window, &rule, layer);

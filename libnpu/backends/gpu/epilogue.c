@@ -111,7 +111,8 @@ static int check_step(const struct validation *validation, const struct node *no
 			return 0;
 		if (formula && (in->quant.count > 1 || out->quant.count > 1))
 			return fail(-ENOTSUP, "no kernel for %s per axis", node->op->name);
-		if (formula && is_float(in) && formula->flags & DIVIDES &&
+		if (formula &&
+		    ((is_float(in) && formula->flags & DIVIDES) || node_has_float_scaling(node)) &&
 		    !validation->traits->divides_exactly)
 			return fail(-ENOTSUP, "%s needs correctly rounded division",
 				    node->op->name);
@@ -161,20 +162,41 @@ static const char *steps_of(struct codegen *codegen, const char *element, int32_
 	return codegen_text(codegen, "(int)((uint)%s - %s)", element, codegen_int(codegen, zero));
 }
 
+static const char *real_of(struct codegen *codegen, const char *element,
+			   struct number_format format)
+{
+	const char *scale = codegen_float(codegen, format.scale);
+
+	return codegen_text(codegen, "(%s * %s)", scale, steps_of(codegen, element, format.zero));
+}
+
+/* Float scaling's element for a real value. */
+static const char *nearest_element(struct codegen *codegen, const char *real,
+				   struct number_format format)
+{
+	return placed(codegen,
+		      codegen_text(codegen, "nearest_steps((%s) / %s)", real,
+				   codegen_float(codegen, format.scale)),
+		      format);
+}
+
 static const char *conversion_formula(struct codegen *codegen, const struct node *node)
 {
 	const struct tensor *in = node->inputs[0], *out = node->outputs[0];
 	const char *steps;
 
+	if (node_has_float_scaling(node))
+		return nearest_element(
+			codegen, is_float(in) ? "a" : real_of(codegen, "a", operand_format(in)),
+			operand_format(out));
+	if (is_float(out))
+		return real_of(codegen, "a", operand_format(in));
 	if (is_float(in)) {
 		steps = codegen_text(codegen, "quantize(a, %s)",
 				     codegen_float(codegen, tensor_scale(out)));
 		return placed(codegen, steps, operand_format(out));
 	}
 	steps = steps_of(codegen, "a", tensor_zero_point(in));
-	if (is_float(out))
-		return codegen_text(codegen, "%s * %s", codegen_float(codegen, tensor_scale(in)),
-				    steps);
 	steps = scaled(codegen, "scale_int32", steps,
 		       multiplier_from_real((double)tensor_scale(in) / tensor_scale(out)));
 	return placed(codegen, steps, operand_format(out));
@@ -206,6 +228,17 @@ static const char *steps_formula(struct codegen *codegen, const struct ref_binar
 			codegen, "a >= 0 ? %s : %s", last,
 			scaled(codegen, "scale_int32", "a * b", binary->negative_scaling));
 	return codegen_text(codegen, "(%s%s)", text, placed(codegen, last, binary->out));
+}
+
+/* The formula is "a", an operator and "b". */
+static const char *reals_formula(struct codegen *codegen, const struct ref_binary *binary,
+				 const char *text)
+{
+	const char *a = real_of(codegen, "a", binary->in[0]);
+	const char *b = real_of(codegen, "b", binary->in[1]);
+
+	return nearest_element(codegen, codegen_text(codegen, "%s %c %s", a, text[2], b),
+			       binary->out);
 }
 
 /* The largest with which the result, before it is clamped, fits 32 bits; negative if none does. */
@@ -262,6 +295,9 @@ static const char *binary_formula(struct codegen *codegen, const struct node *no
 	const struct ref_binary *binary = codegen_prepared(codegen, node);
 	const char *min;
 
+	if (binary && binary->float_scaling)
+		return linear_formula(codegen, node, binary) ?:
+							       reals_formula(codegen, binary, text);
 	if (binary && binary->is_quantized)
 		return linear_formula(codegen, node, binary) ?:
 							       steps_formula(codegen, binary, text);

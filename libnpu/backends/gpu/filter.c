@@ -15,14 +15,15 @@ struct channel {
 
 /* What a kernel calls a layer's constants. */
 struct layer_names {
-	const char *weights, *channels, *zero, *min, *max, *shifts_right;
+	const char *weights, *channels, *zero, *min, *max, *shifts_right, *float_scaling;
 };
 
-#define LAYER_NAMES(array_prefix, number_prefix)                                           \
-	{                                                                                  \
-		.weights = array_prefix "weights", .channels = array_prefix "channels",    \
-		.zero = number_prefix "_ZERO", .min = number_prefix "_MIN",                \
-		.max = number_prefix "_MAX", .shifts_right = number_prefix "_SHIFTS_RIGHT" \
+#define LAYER_NAMES(array_prefix, number_prefix)                                            \
+	{                                                                                   \
+		.weights = array_prefix "weights", .channels = array_prefix "channels",     \
+		.zero = number_prefix "_ZERO", .min = number_prefix "_MIN",                 \
+		.max = number_prefix "_MAX", .shifts_right = number_prefix "_SHIFTS_RIGHT", \
+		.float_scaling = number_prefix "_FLOAT_SCALING"                             \
 	}
 
 static const struct layer_names last_layer = LAYER_NAMES("", "OUT");
@@ -58,7 +59,7 @@ int filter_validate(const struct validation *validation, const struct node *node
 		window = (struct window){ 0 };
 	else
 		window = code == OP_TRANSPOSE_CONV ? transposed_window(node) : node_window(node);
-	if (weights->type != product.in->type && !weights->data)
+	if (is_float(product.in) && !is_float(weights) && !weights->data)
 		return fail(-ENOTSUP, "the %s weights of a float layer are not constant",
 			    npu_type_size(weights->type) == 1 ? "8-bit" : "float16");
 	return window_validate(&window);
@@ -155,12 +156,13 @@ static void describe_sums(struct codegen *codegen, const struct layer_names *nam
 		table.source = is_packed ? product->weights : NULL;
 		table.bytes = channels * sizeof(struct channel);
 		table.fill = fill_channels;
-		shifts_right = all_shift_right(product, filter);
+		shifts_right = !filter->float_scaling && all_shift_right(product, filter);
 	}
 	codegen_weights(codegen, names->channels, is_float(product->out) ? "float" : "int4", table);
 	codegen_numbers(codegen, SETTINGS({ names->zero, format.zero }, { names->min, format.min },
 					  { names->max, format.max },
 					  { names->shifts_right, shifts_right }));
+	codegen_switches(codegen, SETTINGS({ names->float_scaling, filter->float_scaling }));
 }
 
 void sums_describe(struct codegen *codegen, const struct product *product, size_t channels,

@@ -4,6 +4,7 @@
 
 #include "backends/gpu/lower.h"
 #include "backends/gpu/tune.h"
+#include "lower/coding.h"
 
 #define CHUNK_BYTES 16
 #define WARP 32
@@ -233,7 +234,9 @@ static struct gemm gemm_of(const struct lowering *lowering, const struct product
 		.uses_mma = gemm_uses_mma(lowering, in),
 		.is_pointwise = !depthwise && window_is_pointwise(&window),
 		.has_depthwise = depthwise,
-		.weight_zero = is_float(in) ? 0 : tensor_zero_point(product->weights) - offset,
+		.weight_zero = is_float(in) ? 0 :
+					      byte_source_of(product->weights).zero -
+						      sign_flip(in) - offset,
 	};
 }
 

@@ -40,6 +40,8 @@ int pool_validate(const struct validation *validation, const struct node *node)
 
 	if ((int64_t)window.y.size * window.x.size > MAX_POOL_TAPS)
 		return fail(-ENOTSUP, "the window has more than %d taps", MAX_POOL_TAPS);
+	if (node_has_float_scaling(node) && !validation->traits->divides_exactly)
+		return fail(-ENOTSUP, "%s needs correctly rounded division", node->op->name);
 	return window_validate(&window);
 }
 
@@ -57,6 +59,12 @@ int pool_lower(struct lowering *lowering, const struct node *node)
 	codegen_numbers(&codegen, SETTINGS({ "IS_MAX", node->op->code == OP_MAX_POOL_2D },
 					   { "IS_L2", node->op->code == OP_L2_POOL_2D },
 					   { "COUNTS_PADDING", !!lowering->pad }));
+	codegen_switches(&codegen, SETTINGS({ "FLOAT_SCALING", node_has_float_scaling(node) }));
+	if (node_has_float_scaling(node))
+		codegen_numbers(&codegen,
+				SETTINGS({ "IN_SCALE", float_bits(tensor_scale(node->inputs[0])) },
+					 { "OUT_SCALE", float_bits(tensor_scale(out)) },
+					 { "OUT_ZERO", tensor_zero_point(out) }));
 	codegen_switches(&codegen,
 			 SETTINGS({ "UNROLLED_TAPS",
 				    codegen_unrolling(&codegen, taps, MAX_UNROLLED_TAPS) }));
@@ -89,7 +97,7 @@ int reduce_lower(struct lowering *lowering, const struct node *node)
 				 { "IS_MIN", r.kind == REDUCE_MIN },
 				 { "IS_MEAN", r.kind == REDUCE_MEAN }, { "IN_ZERO", r.in_zero },
 				 { "OUT_ZERO", r.out_zero }, { "MULTIPLIER", r.scale.value },
-				 { "SHIFT", r.scale.shift }));
+				 { "SHIFT", r.scale.shift }, { "FLOAT_SCALING", r.float_scaling }));
 	codegen_switches(&codegen,
 			 SETTINGS({ "UNROLLED_TAPS",
 				    codegen_unrolling(&codegen, count, MAX_UNROLLED_TAPS) }));

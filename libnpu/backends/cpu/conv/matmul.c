@@ -33,7 +33,8 @@ static bool matmul_supports(const struct cpu *cpu, const struct node *node)
 	}
 	product = product_of_rows(node, node_matmul(node).rows);
 	if (product.in->type == NPU_TYPE_INT16 ||
-	    (!product.weights->data && product.weights->type != product.in->type)) {
+	    (!product.weights->data &&
+	     npu_type_size(product.weights->type) != npu_type_size(product.in->type))) {
 		/* A dense layer with constant weights has been given its reason already. */
 		if (code == OP_BATCH_MATMUL)
 			error_set("no vector kernel for a product of %s and %s",

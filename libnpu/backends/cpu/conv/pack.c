@@ -56,6 +56,7 @@ static struct conv_filter filter_of(const struct stage *stage)
 		return filter;
 	filter.type = tensor_operand(product->weights);
 	filter.weight_zero = tensor_zero_point(product->weights);
+	filter.float_scaling = node_has_float_scaling(product->node);
 	if (operand != OPERAND_S16)
 		filter.input_zero =
 			byte_source_of(product->in).zero - (operand == OPERAND_S8 ? 128 : 0);
@@ -153,7 +154,7 @@ static const void *read_slice(const struct cpu *cpu, const struct product *produ
 
 	if (has_kernel_form(product))
 		return stored;
-	if (weights->type == product->in->type)
+	if (weights->type == product->in->type || product->in->type != NPU_TYPE_FLOAT32)
 		product_read_weights(product, first, channels, room);
 	else if (!has_kernel_order(product))
 		product_read_floats(product, first, channels, room);
@@ -308,6 +309,7 @@ static void describe_integers(const struct cpu *cpu, struct stage *stage, uint8_
 		layer->coding = stage->rescale.coding = byte_coding_of(node, extra_flip);
 	}
 	layer->writes_sums = packed->writes_sums;
+	layer->float_scaling = filter->float_scaling;
 	if (packed->writes_sums)
 		stage->rescale.multipliers = packed->multipliers;
 	else
