@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Packed weights. A column has LANES channels, one in each lane: their scales, the sums of their
- * real values, their blocks' float16 scales, and then 32-bit words of weights. Each byte of a word
+ * real values, their blocks' scales, and then 32-bit words of weights. Each byte of a word
  * has 8 / bits of them, so that one shift and mask gives four neighbours along the depth.
  */
 #ifndef KERNELS_QGEMM_LAYOUT_H
@@ -73,9 +73,21 @@ static inline size_t block_count(const struct qgemm_shape *shape)
 		       0;
 }
 
+/* Of one block. */
+static inline size_t scale_bytes(const struct qgemm_shape *shape)
+{
+	return shape->has_float_scales ? SIMD_BYTES : SIMD_BYTES / 2;
+}
+
+ALWAYS_INLINE vf32 load_scales(const char *from, size_t bytes)
+{
+	return bytes == SIMD_BYTES ? f32_load(from) : load_halves(from);
+}
+
 static inline size_t words_offset(const struct qgemm_shape *shape)
 {
-	return sizeof(struct column_header) + DIV_ROUND_UP(block_count(shape), 2) * SIMD_BYTES;
+	return sizeof(struct column_header) +
+	       ROUND_UP(block_count(shape) * scale_bytes(shape), SIMD_BYTES);
 }
 
 static inline size_t column_bytes(const struct qgemm_shape *shape)

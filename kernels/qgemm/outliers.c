@@ -65,7 +65,7 @@ static const float *take(const float *values, size_t depth, float *room,
 		return values;
 	while (!gather(values, depth, limit, found))
 		limit *= 2;
-	memcpy(room, values, depth * sizeof(float));
+	memmove(room, values, depth * sizeof(float));
 	for (size_t i = 0; i < found->count; i++)
 		room[found->places[i]] = 0;
 	return room;

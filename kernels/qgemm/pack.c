@@ -5,6 +5,9 @@
 
 #define BLOCK_WORDS (BLOCK_BYTES / 4)
 #define HALF_ONE 0x3c00
+#define FLOAT_EXPONENT 0x7f800000
+/* Biased. It stays that of a normal number when it loses 14. */
+#define LEAST_EXPONENT 15
 
 /* Exchanges the bits of the mask with those that lie distance higher. */
 ALWAYS_INLINE vu32 swap_bits(vu32 words, const uint32_t mask, const int distance)
@@ -47,11 +50,46 @@ ALWAYS_INLINE void load_words(vu8 *words, const struct qgemm_source *column, siz
 		load_transposed(words, column->weights + at, column->stride, 4);
 		return;
 	}
-	memset(padded, 0, sizeof(padded));
+	memset(padded, column->zeros, sizeof(padded));
 	for (size_t c = 0; at < row_bytes && c < column->channels; c++)
 		memcpy(padded + c * BLOCK_BYTES, column->weights + c * column->stride + at,
 		       MIN(row_bytes - at, BLOCK_BYTES));
 	load_transposed(words, padded, BLOCK_BYTES, 4);
+}
+
+ALWAYS_INLINE vf32 load_block_scales(const struct qgemm_source *column, size_t block, size_t blocks)
+{
+	return f32_load_strided((const float *)column->block_scales + block, blocks,
+				column->channels);
+}
+
+/* A power of two goes into the channel's scale, and leaves its largest block 15 bits of range. */
+static void round_scales(const struct qgemm_source *column, size_t blocks,
+			 struct column_header *header)
+{
+	vi32 largest = i32_splat(LEAST_EXPONENT << 23);
+	char *to = (char *)(header + 1);
+
+	for (size_t block = 0; block < blocks; block++)
+		largest = i32_max(largest,
+				  (vi32)load_block_scales(column, block, blocks) & FLOAT_EXPONENT);
+	header->scale = (vf32)largest * 0x1p-14f;
+	for (size_t block = 0; block < blocks; block++, to += SIMD_BYTES / 2)
+		store_halves(to, load_block_scales(column, block, blocks) / header->scale);
+}
+
+static void pack_float_scales(const struct qgemm_shape *shape, const struct qgemm_source *column,
+			      struct column_header *header)
+{
+	const size_t blocks = block_count(shape);
+
+	if (!shape->has_float_scales) {
+		round_scales(column, blocks, header);
+		return;
+	}
+	header->scale = f32_splat(1);
+	for (size_t block = 0; block < blocks; block++)
+		((vf32 *)(header + 1))[block] = load_block_scales(column, block, blocks);
 }
 
 static void pack_scales(const struct qgemm_shape *shape, const struct qgemm_source *column,
@@ -78,26 +116,31 @@ ALWAYS_INLINE void pack_column(const struct qgemm_shape *shape, const struct qge
 	/* Without blocks, the sum becomes a float before it could overflow. */
 	const size_t run = format == FORMAT_8 ? 1 << 16 : chunks_per_block(shape) * bits;
 	struct column_header *header = (struct column_header *)to;
-	const char *halves = (const char *)(header + 1);
+	const char *scales = (const char *)(header + 1);
 	vu32 *packed = (vu32 *)(to + words_offset(shape));
 	vf32 total = {};
 	vi32 sum = {};
 	vu8 words[BLOCK_WORDS];
 
-	pack_scales(shape, column, header);
+	if (column->has_float_scales)
+		pack_float_scales(shape, column, header);
+	else
+		pack_scales(shape, column, header);
 	for (size_t first = 0, left = run; first < count; first += BLOCK_WORDS) {
 		load_words(words, column, first * 4, row_bytes);
 		UNROLL
 		for (size_t k = 0; k < BLOCK_WORDS; k++) {
 			if (first + k == count)
 				break;
+			words[k] ^= column->zeros;
 			packed[first + k] = spread_fields((vu32)words[k], bits) ^ sign_bits(bits);
 			sum += sum_fields((vu32)words[k], bits);
 			if (--left && first + k + 1 < count)
 				continue;
 			total += __builtin_convertvector(sum, vf32) *
-				 (format == FORMAT_8 ? f32_splat(1) : load_halves(halves));
-			halves += SIMD_BYTES / 2;
+				 (format == FORMAT_8 ? f32_splat(1) :
+						       load_scales(scales, scale_bytes(shape)));
+			scales += scale_bytes(shape);
 			sum = (vi32){};
 			left = run;
 		}
@@ -116,7 +159,8 @@ static void pack(const struct qgemm_shape *shape, const struct qgemm_source *sou
 		column.channels = MIN(LANES, source->channels - first);
 		if (shape->block_length)
 			column.block_scales =
-				(const uint16_t *)source->block_scales + first * block_count(shape);
+				(const char *)source->block_scales +
+				first * block_count(shape) * (source->has_float_scales ? 4 : 2);
 		else
 			column.scales += first * source->scale_step;
 		FOR_FORMAT_OF(shape, pack_column, shape, &column,

@@ -17,6 +17,7 @@ struct qgemm_shape {
 	size_t channels, depth;
 	size_t bits;
 	size_t block_length; /* 0 if a channel has one scale */
+	bool has_float_scales; /* for its blocks, not float16; only weight-only kernels read them */
 };
 
 /* Weights of under 8 bits count as blocks, if only of one that is as long as the channel. */
@@ -27,11 +28,13 @@ static inline bool qgemm_has_blocks(const struct qgemm_shape *shape)
 
 /* Some of the channels, as pack() takes them. */
 struct qgemm_source {
-	const uint8_t *weights; /* signed, low bits first */
+	const uint8_t *weights; /* low bits first */
+	uint8_t zeros; /* a byte of weights that are 0: unsigned ones count from their middle */
 	size_t stride; /* in bytes, between channels */
 	const float *scales; /* by channel; NULL with blocks */
 	size_t scale_step; /* 0 if all have the first */
-	const void *block_scales; /* float16, [channel][block] */
+	const void *block_scales; /* [channel][block] */
+	bool has_float_scales; /* pack() rounds them, unless the shape has them too */
 	size_t channels;
 };
 
@@ -42,7 +45,7 @@ struct qgemm_layout {
 	/* Into zeroed memory that is aligned to a cache line. */
 	void (*pack)(const struct qgemm_shape *shape, const struct qgemm_source *source,
 		     void *columns);
-	/* Gives one channel's real values. */
+	/* Gives one channel's real values, if its source had no float scales. */
 	void (*unpack)(const struct qgemm_shape *shape, const void *packed, size_t channel,
 		       float *values);
 };

@@ -21,7 +21,7 @@
 
 struct panel {
 	const struct qgemm_call *call;
-	size_t depth, column_bytes, words_offset, chunks_per_block, tile_bytes;
+	size_t depth, column_bytes, words_offset, chunks_per_block, tile_bytes, scale_bytes;
 	const char *columns;
 	size_t channel;
 	const char *prefetch; /* moves through the next panel */
@@ -68,16 +68,18 @@ ALWAYS_INLINE void accumulate(vi32 sums[ROWS][VECTORS], const char *words, size_
 #endif
 
 ALWAYS_INLINE void scale_group(vf32 (*totals)[VECTORS], vi32 sums[ROWS][VECTORS],
-			       const struct group *group, const char *halves, size_t column_bytes,
-			       const size_t rows, const size_t vectors, const enum format format)
+			       const struct group *group, const char *scales, size_t scale_bytes,
+			       size_t column_bytes, const size_t rows, const size_t vectors,
+			       const enum format format)
 {
 	const bool is_float = input_bytes(format) == sizeof(float);
 	vf32 block_scales[VECTORS];
 
 	UNROLL
 	for (size_t v = 0; v < vectors; v++)
-		block_scales[v] =
-			format == FORMAT_8 ? f32_splat(1) : load_halves(halves + v * column_bytes);
+		block_scales[v] = format == FORMAT_8 ?
+					  f32_splat(1) :
+					  load_scales(scales + v * column_bytes, scale_bytes);
 	UNROLL
 	for (size_t r = 0; r < rows; r++) {
 		const vf32 row_scale = is_float ? (vf32){} : f32_splat(group->scales[r]);
@@ -108,7 +110,9 @@ ALWAYS_INLINE void multiply_tile(struct panel *panel, size_t first_row, const si
 	const size_t row = first_row % ROWS, depth = panel->depth, lines = panel->prefetch_lines;
 	const char *tile = call->tiles + first_row / ROWS * panel->tile_bytes;
 	const char *words = panel->columns + panel->words_offset, *prefetch = panel->prefetch;
-	const char *halves = panel->columns + sizeof(struct column_header);
+	const char *scales = panel->columns + sizeof(struct column_header);
+	const size_t scale_bytes =
+		input_bytes(format) == sizeof(float) ? panel->scale_bytes : SIMD_BYTES / 2;
 	const char *group = (const char *)group_at(tile, 0, format);
 	vf32 room[ROWS][VECTORS], (*totals)[VECTORS] = room;
 	size_t chunks_left = panel->chunks_per_block;
@@ -131,8 +135,7 @@ ALWAYS_INLINE void multiply_tile(struct panel *panel, size_t first_row, const si
 			UNROLL
 			for (size_t i = 0; i < vectors * word_bytes; i += CACHE_LINE)
 				__builtin_prefetch(prefetch + i);
-			prefetch +=
-				vectors * (word_bytes + (format == FORMAT_8 ? 0 : SIMD_BYTES / 2));
+			prefetch += vectors * (word_bytes + (format == FORMAT_8 ? 0 : scale_bytes));
 		}
 		for (size_t i = 0; rows > 1 && i < lines; i++, prefetch += CACHE_LINE)
 			__builtin_prefetch(prefetch, 0, 2);
@@ -140,12 +143,12 @@ ALWAYS_INLINE void multiply_tile(struct panel *panel, size_t first_row, const si
 			   group + sizeof(struct group) + row * group_row_bytes(format),
 			   format == FORMAT_8 ? MIN(length, depth - at) : length, terms, vectors,
 			   format);
-		scale_group(totals, sums, own, halves, stride, terms, vectors, format);
+		scale_group(totals, sums, own, scales, scale_bytes, stride, terms, vectors, format);
 		words += word_bytes;
 		group += group_bytes(format);
 		if (format != FORMAT_8 && !--chunks_left) {
 			chunks_left = panel->chunks_per_block;
-			halves += SIMD_BYTES / 2;
+			scales += scale_bytes;
 		}
 	}
 	panel->prefetch = prefetch;
@@ -220,6 +223,7 @@ static struct panel panel_of(const struct qgemm_call *call)
 		.words_offset = words_offset(shape),
 		.chunks_per_block = chunks_per_block(shape),
 		.tile_bytes = tile_bytes(shape),
+		.scale_bytes = scale_bytes(shape),
 		.channel = call->first_channel,
 	};
 }

@@ -51,6 +51,7 @@ static struct segment segment_at(const struct ref_affine *affine, size_t at)
 		.end = run * length + MIN((block + 1) * affine->block_length, length),
 		.scale = block_scale(affine,
 				     run * DIV_ROUND_UP(length, affine->block_length) + block),
+		.zero = affine->format.zero,
 	};
 }
 
@@ -75,6 +76,8 @@ void ref_dequantize(const struct ref_affine *affine, const void *in, size_t firs
 			dequantize_segment(NUMBER_INT8, segment, in, at, out + (at - first));
 		else if (type == NUMBER_INT4)
 			dequantize_segment(NUMBER_INT4, segment, in, at, out + (at - first));
+		else if (type == NUMBER_UINT4)
+			dequantize_segment(NUMBER_UINT4, segment, in, at, out + (at - first));
 		else
 			dequantize_segment(type, segment, in, at, out + (at - first));
 		at = segment.end;

@@ -17,7 +17,7 @@ struct ref_filter {
 	bool per_channel; /* else multipliers and weight_scales have one entry */
 	const struct multiplier *multipliers; /* NULL: the output is the sum itself */
 	const float *weight_scales; /* for integer weights on a float input */
-	struct ref_affine packed; /* in their place for sub-byte weights or blocks; else zeros */
+	struct ref_affine packed; /* in their place unless they are plain int8; else zeros */
 	float min, max; /* of a float output */
 
 	const void *in, *weights;

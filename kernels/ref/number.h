@@ -30,6 +30,8 @@ enum number_type {
 	NUMBER_FLOAT8_E4M3FNUZ,
 	NUMBER_FLOAT8_E5M2,
 	NUMBER_FLOAT8_E5M2FNUZ,
+	NUMBER_UINT4,
+	NUMBER_UINT2,
 };
 
 /* How an operand's elements stand for numbers. A result is clamped to min and max. */
@@ -71,6 +73,10 @@ static inline int64_t number_load(enum number_type type, const void *data, size_
 		return sub_byte_load(data, at, 4);
 	case NUMBER_INT2:
 		return sub_byte_load(data, at, 2);
+	case NUMBER_UINT4:
+		return sub_byte_load(data, at, 4) & 15;
+	case NUMBER_UINT2:
+		return sub_byte_load(data, at, 2) & 3;
 	default:
 		return ((const uint8_t *)data)[at] != 0;
 	}

@@ -12,8 +12,9 @@ struct op;
  * each index of the axis.
  *
  * A constant may have blocks instead, and then no pairs. A block is block_length neighbours along
- * the last axis, or fewer at the end of a row, with a scale of either sign and no zero point. Block
- * scales are weights: they are read only under the tensor's pin, and never while planning.
+ * the last axis, or fewer at the end of a row, with a scale of either sign. Its zero point is
+ * type_middle(). Block scales are weights: they are read only under the tensor's pin, and never
+ * while planning.
  */
 struct quant {
 	uint32_t count; /* of pairs */
@@ -147,6 +148,11 @@ bool tensor_zero_points_are(const struct tensor *tensor, int32_t zero_point);
 static inline bool tensor_is_symmetric(const struct tensor *tensor)
 {
 	return tensor_zero_points_are(tensor, 0);
+}
+
+static inline bool tensor_is_centred(const struct tensor *tensor)
+{
+	return tensor_zero_points_are(tensor, type_middle(tensor->type));
 }
 
 /* NULL for an optional input that is left out, in the list or past its end. */

@@ -107,8 +107,8 @@ static int check_packed(const struct tensor *tensor)
 			quant->block_length ? "quantised in blocks" : npu_type_name(tensor->type));
 	if (!quant->block_length)
 		return 0;
-	if (!tensor_has_type(tensor, TYPE_BIT(INT8) | TYPES_SUB_BYTE))
-		return fail(-ENOTSUP, "tensor '%s' has blocks of %s, not of int8, int4 or int2",
+	if (!tensor_has_type(tensor, TYPES_NARROW))
+		return fail(-ENOTSUP, "tensor '%s' has blocks of %s, not of 8, 4 or 2-bit integers",
 			    tensor->name, npu_type_name(tensor->type));
 	if (!type_is_in(quant->block_scale_type, TYPES_BLOCK_SCALE))
 		return fail(-EINVAL, "the block scales of '%s' are not float16 or float32",

@@ -68,29 +68,32 @@ SLOW_CONVERSIONS(float8_e4m3fnuz, NUMBER_FLOAT8_E4M3FNUZ)
 SLOW_CONVERSIONS(float8_e5m2, NUMBER_FLOAT8_E5M2)
 SLOW_CONVERSIONS(float8_e5m2fnuz, NUMBER_FLOAT8_E5M2FNUZ)
 
-static void sub_bytes_from_float(const float *in, uint8_t *out, size_t count, unsigned int bits)
+static void sub_bytes_from_float(const float *in, uint8_t *out, size_t count, unsigned int bits,
+				 int64_t min)
 {
-	const int64_t max = (1 << (bits - 1)) - 1;
+	const int64_t mask = (1 << bits) - 1;
 
 	memset(out, 0, DIV_ROUND_UP(count * bits, 8));
 	for (size_t i = 0; i < count; i++)
-		out[i * bits / 8] |= (round_saturated(in[i], -max - 1, max) & (2 * max + 1))
+		out[i * bits / 8] |= (round_saturated(in[i], min, min + mask) & mask)
 				     << i * bits % 8;
 }
 
-#define SUB_BYTE_CONVERSIONS(name, bits)                                        \
+#define SUB_BYTE_CONVERSIONS(name, type, bits, min)                             \
 	static void name##_to_float(const void *in, float *out, size_t count)   \
 	{                                                                       \
 		for (size_t i = 0; i < count; i++)                              \
-			out[i] = (float)sub_byte_load(in, i, bits);             \
+			out[i] = (float)number_load(type, in, i);               \
 	}                                                                       \
 	static void name##_from_float(const float *in, void *out, size_t count) \
 	{                                                                       \
-		sub_bytes_from_float(in, out, count, bits);                     \
+		sub_bytes_from_float(in, out, count, bits, min);                \
 	}
 
-SUB_BYTE_CONVERSIONS(int4, 4)
-SUB_BYTE_CONVERSIONS(int2, 2)
+SUB_BYTE_CONVERSIONS(int4, NUMBER_INT4, 4, -8)
+SUB_BYTE_CONVERSIONS(int2, NUMBER_INT2, 2, -2)
+SUB_BYTE_CONVERSIONS(uint4, NUMBER_UINT4, 4, 0)
+SUB_BYTE_CONVERSIONS(uint2, NUMBER_UINT2, 2, 0)
 
 #define NUMBER(id, width, block)                                                        \
 	.name = #id, .bits = (width), .block_size = (block), .to_float = id##_to_float, \
@@ -119,6 +122,8 @@ static const struct type_traits types[] = {
 	[NPU_TYPE_FLOAT8_E4M3FNUZ] = { NUMBER(float8_e4m3fnuz, 8, 1), .is_float = true },
 	[NPU_TYPE_FLOAT8_E5M2] = { NUMBER(float8_e5m2, 8, 1), .is_float = true },
 	[NPU_TYPE_FLOAT8_E5M2FNUZ] = { NUMBER(float8_e5m2fnuz, 8, 1), .is_float = true },
+	[NPU_TYPE_UINT4] = { NUMBER(uint4, 4, 2), .max = 15 },
+	[NPU_TYPE_UINT2] = { NUMBER(uint2, 2, 4), .max = 3 },
 };
 
 const struct type_traits *type_traits(enum npu_type type)

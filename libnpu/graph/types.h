@@ -7,7 +7,10 @@
 
 /* Sets of types. */
 #define TYPE_BIT(name) (1u << NPU_TYPE_##name)
-#define TYPES_SUB_BYTE (TYPE_BIT(INT4) | TYPE_BIT(INT2))
+#define TYPES_SIGNED_SUB_BYTE (TYPE_BIT(INT4) | TYPE_BIT(INT2))
+#define TYPES_SUB_BYTE (TYPES_SIGNED_SUB_BYTE | TYPE_BIT(UINT4) | TYPE_BIT(UINT2))
+/* Those of a float layer's quantised weights. */
+#define TYPES_NARROW (TYPE_BIT(INT8) | TYPE_BIT(UINT8) | TYPES_SUB_BYTE)
 #define TYPES_INTEGER                                                            \
 	(TYPE_BIT(UINT8) | TYPE_BIT(INT8) | TYPE_BIT(UINT16) | TYPE_BIT(INT16) | \
 	 TYPE_BIT(UINT32) | TYPE_BIT(INT32) | TYPE_BIT(UINT64) | TYPE_BIT(INT64))
@@ -55,5 +58,11 @@ struct int_range {
 
 /* What an integer type can hold, within int32's range; all of that for any other type. */
 struct int_range type_range(enum npu_type type);
+
+/* Of an integer type of up to 16 bits: 0 if it is signed, and 128 for uint8. */
+static inline int32_t type_middle(enum npu_type type)
+{
+	return (int32_t)(type_traits(type)->min + type_traits(type)->max + 1) / 2;
+}
 
 #endif

@@ -245,9 +245,10 @@ void product_read_floats(const struct product *product, size_t first, size_t cou
 		}
 		if (!traits->is_float) {
 			const float scale = weights->quant.scales[channel % weights->quant.count];
+			const float zero = (float)tensor_zero_point(weights);
 
 			for (size_t k = 0; k < product->depth; k++)
-				to[k] *= scale;
+				to[k] = (to[k] - zero) * scale;
 		}
 	}
 }

@@ -26,12 +26,15 @@ struct round_params {
 struct ref_affine tensor_affine(const struct tensor *tensor)
 {
 	const struct quant *quant = &tensor->quant;
+	struct number_format format = operand_format(tensor);
 	uint32_t split = quant->count > 1 ? quant->axis + 1 : 0;
 
-	if (quant->block_length)
+	if (quant->block_length) {
 		split = MAX(tensor->shape.rank, 1) - 1;
+		format.zero = type_middle(tensor->type);
+	}
 	return (struct ref_affine){
-		.format = operand_format(tensor),
+		.format = format,
 		.runs = shape_span(&tensor->shape, 0, split),
 		.run_length = shape_span(&tensor->shape, split, tensor->shape.rank),
 		.channels = quant->count,
@@ -227,7 +230,7 @@ static const struct op rows[] = {
 		CONVERSION(CAST, cast),
 		OP_PARAMS(cast_params, cast_params),
 		.types = TYPES_WHOLE_BYTE | TYPES_SUB_BYTE,
-		.note = "Not to int4 or int2. Floats round to the nearest even, and `saturate` holds float8 to its finite range. Floats outside an integer's range saturate, which TFLite promises only from float32 to uint8, int16 and int32. NaN gives 0, or the largest int32. A complex number gives its real part.",
+		.note = "Not to types of under a byte. Floats round to the nearest even, and `saturate` holds float8 to its finite range. Floats outside an integer's range saturate, which TFLite promises only from float32 to uint8, int16 and int32. NaN gives 0, or the largest int32. A complex number gives its real part.",
 	},
 	{
 		OP_NAMED(TABLE),

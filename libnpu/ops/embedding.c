@@ -39,7 +39,7 @@ static int lookup_prepare(const struct node *node, struct arena *arena,
 {
 	struct tensor table = *node->inputs[1];
 
-	if (table.type == NPU_TYPE_UINT8 && tensor_is_symmetric(&table))
+	if (table.type == NPU_TYPE_UINT8 && table.quant.count && tensor_is_symmetric(&table))
 		table.type = NPU_TYPE_INT8;
 	return keep_prepared(arena, prepared, &table, sizeof(table));
 }

@@ -58,7 +58,7 @@ static int check_types(const struct node *node)
 	int err;
 
 	if (type == NPU_TYPE_FLOAT32) {
-		weights |= code == OP_CONV_3D ? 0 : TYPE_BIT(INT8) | TYPE_BIT(FLOAT16);
+		weights |= code == OP_CONV_3D ? 0 : TYPES_NARROW | TYPE_BIT(FLOAT16);
 		biases = TYPE_BIT(FLOAT32);
 	} else if (type == NPU_TYPE_INT16 && code != OP_BATCH_MATMUL) {
 		weights = TYPE_BIT(INT8);
@@ -75,7 +75,7 @@ static int check_types(const struct node *node)
 		weights = TYPES_8_BIT;
 		out = 1u << type;
 	} else if (weights & TYPE_BIT(INT8) && !gives_sums(node))
-		weights |= TYPES_SUB_BYTE;
+		weights |= TYPES_SIGNED_SUB_BYTE;
 	err = check_type(node->inputs[1], weights);
 	if (err)
 		return err;
@@ -92,15 +92,24 @@ static int check_one_zero_point(const struct tensor *weights)
 	return fail(-ENOTSUP, "the zero points of tensor '%s' differ", weights->name);
 }
 
+static int check_centred(const struct tensor *weights)
+{
+	if (tensor_is_centred(weights))
+		return 0;
+	return fail(-ENOTSUP, "tensor '%s' is %s, and has zero points other than %d", weights->name,
+		    npu_type_name(weights->type), type_middle(weights->type));
+}
+
 static int check_weight_scales(const struct node *node, uint32_t channel_axis)
 {
 	const struct tensor *weights = node->inputs[1];
+	const bool is_float = input_of(node)->type == NPU_TYPE_FLOAT32;
 	bool per_channel = weights->quant.count > 1;
 	int err;
 
 	if (weights->quant.block_length)
 		return check_type(input_of(node), TYPE_BIT(FLOAT32));
-	if (weights->type == NPU_TYPE_UINT8 && !node_has_float_scaling(node))
+	if (weights->type == NPU_TYPE_UINT8 && !is_float && !node_has_float_scaling(node))
 		return check_quantized(weights);
 	err = check_quantized_per_axis(weights);
 	if (err)
@@ -112,6 +121,8 @@ static int check_weight_scales(const struct node *node, uint32_t channel_axis)
 		return check_one_zero_point(weights);
 	if (is_matrix_product(node) && !per_channel && input_of(node)->type == NPU_TYPE_INT8)
 		return 0;
+	if (is_float && type_middle(weights->type))
+		return check_centred(weights);
 	return check_symmetric(weights);
 }
 
@@ -188,7 +199,7 @@ int weighted_prepare(const struct node *node, struct arena *arena, struct op_pre
 		filter.out_format.zero = 0;
 	} else if (filter.in_format.type == NUMBER_FLOAT32) {
 		node_clamp_float(node, &filter.min, &filter.max);
-		if (tensor_is_packed(weights))
+		if (tensor_is_packed(weights) || weights->type == NPU_TYPE_UINT8)
 			filter.packed = tensor_affine(weights);
 		else if (weights->type == NPU_TYPE_INT8)
 			filter.weight_scales = weights->quant.scales;

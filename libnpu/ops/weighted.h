@@ -24,6 +24,6 @@ int weighted_prepare(const struct node *node, struct arena *arena, struct op_pre
 struct ref_filter weighted_filter(const struct op_call *call);
 
 #define WEIGHTED_NOTE \
-	"A float32 input may have float16, int8, int4 or int2 weights; see [dynamic range](models.md#dynamic-range)."
+	"A float32 input may have float16 weights, or integers of 8, 4 or 2 bits; see [dynamic range](models.md#dynamic-range)."
 
 #endif

@@ -13,7 +13,7 @@ static bool widens_constant(const struct node *node)
 	const struct tensor *in = node_input(node, 0);
 
 	return node->input_count == 1 && node->output_count == 1 && in && in->data &&
-	       tensor_has_type(in, TYPE_BIT(FLOAT16) | TYPE_BIT(INT8) | TYPES_SUB_BYTE) &&
+	       tensor_has_type(in, TYPE_BIT(FLOAT16) | TYPE_BIT(INT8) | TYPES_SIGNED_SUB_BYTE) &&
 	       node->outputs[0]->type == NPU_TYPE_FLOAT32;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Widens int4 and int2 weights to int8, for every back end's int8 kernels. Dense layers on floats,
+ * Widens 4- and 2-bit weights to int8, for every back end's int8 kernels. Dense layers on floats,
  * which hold a transformer's weights, keep their width.
  */
 #include "graph/weight_cache.h"
@@ -32,6 +32,7 @@ static int widen(void *user, struct arena *arena, const void **entry)
 {
 	const struct widening *widening = user;
 	const struct tensor *weights = widening->weights;
+	const int32_t middle = type_middle(weights->type);
 	int8_t *bytes = arena_new(arena, int8_t, tensor_elements(weights));
 	int err = bytes ? weights_pin(widening->cache, weights) : -ENOMEM;
 
@@ -40,6 +41,8 @@ static int widen(void *user, struct arena *arena, const void **entry)
 	ref_cast(operand_type(weights), NUMBER_INT8, false, weights->data, bytes,
 		 tensor_elements(weights));
 	weights_unpin(widening->cache, weights);
+	for (size_t i = 0, count = middle ? tensor_elements(weights) : 0; i < count; i++)
+		bytes[i] = (int8_t)(bytes[i] - middle);
 	*entry = bytes;
 	return 0;
 }
@@ -58,6 +61,10 @@ static int read_bytes(struct network *network, struct node *const *nodes)
 			       &wide.data);
 	if (err)
 		return err;
+	if (type_middle(wide.type))
+		wide.quant.zero_points = arena_new(&network->arena, int32_t, wide.quant.count);
+	if (!wide.quant.zero_points)
+		return -ENOMEM;
 	wide.type = NPU_TYPE_INT8;
 	wide.shared_data = key.is_private ? NULL : wide.data;
 	err = network_add_tensor(network, &wide, weights);

@@ -18,11 +18,13 @@ static bool one_in(int32_t odds)
 	return !random_int(0, odds - 1);
 }
 
-static int random_weights(struct net *net, enum npu_type type, struct npu_shape shape,
-			  uint32_t axis, uint32_t block_length)
+static int weights_of(struct net *net, enum npu_type type, struct npu_shape shape, uint32_t axis,
+		      uint32_t block_length, bool has_float_scales)
 {
 	static uint8_t bytes[MAX_CHANNELS * MAX_DEPTH];
-	static uint16_t halves[MAX_CHANNELS * MAX_DEPTH / 32];
+	static uint16_t halves[MAX_CHANNELS * MAX_DEPTH / 16];
+	static float floats[ARRAY_SIZE(halves)];
+	static int32_t zeros[MAX_CHANNELS];
 	static float scales[MAX_CHANNELS];
 	struct npu_tensor_info info = NPU_INIT(npu_tensor_info, .type = type, .shape = shape);
 	size_t elements = 1;
@@ -31,29 +33,44 @@ static int random_weights(struct net *net, enum npu_type type, struct npu_shape 
 		elements *= (size_t)shape.dims[i];
 	info.bytes = type_bytes(type, elements);
 	random_fill(bytes, NPU_TYPE_UINT8, info.bytes);
-	/* The largest sums that a kernel must hold. */
+	/* The largest sums that a kernel must hold. In all channels they could cancel at once. */
 	if (one_in(8))
 		memset(bytes,
 		       type == NPU_TYPE_INT8 ? random_pick(0x80, 0x7f) : random_pick(0x88, 0x77),
-		       info.bytes);
-	for (size_t i = 0; i < MAX_CHANNELS; i++)
+		       info.bytes / 2);
+	for (size_t i = 0; i < MAX_CHANNELS; i++) {
 		scales[i] = random_float(0.001f, 0.01f);
+		zeros[i] = type_middle(type);
+	}
 	/* Powers of two, so that a weight times its scale fits bfloat16. */
-	for (size_t i = 0; block_length && i < elements / block_length; i++)
-		halves[i] =
-			half_from_float(ldexpf(one_in(2) ? 1 : -1, random_pick(-6, -7, -8, -17)));
+	for (size_t i = 0; block_length && i < elements / block_length; i++) {
+		floats[i] = ldexpf(one_in(2) ? 1 : -1, random_pick(-6, -7, -8, -17));
+		halves[i] = half_from_float(floats[i]);
+	}
 	if (block_length) {
 		info.block_length = block_length;
-		info.block_scale_type = NPU_TYPE_FLOAT16;
-		info.block_scales = halves;
+		info.block_scale_type = has_float_scales ? NPU_TYPE_FLOAT32 : NPU_TYPE_FLOAT16;
+		info.block_scales = has_float_scales ? (const void *)floats : halves;
 	} else {
 		info = quantized(info, one_in(4) ? 1 : (uint32_t)shape.dims[axis], axis, scales,
-				 NULL);
+				 zeros);
 	}
 	return assert_ok(npu_builder_add_tensor(net->builder, &info, bytes));
 }
 
-/* Integers, with both ends of int8's range among each 32 channels: rounding changes none. */
+static int random_weights(struct net *net, enum npu_type type, struct npu_shape shape,
+			  uint32_t axis, uint32_t block_length)
+{
+	return weights_of(net, type, shape, axis, block_length, false);
+}
+
+static enum npu_type random_type(void)
+{
+	return random_pick(NPU_TYPE_INT8, NPU_TYPE_INT4, NPU_TYPE_INT2, NPU_TYPE_UINT8,
+			   NPU_TYPE_UINT4, NPU_TYPE_UINT2);
+}
+
+/* Integers, with both ends of int8's range among each 16 channels: rounding changes none. */
 static int whole_numbers(struct net *net, struct npu_shape shape)
 {
 	const int32_t depth = shape.dims[shape.rank - 1];
@@ -63,8 +80,8 @@ static int whole_numbers(struct net *net, struct npu_shape shape)
 	int x;
 
 	for (int32_t i = 0; i < depth; i++) {
-		factors[i] = i % 32 < 2 || bias ? 0 : 127;
-		ends[i] = i % 32 < 2 ? (float)(127 - i % 32 * 254) : bias;
+		factors[i] = i % 16 < 2 || bias ? 0 : 127;
+		ends[i] = i % 16 < 2 ? (float)(127 - i % 16 * 254) : bias;
 	}
 	info.shape = shape;
 	x = net_input(net, info);
@@ -120,16 +137,16 @@ static int add_epilogue(struct net *net, int x, int32_t rows, int32_t channels)
 static void dense_layers(void **state)
 {
 	for (int i = 0; i < 150; i++) {
-		const enum npu_type type = random_pick(NPU_TYPE_INT8, NPU_TYPE_INT4, NPU_TYPE_INT2);
-		const int32_t block = one_in(2) ? 32 * random_pick(1, 1, 2, 3) : 0;
+		const enum npu_type type = random_type();
+		const int32_t block = one_in(3) ? 0 : random_pick(16, 32, 32, 64, 96, 256);
 		const int32_t depth = block ? block * random_int(1, 4) : 4 * random_int(1, 80);
 		const int32_t rows = one_in(3) ? 1 : random_int(2, one_in(8) ? 300 : 40);
 		const int32_t channels = random_int(1, rows > 40 ? 70 : MAX_CHANNELS);
 		const bool is_dynamic = !one_in(3);
 		struct net *net = net_create();
 		int x = whole_numbers(net, SHAPE(rows, depth));
-		const int weights =
-			random_weights(net, type, SHAPE(channels, depth), 0, (uint32_t)block);
+		const int weights = weights_of(net, type, SHAPE(channels, depth), 0,
+					       (uint32_t)block, one_in(2));
 		const int bias =
 			one_in(2) ? net_constant(net, FLOATS(channels), NULL) : NPU_NO_TENSOR;
 
@@ -184,7 +201,7 @@ static void products_with_a_constant_matrix(void **state)
 		const bool is_by_channel = one_in(2);
 		struct net *net = net_create();
 		const int x = whole_numbers(net, SHAPE(2, random_int(1, 9), depth));
-		const int weights = random_weights(net, NPU_TYPE_INT8,
+		const int weights = random_weights(net, random_pick(NPU_TYPE_INT8, NPU_TYPE_UINT8),
 						   is_by_channel ? SHAPE(channels, depth) :
 								   SHAPE(depth, channels),
 						   !is_by_channel, 0);
@@ -192,6 +209,31 @@ static void products_with_a_constant_matrix(void **state)
 				     PARAMS({ "adj_y", is_by_channel }, { "quantize_input", 1 }));
 
 		assert_int_equal(compare_everywhere(net, y, "dynamic"), isa_count() - 1);
+	}
+}
+
+/* They are far below float16's range. A dynamic kernel keeps 11 of their bits, and others all. */
+static void float32_block_scales(void **state)
+{
+	static float scales[40 * 8];
+
+	for (size_t i = 0; i < ARRAY_SIZE(scales); i++)
+		scales[i] = random_float(-1e-12f, 1e-12f);
+	for (int is_dynamic = 0; is_dynamic < 2; is_dynamic++) {
+		struct npu_tensor_info info = in_blocks(TENSOR(UINT8, 40, 256), 32, NULL);
+		struct net *net = net_create();
+		const int x = whole_numbers(net, SHAPE(5, 256));
+
+		info.block_scale_type = NPU_TYPE_FLOAT32;
+		info.block_scales = scales;
+		net->tolerance = is_dynamic ? 5e-4f : 2e-6f;
+		assert_int_equal(
+			compare_everywhere(net,
+					   net_op(net, "FULLY_CONNECTED",
+						  LIST(x, net_constant(net, info, NULL)), FLOATS(1),
+						  PARAMS({ "quantize_input", is_dynamic })),
+					   is_dynamic ? "dynamic" : "weight_only"),
+			isa_count() - (size_t)is_dynamic);
 	}
 }
 
@@ -206,7 +248,7 @@ static void convolutions(void **state)
 		struct net *net = net_create();
 		const int x = whole_numbers(
 			net, SHAPE(random_int(1, 2), random_int(1, 4), random_int(1, 5), inputs));
-		const int weights = random_weights(net, random_pick(NPU_TYPE_INT8, NPU_TYPE_INT4),
+		const int weights = random_weights(net, random_type(),
 						   SHAPE(channels, height, width, inputs), 0, 0);
 		const int y = net_op(
 			net, "CONV_2D", LIST(x, weights), FLOATS(1),
@@ -363,7 +405,7 @@ static void results_do_not_depend_on_the_thread_count(void **state)
 static void a_tied_embedding_is_read_from_the_packed_weights(void **state)
 {
 	for (int i = 0; i < 18; i++) {
-		const enum npu_type type = random_pick(NPU_TYPE_INT8, NPU_TYPE_INT4, NPU_TYPE_INT2);
+		const enum npu_type type = random_type();
 		const uint32_t block = i % 2 * 32;
 		const int32_t words = random_int(18, MAX_CHANNELS);
 		const int32_t depth = block ? 96 : 100, ids[] = { 0, 17, words - 1 };
@@ -399,6 +441,7 @@ int main(void)
 		cmocka_unit_test(dense_layers),
 		cmocka_unit_test(outliers_are_not_rounded),
 		cmocka_unit_test(products_with_a_constant_matrix),
+		cmocka_unit_test(float32_block_scales),
 		cmocka_unit_test(convolutions),
 		cmocka_unit_test(rounding_is_no_coarser_than_one_grid_for_each_row),
 		cmocka_unit_test(a_lone_row_keeps_almost_16_bits),

@@ -154,8 +154,8 @@ static void what_cannot_be_weights_is_refused(void **state)
 	assert_refused(try_tensor(TENSOR(INT4, 2), NULL), -ENOTSUP, "only a constant");
 	assert_refused(try_tensor(in_blocks(TENSOR(INT8, 2), 2, block_scales), NULL), -ENOTSUP,
 		       "only a constant");
-	assert_refused(try_tensor(in_blocks(TENSOR(UINT8, 2), 2, block_scales), nibbles), -ENOTSUP,
-		       "blocks of uint8");
+	assert_refused(try_tensor(in_blocks(TENSOR(INT16, 1), 2, block_scales), nibbles), -ENOTSUP,
+		       "blocks of int16");
 	assert_refused(try_tensor(in_blocks(info, 2, NULL), nibbles), -EINVAL, "no block_scales");
 	assert_refused(try_tensor(quantized(info, 1, 0, FLOATS(1), NULL), nibbles), -EINVAL,
 		       "both");

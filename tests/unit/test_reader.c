@@ -278,8 +278,9 @@ static void the_importer_and_the_operator_table_agree(void **state)
 				 builtin_operator_name(code));
 		if (!op || !schema)
 			continue;
-		/* A file has no options for GATHER_ND. */
-		assert_true(!op->params || schema->options || code == OP_GATHER_ND);
+		/* A file has no options for these. */
+		assert_true(!op->params || schema->options || code == OP_GATHER_ND ||
+			    code == OP_QUANTIZE);
 		for (const struct option *option = schema->options; option && option->kind;
 		     option++)
 			assert_int_equal(op_param(op, option->name) != NULL,

@@ -83,11 +83,13 @@ static bool describe(const struct cpu *cpu, const struct node *node, struct qgem
 	if (product->matrices > 1 || product->groups > 1 ||
 	    (code == OP_BATCH_MATMUL && node_matmul(node).in_transposed) ||
 	    !qgemm_weights_describe(cpu, product->weights, channels,
-				    product->order == WEIGHTS_BY_DEPTH ? product : NULL,
-				    &self->weights))
+				    product->order == WEIGHTS_BY_DEPTH, &self->weights))
 		return false;
 	self->kernel = qgemm_select(cpu->isas, &self->weights.shape, node_may_quantize_input(node),
 				    self->rows);
+	/* Rounding the scales to 11 bits adds next to nothing to the error of rounding the rows. */
+	self->weights.shape.has_float_scales =
+		tensor_has_float_block_scales(product->weights) && !self->kernel->is_dynamic;
 	return !is_convolution(self) || (self->kernel->is_dynamic && beats_floats(cpu, self));
 }
 
@@ -151,7 +153,7 @@ static void divide(const struct cpu *cpu, struct qgemm *self)
 static void lay_out_worker(struct qgemm *self)
 {
 	const struct qgemm_kernel *kernel = self->kernel;
-	const size_t row_bytes = self->product.depth * sizeof(float);
+	const size_t row_bytes = self->weights.shape.depth * sizeof(float);
 	const size_t outliers_bytes = self->band_rows * sizeof(struct qgemm_outliers);
 
 	self->row_offset = CACHE_LINE + self->band_rows / kernel->tile_rows * self->tile_bytes;
@@ -235,12 +237,18 @@ static void prepare_band(const struct qgemm *self, const float *in, size_t first
 	char *tile = memory + CACHE_LINE;
 
 	for (size_t row = first, place = 0; row < first + rows; row++) {
-		const float *values = gathers ? room : in + row * depth;
+		const float *values = room;
 
 		if (gathers)
 			gather_window(window, in, row, room);
-		else if (self->outliers)
-			values = self->outliers->take(values, depth, room, outliers++);
+		else if (self->weights.is_spread)
+			qgemm_spread(room, in + row * depth, depth / (QGEMM_CHUNK / 2),
+				     QGEMM_CHUNK / 2 * sizeof(float), 0);
+		else
+			values = in + row * depth;
+		if (self->outliers)
+			values = self->outliers->take(values, self->weights.shape.depth, room,
+						      outliers++);
 		kernel->prepare_row(&self->weights.shape, values, tile, place);
 		if (++place == kernel->tile_rows) {
 			place = 0;

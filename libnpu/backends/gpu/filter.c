@@ -257,11 +257,13 @@ static int fill_reals(const void *params, struct arena *arena, void *to)
 	const struct tensor *weights = layer->product.weights;
 	const struct type_traits *traits = type_traits(weights->type);
 	const size_t count = tensor_elements(weights);
+	const float zero = (float)tensor_zero_point(weights);
 	float *reals = to;
 
 	traits->to_float(weights->data, reals, count);
 	for (size_t i = 0; !traits->is_float && i < count; i++)
-		reals[i] *= weights->quant.scales[i / layer->channel_step % weights->quant.count];
+		reals[i] = (reals[i] - zero) *
+			   weights->quant.scales[i / layer->channel_step % weights->quant.count];
 	return 0;
 }
 

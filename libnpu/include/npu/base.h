@@ -62,6 +62,9 @@ enum npu_type {
 	NPU_TYPE_FLOAT8_E4M3FNUZ,
 	NPU_TYPE_FLOAT8_E5M2,
 	NPU_TYPE_FLOAT8_E5M2FNUZ,
+	/* As int4 and int2, but unsigned. */
+	NPU_TYPE_UINT4,
+	NPU_TYPE_UINT2,
 };
 
 struct npu_shape {
@@ -86,7 +89,8 @@ struct npu_tensor_info {
 
 	/*
 	 * For a builder's constant weights, in place of scales: each row along the last axis is cut
-	 * into blocks of this many elements, or fewer at its end. Real value = scale * element.
+	 * into blocks of this many elements, or fewer at its end. Real value = scale * element,
+	 * where an unsigned element counts from the middle of its range: 128, 8 or 2.
 	 */
 	uint32_t block_length;
 	enum npu_type block_scale_type; /* float16 or float32 */

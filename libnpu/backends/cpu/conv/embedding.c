@@ -22,7 +22,8 @@ struct embedding {
 static bool describe_quantized(const struct cpu *cpu, const struct tensor *tensor,
 			       struct qgemm_weights *table)
 {
-	return qgemm_weights_describe(cpu, tensor, (size_t)tensor->shape.dims[0], NULL, table) &&
+	return qgemm_weights_describe(cpu, tensor, (size_t)tensor->shape.dims[0], false, table) &&
+	       qgemm_weights_can_unpack(table) &&
 	       (tensor->reader_count > 1 || qgemm_weights_find(cpu, table));
 }
 

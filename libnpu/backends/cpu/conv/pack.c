@@ -158,7 +158,7 @@ static const void *read_slice(const struct cpu *cpu, const struct product *produ
 		product_read_weights(product, first, channels, room);
 	else if (!has_kernel_order(product))
 		product_read_floats(product, first, channels, room);
-	else if (tensor_is_packed(weights))
+	else if (tensor_is_packed(weights) || weights->type == NPU_TYPE_UINT8)
 		tensor_read_reals(weights, weights->data, first * product->depth,
 				  channels * product->depth, room);
 	else if (weights->type == NPU_TYPE_INT8)
