@@ -63,6 +63,10 @@ bool expansion_fail(struct expansion *x, int code, const char *format, ...)
 	expansion_fail(x, -ENOTSUP, format " is not supported", ##__VA_ARGS__)
 bool require_rank(struct expansion *x, const struct tensor *tensor, uint32_t min, uint32_t max);
 
+/* A zeroed table of up to 2^24 elements, which lasts as long as the plan. NULL after an error. */
+void *expansion_table(struct expansion *x, int64_t count, size_t element_bytes);
+#define expansion_new(x, type, count) ((type *)expansion_table(x, count, sizeof(type)))
+
 /* Operands and attributes: operands.c. */
 
 static inline struct tensor *optional_input(const struct expansion *x, uint32_t index)

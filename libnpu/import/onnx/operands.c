@@ -32,6 +32,18 @@ bool require_rank(struct expansion *x, const struct tensor *tensor, uint32_t min
 	return !x->err && expansion_note(x, check_rank(tensor, min, max));
 }
 
+void *expansion_table(struct expansion *x, int64_t count, size_t element_bytes)
+{
+	void *table;
+
+	if (count > 1 << 24)
+		expansion_fail(x, -E2BIG, "it needs a table of over the limit of 2^24 elements");
+	if (x->err)
+		return NULL;
+	table = arena_alloc(x->arena, (size_t)count, element_bytes);
+	return expansion_note(x, table ? 0 : -ENOMEM) ? table : NULL;
+}
+
 bool wants_output(const struct expansion *x, uint32_t index)
 {
 	return index < x->node->output_count &&
