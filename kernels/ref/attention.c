@@ -52,6 +52,7 @@ void ref_attention(const struct attention *attention, const struct attention_que
 
 		for (size_t key = 0; key < attention->keys; key++)
 			total += scores[key] * column[key * attention->value_stride];
-		query->out[i * attention->out_depth_stride] = total / sum;
+		query->out[i * attention->out_depth_stride] =
+			attention_gives_zeros(attention, sum) ? 0 : total / sum;
 	}
 }

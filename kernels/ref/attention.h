@@ -23,7 +23,14 @@ struct attention {
 	float logit_cap; /* 0 for none */
 	enum mask_kind mask;
 	float masked_score; /* that replaces a score */
+	bool zeroes_nan_rows; /* a softmax that is NaN, as when all is hidden, counts as zeros */
 };
+
+/* sum is that of a query's weights. */
+static inline bool attention_gives_zeros(const struct attention *attention, float sum)
+{
+	return attention->zeroes_nan_rows && !(sum > 0);
+}
 
 struct attention_query {
 	const float *in;

@@ -167,6 +167,14 @@ ALWAYS_INLINE bool are_keys_clear(const struct visible_keys *visible, size_t fir
 	return first >= visible->clear_first && first + count <= visible->clear_end;
 }
 
+/* Where the rule asks for it, this replaces the result of a query whose weights have that sum. */
+ALWAYS_INLINE void zero_nan_row(const struct attention *attention,
+				const struct attention_query *query, float sum)
+{
+	for (size_t i = 0; attention_gives_zeros(attention, sum) && i < attention->value_depth; i++)
+		query->out[i * attention->out_depth_stride] = 0;
+}
+
 /* What a query is multiplied by, so that its products are scores, or the cap's arguments. */
 ALWAYS_INLINE float query_factor(const struct attention *attention)
 {

@@ -310,6 +310,8 @@ static void attend(const struct attention *attention, const struct attention_blo
 			f32_store_strided(block->queries[q].out + i * stride, stride,
 					  f32_load(work.out + q * work.out_stride + i) / sums[q],
 					  attention->value_depth - i);
+	for (size_t q = 0; q < block->count; q++)
+		zero_nan_row(attention, &block->queries[q], sums[q]);
 }
 
 static size_t scratch_bytes(const struct attention *attention)

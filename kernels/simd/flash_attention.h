@@ -131,6 +131,8 @@ static void store_results(const struct attention *attention, const struct panel 
 						  (vf32)lines[i] * shares[lane + i], depth - first);
 		}
 	}
+	for (size_t lane = 0; lane < count; lane++)
+		zero_nan_row(attention, &queries[lane], panel->sum[vector][lane]);
 }
 
 enum run_kind {

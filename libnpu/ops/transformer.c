@@ -46,6 +46,7 @@ struct attention node_attention(const struct node *node)
 		.logit_cap = params->logit_cap,
 		.mask = mask_kind_of(node),
 		.masked_score = params->masked_score,
+		.zeroes_nan_rows = params->zeroes_nan_rows,
 	};
 }
 
@@ -297,6 +298,7 @@ static const struct param attention_params[] = {
 	PARAM(attention_params, masked_score, FLOAT, -__builtin_inf()),
 	PARAM(attention_params, mask_hides, BOOL, 0),
 	PARAM(attention_params, is_rounded, BOOL, 0),
+	PARAM(attention_params, zeroes_nan_rows, BOOL, 0),
 	{},
 };
 
@@ -338,7 +340,7 @@ static const struct op rows[] = {
 		.prepare = attention_prepare,
 		.run = attention_run,
 		.multiply_adds = attention_multiply_adds,
-		.note = "Not in TFLite. Takes queries, keys, values and a mask. The loops run over the keys, their depth, the values' depth and then the queries, and each operand has a stride in each. A float mask is added to the scores; a boolean one puts masked_score in their place where it equals mask_hides. With is_rounded, the result need have only 8 bits.",
+		.note = "Not in TFLite. Takes queries, keys, values and a mask. The loops run over the keys, their depth, the values' depth and then the queries, and each operand has a stride in each. A float mask is added to the scores; a boolean one puts masked_score in their place where it equals mask_hides. With is_rounded, the result need have only 8 bits. With zeroes_nan_rows, a query whose softmax is NaN gives zeros.",
 	},
 	{
 		OP_NAMED(ROPE),

@@ -28,6 +28,7 @@ struct attention_params {
 	float scale, logit_cap, masked_score;
 	int32_t mask_hides;
 	int32_t is_rounded; /* by its reader, to 8 bits, so it need be no more exact */
+	int32_t zeroes_nan_rows;
 };
 
 enum rope_input {

@@ -18,7 +18,7 @@ struct match {
 	struct nest_draft draft;
 	double factor; /* of what the scores' place holds */
 	float logit_cap, masked_score;
-	bool mask_hides;
+	bool mask_hides, zeroes_nan_rows;
 };
 
 /* The map from a BATCH_MATMUL's output to an input's first element along the summed axis. */
@@ -193,10 +193,31 @@ static bool match_scores(struct match *match)
 	return match_masked(match, node, 0, 1) || match_masked(match, node, 1, 0);
 }
 
+/* Reads past select(is_nan(weights), 0, weights), which PyTorch's exporters put after a softmax. */
+static const struct node *skip_nan_guard(struct match *match, const struct node *node)
+{
+	const struct node *test;
+	struct tensor *weights;
+	float value;
+
+	if (!node || node->op->code != OP_SELECT_V2)
+		return node;
+	test = producer_of(node->inputs[0], OP_IS_NAN);
+	weights = node->inputs[2];
+	if (!test || test->inputs[0] != weights || !has_one_use(node->inputs[0]) ||
+	    weights->reader_count != 2 || weights->is_output ||
+	    !tensor_is_uniform(node->inputs[1], &value) || value != 0 ||
+	    !shape_equal(&weights->shape, &node->outputs[0]->shape))
+		return NULL;
+	match->zeroes_nan_rows = true;
+	match->draft.operands[SCORES].tensor = weights;
+	return producer_of(weights, OP_SOFTMAX);
+}
+
 /* The loop over the keys must be exactly a row of the softmax. */
 static bool match_softmax(struct match *match)
 {
-	const struct node *node = scores_maker(match);
+	const struct node *node = skip_nan_guard(match, scores_maker(match));
 	struct access *scores = &match->draft.operands[SCORES];
 	const ptrdiff_t keys = (ptrdiff_t)scores->view.dims[ATTENTION_KEYS];
 
@@ -250,6 +271,7 @@ static int make_attention(struct network *network, struct node *const *nodes)
 	params->logit_cap = match.logit_cap;
 	params->masked_score = match.masked_score;
 	params->mask_hides = match.mask_hides;
+	params->zeroes_nan_rows = match.zeroes_nan_rows;
 	return 0;
 }
 

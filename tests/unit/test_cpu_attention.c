@@ -36,6 +36,7 @@ enum flaw {
 	MASK_IS_SCALED,
 	SCORES_ARE_CLAMPED,
 	WEIGHTS_ARE_SCALED,
+	NAN_BECOMES_ONE,
 	FLAWS,
 };
 
@@ -47,6 +48,7 @@ struct form {
 	float cap;
 	bool folds_group; /* into the queries, and does not repeat the keys */
 	bool selects; /* with truth values, and does not add */
+	bool guards_nan; /* with zeros, after the softmax */
 	enum flaw flaw;
 };
 
@@ -212,6 +214,11 @@ static int weights_of(struct net *net, const struct form *form)
 		x = swap_last_axes(net, x);
 	if (form->flaw == WEIGHTS_ARE_OUTPUT)
 		net_output(net, x);
+	if (form->guards_nan || form->flaw == NAN_BECOMES_ONE)
+		x = net_op(net, "SELECT_V2",
+			   LIST(net_op(net, "IS_NAN", LIST(x), TENSOR(BOOL), NULL),
+				float_scalar(net, form->flaw == NAN_BECOMES_ONE), x),
+			   TENSOR(FLOAT32), NULL);
 	return form->flaw == WEIGHTS_ARE_SCALED ? float_with_scalar(net, "MUL", x, 2) : x;
 }
 
@@ -248,6 +255,7 @@ static struct form random_form(int32_t queries)
 		.hidden = hidden[random_int(0, ARRAY_SIZE(hidden) - 1)],
 		.cap = random_int(0, 3) ? 0 : 3,
 		.folds_group = random_int(0, 1),
+		.guards_nan = random_int(0, 1),
 	};
 
 	form.selects =
@@ -278,6 +286,18 @@ static void many_queries(void **state)
 
 		form.keys = MIN(form.keys, 8000 / form.queries);
 		check_form(&form, "flash_attention");
+	}
+}
+
+static void guarded_rows_that_see_nothing_give_zeros(void **state)
+{
+	for (int round = 0; round < cases(20); round++) {
+		struct form form = random_form(round % 2 ? 2 : 21);
+
+		form.masking = HIDDEN_ROWS;
+		form.hidden = -INFINITY;
+		form.guards_nan = true;
+		check_form(&form, round % 2 ? "decode_attention" : "flash_attention");
 	}
 }
 
@@ -460,6 +480,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(few_queries),
 		cmocka_unit_test(many_queries),
+		cmocka_unit_test(guarded_rows_that_see_nothing_give_zeros),
 		cmocka_unit_test(what_the_next_layer_rounds_keeps_8_bits),
 		cmocka_unit_test(caches_with_no_contiguous_axis),
 		cmocka_unit_test(operands_in_one_tensor),
