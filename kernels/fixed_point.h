@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The rules by which integers are scaled. In TFLite's, overflow wraps, as it does in the
- * reference's binaries. ONNX's is called float scaling.
+ * The rules by which integers are scaled. In TFLite's, what would overflow in the reference
+ * saturates. ONNX's is called float scaling.
  */
 #ifndef KERNELS_FIXED_POINT_H
 #define KERNELS_FIXED_POINT_H
 
 #include <stdint.h>
 
-/* value / 2^31 * 2^shift; value is 0 or at least 2^30, and shift is at least -31. */
+/* value / 2^31 * 2^shift; value is 0 or at least 2^30, and shift is from -31 to 30. */
 struct multiplier {
 	union {
 		int32_t value;
@@ -33,11 +33,18 @@ static inline int32_t rounding_shift_right(int32_t x, int shift)
 	return (int32_t)((x + ((int64_t)1 << (shift - 1)) - (x < 0)) >> shift);
 }
 
+static inline int32_t saturate32(int64_t x)
+{
+	if (x < INT32_MIN)
+		return INT32_MIN;
+	return x > INT32_MAX ? INT32_MAX : (int32_t)x;
+}
+
 static inline int32_t scale_int32(int32_t x, struct multiplier by)
 {
 	if (by.shift > 0)
-		return rounding_doubling_high_mul((int32_t)((uint32_t)x << (by.shift & 31)),
-						  by.value);
+		return saturate32(((int64_t)x * by.value + (1 << 30 >> by.shift)) >>
+				  (31 - by.shift));
 	return rounding_shift_right(rounding_doubling_high_mul(x, by.value), -by.shift);
 }
 
@@ -51,18 +58,30 @@ static inline int32_t scale_in_float(int32_t x, float factor)
 	return (int32_t)__builtin_rintf(product);
 }
 
-static inline uint32_t multiplier_reduced(struct multiplier by)
+/* factor / 2^shift, with 16 significant bits. It stops growing once it saturates any int16. */
+struct short_multiplier {
+	uint32_t factor;
+	int shift;
+};
+
+static inline struct short_multiplier multiplier_reduced(struct multiplier by)
 {
-	return by.value < 0x7fff0000 ? (uint32_t)(by.value + (1 << 15)) >> 16 : 0x7fff;
+	const uint32_t factor =
+		by.value < 0x7fff0000 ? (uint32_t)(by.value + (1 << 15)) >> 16 : 0x7fff;
+
+	if (by.shift < 15)
+		return (struct short_multiplier){ .factor = factor, .shift = 15 - by.shift };
+	return (struct short_multiplier){ .factor = factor << (by.shift < 17 ? by.shift - 14 : 3),
+					  .shift = 1 };
 }
 
-/* The rule for the 64-bit sums of int16 layers: a 16-bit multiplier, one rounding; shift < 15. */
+/* The rule for the 64-bit sums of int16 layers, with one rounding. */
 static inline int32_t scale_int64(int64_t x, struct multiplier by)
 {
-	uint64_t reduced = multiplier_reduced(by);
-	int shift = 15 - by.shift;
+	const struct short_multiplier reduced = multiplier_reduced(by);
+	const uint64_t half = (uint64_t)1 << (reduced.shift - 1);
 
-	return (int32_t)((int64_t)((uint64_t)x * reduced + ((uint64_t)1 << (shift - 1))) >> shift);
+	return saturate32((int64_t)((uint64_t)x * reduced.factor + half) >> reduced.shift);
 }
 
 #endif

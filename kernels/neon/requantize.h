@@ -25,7 +25,7 @@ enum requantize {
 struct scales {
 	vi32 value[2];
 	vi32 shift[2]; /* UPPER_HALF_SHIFT less the right shift */
-	vi32 left[2]; /* the left shift; the sign bit, which SSHL ignores, if there is a right one
+	vi32 left[2]; /* the left shift; the sign bit, which SQSHL ignores, if there is a right one
 		       */
 };
 
@@ -45,7 +45,7 @@ static inline bool pack_scales(struct scales *scales, const struct conv_filter *
 
 		scales->value[i / LANES][i % LANES] = by.value;
 		scales->shift[i / LANES][i % LANES] = UPPER_HALF_SHIFT + MIN(by.shift, 0);
-		scales->left[i / LANES][i % LANES] = by.shift < 0 ? INT32_MIN : by.shift & 31;
+		scales->left[i / LANES][i % LANES] = by.shift < 0 ? INT32_MIN : by.shift;
 		all_right &= by.shift < 0 || !by.value;
 	}
 	return all_right;
@@ -74,7 +74,7 @@ ALWAYS_INLINE vi32 scale_vector(vi32 sum, const struct scales *by, size_t half,
 		return vqshlq_n_s32(vcvtnq_s32_f32(vcvtq_f32_s32(sum) * (vf32)by->value[half]),
 				    UPPER_HALF_SHIFT);
 	if (how == REQUANTIZE_ANY)
-		sum = vshlq_s32(sum, by->left[half]);
+		sum = vqshlq_s32(sum, by->left[half]);
 	sum = vqrdmulhq_s32(sum, by->value[half]);
 	if (how != REQUANTIZE_SATURATED)
 		sum = vsraq_n_s32(sum, how == REQUANTIZE_ANY ? sum & by->left[half] : sum, 31);

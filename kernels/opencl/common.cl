@@ -49,14 +49,7 @@ INLINE int scale_int32(int x, int multiplier, int shift)
 {
 	if (shift < 0)
 		return scale_down(x, multiplier, -shift, true);
-	return (int)(((long)(int)((uint)x << shift) * multiplier + (1 << 30)) >> 31);
-}
-
-INLINE int scale_saturating(int x, int multiplier, int shift)
-{
-	int limit = INT_MAX >> max(shift, 0);
-
-	return scale_int32(clamp(x, -limit - 1, limit), multiplier, shift);
+	return convert_int_sat(((long)x * multiplier + (1 << 30 >> shift)) >> (31 - shift));
 }
 
 /* The element that is so many steps from the zero point, within its range. */

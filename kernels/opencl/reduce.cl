@@ -25,8 +25,7 @@ KERNEL(reduce)
 	if (FLOAT_SCALING)
 		total = place_steps(scale_in_float(total, MULTIPLIER), OUT_ZERO, OUT_MIN, OUT_MAX);
 	else if (!IS_MAX && !IS_MIN)
-		total = clamp((int)((uint)scale_int32(total, MULTIPLIER, SHIFT) + OUT_ZERO), OUT_MIN,
-			      OUT_MAX);
+		total = place_steps(scale_int32(total, MULTIPLIER, SHIFT), OUT_ZERO, OUT_MIN, OUT_MAX);
 #endif
 	finish(ARGUMENTS, ITEM, &total);
 }

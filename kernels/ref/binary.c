@@ -150,25 +150,15 @@ static double activate_real(const struct ref_binary *binary, double value)
 	return value > binary->max ? binary->max : value;
 }
 
-/* Like scale_int32(), but for any shift, and what would overflow saturates. */
-static int32_t scale_saturating(int32_t x, struct multiplier by)
-{
-	int32_t limit;
-
-	by.shift = CLAMP(by.shift, -40, 30);
-	limit = INT32_MAX >> MAX(by.shift, 0);
-	return scale_int32(CLAMP(x, -limit - 1, limit), by);
-}
-
 static int32_t divide_steps(int32_t a, int32_t b, struct multiplier by)
 {
 	struct multiplier inverse = fixed_reciprocal(MAX(b, -b));
 	int32_t dividend = b < 0 ? -a : a;
 	int room = __builtin_clrsb(dividend);
 
-	by.shift += inverse.shift - room;
-	inverse.shift = room;
-	return scale_saturating(scale_int32(dividend, inverse), by);
+	by.shift = CLAMP(by.shift + inverse.shift - room, -40, 30);
+	dividend = (int32_t)((uint32_t)dividend << room);
+	return scale_int32(rounding_doubling_high_mul(dividend, inverse.value), by);
 }
 
 static int32_t combine_steps(const struct ref_binary *binary, int32_t a, int32_t b)
@@ -185,8 +175,16 @@ static int32_t combine_steps(const struct ref_binary *binary, int32_t a, int32_t
 		a = scale_int32(a * (1 << binary->left_shift), binary->in_scaling[0]);
 		b = scale_int32(b * (1 << binary->left_shift), binary->in_scaling[1]);
 		a = (int32_t)combine_integers(binary, a, b);
-		return binary->kind == REF_COMPARE ? a : scale_saturating(a, binary->out_scaling);
+		return binary->kind == REF_COMPARE ? a : scale_int32(a, binary->out_scaling);
 	}
+}
+
+static void multiply_complex(const float *a, const float *b, float *out)
+{
+	const float real = a[0] * b[0] - a[1] * b[1], imaginary = a[0] * b[1] + a[1] * b[0];
+
+	out[0] = real;
+	out[1] = imaginary;
 }
 
 static void combine_row(const struct ref_binary *binary, const void *a, const void *b, void *out,
@@ -198,7 +196,10 @@ static void combine_row(const struct ref_binary *binary, const void *a, const vo
 	enum number_type type = binary->in[0].type;
 
 	for (size_t at = start; at < start + broadcast->dims[0]; at++, i += i_step, j += j_step) {
-		if (number_is_float(type)) {
+		if (type == NUMBER_COMPLEX64) {
+			multiply_complex((const float *)a + 2 * i, (const float *)b + 2 * j,
+					 (float *)out + 2 * at);
+		} else if (number_is_float(type)) {
 			double value =
 				combine_reals(binary, real_load(type, a, i), real_load(type, b, j));
 

@@ -140,6 +140,18 @@ void ref_dynamic_round(const float *in, float *out, size_t count, bool is_asymme
 			 clamp_float(roundf(in[i] * grid.inverse), grid.lowest, grid.highest);
 }
 
+void ref_fake_quant(const struct fake_quant *range, const float *in, float *out, size_t count)
+{
+	const float step = (range->max - range->min) / (range->highest - range->lowest);
+	const float zero = clamp_float(roundf(range->lowest - range->min / step), range->lowest,
+				       range->highest);
+	const float min = (range->lowest - zero) * step, max = (range->highest - zero) * step;
+	const float inverse = 1 / step;
+
+	for (size_t i = 0; i < count; i++)
+		out[i] = roundf((clamp_float(in[i], min, max) - min) * inverse) * step + min;
+}
+
 /* Bits that a double has no room for leave a trace, so that a second rounding is still right. */
 static double load_rounded_to_odd(enum number_type type, const void *data, size_t at)
 {

@@ -38,6 +38,15 @@ void ref_requantize_in_float(const struct number_format *from, const struct numb
 /* Moves each float to the nearest step of the row's own grid. */
 void ref_dynamic_round(const float *in, float *out, size_t count, bool is_asymmetric);
 
+/* A range of floats, and the integers that are to span it. */
+struct fake_quant {
+	float min, max;
+	float lowest, highest;
+};
+
+/* Moves each float to the nearest step of that range, once it is shifted to have a step at zero. */
+void ref_fake_quant(const struct fake_quant *range, const float *in, float *out, size_t count);
+
 /* Integers keep their low bits, and the rest is as real_store() has it, unless float8 saturates. */
 void ref_cast(enum number_type from, enum number_type to, bool saturates, const void *in, void *out,
 	      size_t count);

@@ -22,5 +22,8 @@ struct multiplier multiplier_from_real(double real)
 	}
 	if (shift < -31)
 		return (struct multiplier){ .value = 0, .shift = 0 };
+	if (shift > 30)
+		return (struct multiplier){ .value = real < 0 ? -INT32_MAX : INT32_MAX,
+					    .shift = 30 };
 	return (struct multiplier){ .value = (int32_t)value, .shift = shift };
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/fixed_point.h"
 
-/* A finite real number as TFLite holds it. */
+/* A real number as TFLite holds it. From 2^30 on, it is the largest, which saturates as well. */
 struct multiplier multiplier_from_real(double real);
 
 #endif

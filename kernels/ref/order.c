@@ -108,3 +108,23 @@ void ref_top_k(const struct search *s, size_t k, const void *in, void *values, v
 		}
 	}
 }
+
+void ref_bucketize(enum number_type type, const void *in, size_t count, const float *boundaries,
+		   size_t boundary_count, int32_t *out)
+{
+	for (size_t i = 0; i < count; i++) {
+		const double value = number_is_float(type) ? real_load(type, in, i) :
+							     (float)number_load(type, in, i);
+		size_t low = 0, high = boundary_count;
+
+		while (low < high) {
+			const size_t middle = (low + high) / 2;
+
+			if (value < boundaries[middle])
+				high = middle;
+			else
+				low = middle + 1;
+		}
+		out[i] = (int32_t)low;
+	}
+}

@@ -35,4 +35,8 @@ void ref_arg_extreme(const struct search *search, bool smallest, const void *in,
 void ref_top_k(const struct search *search, size_t k, const void *in, void *values, void *indices,
 	       struct ranked *heap);
 
+/* How many of the rising boundaries each element is not below. Integers compare as float32. */
+void ref_bucketize(enum number_type type, const void *in, size_t count, const float *boundaries,
+		   size_t boundary_count, int32_t *out);
+
 #endif

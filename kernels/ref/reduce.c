@@ -91,7 +91,7 @@ static int64_t add_whole_row(const struct reduction *r, int64_t total, struct ro
 
 static int64_t finish_whole(const struct reduction *r, int64_t total, size_t count)
 {
-	int32_t scaled;
+	int64_t scaled;
 
 	if (r->type == NUMBER_UINT64 && r->kind == REDUCE_MEAN && count)
 		return (int64_t)((uint64_t)total / count);
@@ -105,7 +105,7 @@ static int64_t finish_whole(const struct reduction *r, int64_t total, size_t cou
 		scaled = scale_in_float((int32_t)total, r->scale.factor);
 	else
 		scaled = scale_int32((int32_t)total, r->scale);
-	scaled = (int32_t)((int64_t)scaled + r->out_zero);
+	scaled += r->out_zero;
 	return CLAMP(scaled, number_lowest(r->type), number_highest(r->type));
 }
 

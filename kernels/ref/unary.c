@@ -96,8 +96,10 @@ static int32_t apply_steps(const struct ref_unary *unary, int32_t steps)
 
 	if (unary->kind == REF_ABS)
 		return scale_int32(MAX(steps, -steps), unary->scaling[0]);
-	if (unary->kind == REF_NEG)
-		return scale_int32(-steps, unary->scaling[0]);
+	/* LiteRT drops the fraction. */
+	if (unary->kind == REF_SQRT)
+		return steps_from_float(sqrtf(unary->in_scale * (float)MAX(steps, 0)) /
+					unary->out_scale);
 	if (unary->kind == REF_CLAMP || unary->kind == REF_LEAKY_RELU)
 		return scale_int32(steps,
 				   unary->scaling[unary->kind == REF_LEAKY_RELU && steps < 0]);
@@ -131,14 +133,14 @@ static void prepare_sigmoid(struct ref_unary *unary)
 	unary->scaling[0] = (struct multiplier){ .value = (int32_t)rate, .shift = -shift };
 }
 
-void ref_unary_ratios(const struct ref_unary *unary, double ratios[2])
+/* The real multipliers that the quantised function needs; 0 for one that it does not. */
+static void find_ratios(const struct ref_unary *unary, double ratios[2])
 {
 	float in = unary->in_scale, out = unary->out_scale;
 
 	ratios[0] = 0;
 	ratios[1] = 0;
-	if (unary->kind == REF_ABS || unary->kind == REF_NEG || unary->kind == REF_CLAMP ||
-	    unary->kind == REF_LEAKY_RELU) {
+	if (unary->kind == REF_ABS || unary->kind == REF_CLAMP || unary->kind == REF_LEAKY_RELU) {
 		ratios[0] = in / out;
 		ratios[1] = in * unary->alpha / out;
 	} else if (unary->kind == REF_HARD_SWISH) {
@@ -158,7 +160,7 @@ void ref_unary_quantize(struct ref_unary *unary)
 					     .in_floats = true };
 	double ratios[2];
 
-	ref_unary_ratios(unary, ratios);
+	find_ratios(unary, ratios);
 	unary->scaling[0] = multiplier_from_real(ratios[0]);
 	unary->scaling[1] = multiplier_from_real(ratios[1]);
 	if (is_sigmoid16(unary)) {

@@ -61,10 +61,6 @@ struct ref_unary {
 	};
 };
 
-/* The real multipliers that the quantised function needs; 0 for one that it does not. */
-void ref_unary_ratios(const struct ref_unary *unary, double ratios[2]);
-
-/* Fills in the rest, once those ratios are known to be below 2^30. */
 void ref_unary_quantize(struct ref_unary *unary);
 
 void ref_unary(const struct ref_unary *unary, const void *in, void *out, size_t count);

@@ -168,12 +168,6 @@ ALWAYS_INLINE vi32 i16_tanh(vi16 x, int integer_bits)
 	return lower_half(((size ^ (x >> 15)) - (x >> 15)) & (x != 0));
 }
 
-ALWAYS_INLINE vi32 scale_by(vi32 x, struct multiplier by)
-{
-	return i32_scale(x, i32_splat(by.value), i32_splat(MAX(by.shift, 0)),
-			 i32_splat(MAX(-by.shift, 0)));
-}
-
 ALWAYS_INLINE vi32 within(vi32 x, int32_t min, int32_t max)
 {
 	return i32_min(i32_max(x, i32_splat(min)), i32_splat(max));
@@ -195,9 +189,10 @@ static void integer_step(const struct lstm_step *step)
 	accumulate(&sums, 1, step->state, 0, step->weights, step->words, true);
 	UNROLL
 	for (size_t gate = 0; gate < LSTM_GATES; gate++) {
-		vi32 input = scale_by(i32_load(step->sums + gate * LANES),
-				      lstm->multipliers[LSTM_INPUT_WEIGHTS + gate]);
-		vi32 state = scale_by(sums[gate], lstm->multipliers[LSTM_RECURRENT_WEIGHTS + gate]);
+		vi32 input = i32_scale_by(i32_load(step->sums + gate * LANES),
+					  lstm->multipliers[LSTM_INPUT_WEIGHTS + gate]);
+		vi32 state =
+			i32_scale_by(sums[gate], lstm->multipliers[LSTM_RECURRENT_WEIGHTS + gate]);
 
 		sums[gate] = within(input, INT16_MIN, INT16_MAX) +
 			     within(state, -UINT16_MAX, UINT16_MAX);
@@ -212,8 +207,8 @@ static void integer_step(const struct lstm_step *step)
 	       shift_rounding(fresh * admit, 15 + lstm->cell_integer_bits);
 	cell = within(cell, -clip, clip);
 	elements_store(step->cell, NUMBER_INT16, cell, step->cells);
-	emit = scale_by(emit * i16_tanh(i16_narrow(cell, cell), lstm->cell_integer_bits),
-			lstm->hidden_scaling);
+	emit = i32_scale_by(emit * i16_tanh(i16_narrow(cell, cell), lstm->cell_integer_bits),
+			    lstm->hidden_scaling);
 	elements_store(step->out, NUMBER_INT8, within(emit, -255, 255) + lstm->hidden_zero + 128,
 		       step->cells);
 }

@@ -105,14 +105,14 @@ static void rescale(const struct span *span, const void *data)
 			struct multiplier by = params->multipliers[at + lane];
 
 			value[lane] = by.value;
-			left[lane] = MAX(by.shift, 0) & 31;
+			left[lane] = MAX(by.shift, 0);
 			right[lane] = MAX(-by.shift, 0);
 		}
 		for (size_t row = 0; row < span->rows; row++) {
 			vi32 sum = words_load_part(span->a + row * span->a_stride + at * 4, count);
 			char *out = span->out + row * span->out_stride;
 
-			sum = i32_scale(sum, value, left, right);
+			sum = i32_scale(i32_hold_for_shift(sum, left), value, left, right);
 			if (params->to_int16)
 				store_int16(out + at * 2, i32_min(i32_max(sum, min), max), count);
 			else
@@ -137,18 +137,23 @@ static void rescale_wide(const struct span *span, const void *data)
 		vi64 shift = {};
 
 		for (size_t lane = 0; lane < count; lane++) {
-			struct multiplier by = params->multipliers[at + lane];
+			struct short_multiplier by =
+				multiplier_reduced(params->multipliers[at + lane]);
 			uint64_t bias = params->bias ? (uint64_t)params->bias[at + lane] : 0;
 
-			value[lane] = multiplier_reduced(by);
-			shift[lane] = 15 - by.shift;
+			value[lane] = by.factor;
+			shift[lane] = by.shift;
 			start[lane] = bias * value[lane] + ((uint64_t)1 << (shift[lane] - 1));
 		}
 		for (size_t row = 0; row < span->rows; row++) {
 			vi32 sum = words_load_part(span->a + row * span->a_stride + at * 4, count);
 			vu64 product = (vu64) __builtin_convertvector(sum, vi64) * value + start;
+			vi64 scaled = (vi64)product >> shift;
+			vi32 upper = (vi32) __builtin_convertvector((vu64)scaled >> 31, vu32);
 
-			sum = __builtin_convertvector((vi64)product >> shift, vi32);
+			sum = i32_select(upper == upper >> 31,
+					 __builtin_convertvector(scaled, vi32),
+					 (upper >> 31) ^ INT32_MAX);
 			store_int16(span->out + row * span->out_stride + at * 2,
 				    i32_min(i32_max(sum, min), max), count);
 		}
@@ -162,12 +167,6 @@ static void look_up(const struct span *span, const void *params)
 	memcpy(&table, params, sizeof(table));
 	FOR_EACH_STEP(span, step, SIMD_BYTES,
 		      store(&step, table_look_up(&table, load(&step, step.a, 1)), 1));
-}
-
-ALWAYS_INLINE vi32 scale_by(vi32 x, struct multiplier by)
-{
-	return i32_scale(x, i32_splat(by.value), i32_splat(MAX(by.shift, 0) & 31),
-			 i32_splat(MAX(-by.shift, 0)));
 }
 
 enum quantized_op {
@@ -209,14 +208,14 @@ ALWAYS_INLINE void quantized_step(const struct step *step, const struct quantize
 		if (op == QUANTIZED_MULTIPLY) {
 			a *= b;
 		} else {
-			a = scale_by((vi32)((vu32)a << params->left_shift), params->a_scale);
-			b = scale_by((vi32)((vu32)b << params->left_shift), params->b_scale);
+			a = i32_scale_by((vi32)((vu32)a << params->left_shift), params->a_scale);
+			b = i32_scale_by((vi32)((vu32)b << params->left_shift), params->b_scale);
 			if (op == QUANTIZED_SQUARED_DIFFERENCE)
 				a = (a - b) * (a - b);
 			else
 				a = params->subtracts ? a - b : a + b;
 		}
-		out[i] = scale_by(a, params->out_scale);
+		out[i] = i32_scale_by(a, params->out_scale);
 	}
 	store(step, encode(out[0], out[1], out[2], out[3], &coding, FINISH_BYTES), 1);
 }

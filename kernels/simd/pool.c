@@ -130,7 +130,6 @@ ALWAYS_INLINE vi32 divide_rounding(vi32 sum, struct quotient by)
 ALWAYS_INLINE vi32 sum_steps(vi32 sum, struct quotient by)
 {
 	const struct pool_rule *rule = by.rule;
-	const int32_t shift = rule->scale.shift;
 
 	if (rule->result == POOL_REAL_AVERAGE)
 		return i32_nearest_steps((vf32)sum / (float)by.count / rule->out_scale);
@@ -139,8 +138,7 @@ ALWAYS_INLINE vi32 sum_steps(vi32 sum, struct quotient by)
 		return divide_rounding(sum, by);
 	if (rule->result == POOL_FLOAT_SCALED_SUM)
 		return i32_scale_in_float(sum, f32_splat(rule->scale.factor));
-	return i32_scale(sum, i32_splat(rule->scale.value), i32_splat(MAX(shift, 0)),
-			 i32_splat(MAX(-shift, 0)));
+	return i32_scale_by(sum, rule->scale);
 }
 
 static void sum_store(uint8_t *out, vi32 sum, size_t lanes, struct quotient by)

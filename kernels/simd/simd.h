@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "kernels/fixed_point.h"
 #include "kernels/isa.h"
 #include "kernels/macros.h"
 
@@ -231,7 +232,15 @@ ALWAYS_INLINE vi32 i32_select(vi32 mask, vi32 yes, vi32 no)
 	return (mask & yes) | (~mask & no);
 }
 
-/* scale_int32() in each lane, with the shift split into its two directions. */
+/* What a left shift would take past 2^30 is held there, which still saturates 16 bits. */
+ALWAYS_INLINE vi32 i32_hold_for_shift(vi32 x, vi32 left)
+{
+	const vi32 limit = i32_select(left == 0, i32_splat(INT32_MAX), i32_splat(1 << 30) >> left);
+
+	return i32_min(i32_max(x, (left == 0) - limit), limit);
+}
+
+/* scale_int32() in each lane, with the shift split into its two directions. The left one fits. */
 ALWAYS_INLINE vi32 i32_scale(vi32 x, vi32 value, vi32 left, vi32 right)
 {
 	vi32 high = i32_doubling_high_mul((vi32)((vu32)x << (vu32)left), value);
@@ -243,6 +252,16 @@ ALWAYS_INLINE vi32 i32_scale(vi32 x, vi32 value, vi32 left, vi32 right)
 
 	return (high >> right) - ((high & mask) > (mask >> 1) - (high >> 31));
 #endif
+}
+
+/* For results of up to 16 bits. */
+ALWAYS_INLINE vi32 i32_scale_by(vi32 x, struct multiplier by)
+{
+	const vi32 left = i32_splat(MAX(by.shift, 0));
+
+	if (__builtin_expect(by.shift > 0, 0))
+		x = i32_hold_for_shift(x, left);
+	return i32_scale(x, i32_splat(by.value), left, i32_splat(MAX(-by.shift, 0)));
 }
 
 #endif

@@ -66,7 +66,7 @@ static void pack(const struct conv_filter *filter, void *packed)
 
 			header->starts[i] = filter_start(filter, first + i);
 			header->values[i] = by.value;
-			header->lefts[i] = MAX(by.shift, 0) & 31;
+			header->lefts[i] = MAX(by.shift, 0);
 			header->rights[i] = MAX(-by.shift, 0);
 		}
 		packed = pack_panel(header + 1, filter, first, PANEL, is_float ? 1 : WORD,
@@ -79,9 +79,14 @@ ALWAYS_INLINE svint32_t scale(svbool_t on, svint32_t sum, const struct header *h
 {
 	const svuint32_t right = svreinterpret_u32(svld1(on, header->rights + at));
 	const svuint32_t value = svreinterpret_u32(svld1(on, header->values + at));
+	const svuint32_t left = svreinterpret_u32(svld1(on, header->lefts + at));
+	const svint32_t limit = svasr_x(on, svdup_s32(1 << 30), left);
+	const svbool_t grows = svcmpne(on, left, 0);
 	svuint32_t low, size;
 
-	sum = svlsl_x(on, sum, svreinterpret_u32(svld1(on, header->lefts + at)));
+	/* As i32_hold_for_shift() does. */
+	sum = svmax_m(grows, svmin_m(grows, sum, limit), svneg_x(on, limit));
+	sum = svlsl_x(on, sum, left);
 	/* The product's upper word, doubled, and its next two bits, rounded to one. */
 	low = svmul_x(on, svreinterpret_u32(sum), value);
 	sum = svmulh_x(on, sum, svreinterpret_s32(value));

@@ -4,7 +4,8 @@ find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c ../import/*.c ../import/litert/*.c
      ../util/flatbuffer.c)
 add_library(npu_delegate SHARED ${sources} ../graph/refusals.c ../graph/tensor.c ../graph/types.c
-                                ../util/arena.c ../util/error.c ../util/memory.c)
+                                ../util/arena.c ../util/error.c ../util/memory.c
+                                ${PROJECT_SOURCE_DIR}/kernels/ref/real.c)
 set_source_files_properties(../util/error.c PROPERTIES COMPILE_DEFINITIONS
                                                        npu_last_error=delegate_last_error)
 target_include_directories(npu_delegate PRIVATE .. ${PROJECT_SOURCE_DIR})

@@ -46,6 +46,8 @@ struct tensor *expansion_add(struct expansion *expansion, const char *name, stru
 			     const struct npu_param *params, size_t param_count);
 
 /* For the schema's rows. */
+int expand_add_n(struct expansion *expansion);
+int expand_stablehlo_binary(struct expansion *expansion);
 int expand_reduce_window(struct expansion *expansion);
 
 #endif

@@ -82,7 +82,8 @@ struct source_operator {
 struct option_value {
 	bool is_present;
 	double number; /* a type is the schema's TensorType, and bytes give their count */
-	struct source_array list; /* of 64-bit numbers, unless it is an OPTION_LIST */
+	struct source_array
+		list; /* of 64-bit numbers, unless it is an OPTION_LIST or OPTION_FLOATS */
 	struct source_region region;
 };
 

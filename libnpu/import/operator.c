@@ -222,6 +222,29 @@ static int import_param(struct import *import, const struct option *option,
 	}
 }
 
+static int import_as_input(struct import *import, const struct option *option,
+			   struct source_array floats)
+{
+	struct imported_operator *result = &import->result;
+	struct arena *arena = import->importer->arena;
+	struct tensor **inputs = arena_new(arena, struct tensor *, result->input_count + 1);
+	struct tensor constant = {
+		.name = option->name,
+		.type = NPU_TYPE_FLOAT32,
+		.shape = { .rank = 1, .dims = { (int32_t)floats.count } },
+	};
+
+	tensor_fill_if_empty(&constant);
+	if (floats.count)
+		constant.data = arena_copy(arena, floats.data, floats.count * sizeof(float));
+	if (!inputs || !constant.data)
+		return -ENOMEM;
+	memcpy(inputs, result->inputs, result->input_count * sizeof(struct tensor *));
+	result->inputs = inputs;
+	return import->importer->ops->add_tensor(import->importer, &constant,
+						 &inputs[result->input_count++]);
+}
+
 static bool overrides_output_type(const struct import *import, const struct option_value *value)
 {
 	const struct type_schema *stated = type_schema((int)value->number);
@@ -240,6 +263,8 @@ static int import_option(struct import *import, const struct option *option,
 	switch (option->use) {
 	case OPTION_PARAM:
 		return import_param(import, option, value);
+	case OPTION_INPUT:
+		return import_as_input(import, option, value->list);
 	case OPTION_REFUSED:
 		if (!value->number)
 			return 0;

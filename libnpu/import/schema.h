@@ -22,6 +22,7 @@ enum option_kind {
 	OPTION_SHIFTED_ENUM, /* a byte; an int that is 1 more, since 0 is "unknown" */
 	OPTION_TYPE, /* a TensorType; a TfLiteType */
 	OPTION_LIST, /* a vector of ints; eight ints and a count */
+	OPTION_FLOATS, /* a vector; a count and a pointer */
 	OPTION_LONG, /* 64 bits */
 	OPTION_LONG_LIST, /* a vector of those; eight and a count */
 	OPTION_AXIS_LIST, /* the same; eight, of which the unused are 0 */
@@ -35,6 +36,7 @@ enum option_kind {
 
 enum option_use {
 	OPTION_PARAM, /* it sets the operator's parameter of that name */
+	OPTION_INPUT, /* it becomes a constant after the operator's inputs */
 	OPTION_IGNORED, /* the tensors say all that it does */
 	OPTION_REFUSED, /* unless it is zero or empty */
 	OPTION_INDEX_TYPE, /* TFLite lets it override the output's type */

@@ -89,7 +89,7 @@ static int search_factors(void *user, struct arena *arena, const void **entry)
 	const int64_t flip = exact.out.flip;
 
 	*entry = &none;
-	/* The kernel's left shift wraps, and that of the reference does not. */
+	/* The factors would be too large. */
 	if (exact.out_scale.shift > 0)
 		return 0;
 	exact.a.flip = exact.b.flip = exact.out.flip = 0;

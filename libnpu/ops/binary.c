@@ -65,39 +65,47 @@ static bool is_quantized(const struct node *node)
 	return tensor_has_type(node->outputs[0], TYPES_8_BIT) && node->outputs[0]->quant.count;
 }
 
-static int work_out_scaling(const struct node *node, struct ref_binary *binary)
+static void work_out_scaling(const struct node *node, struct ref_binary *binary)
 {
 	const struct tensor *a = node->inputs[0], *b = node->inputs[1], *out = node->outputs[0];
 	float x = tensor_scale(a), y = tensor_scale(b), z = tensor_scale(out);
 	struct add_scaling add;
-	int err;
+	int excess;
 
-	if (node_has_float_scaling(node))
-		return check_float_scaling(node, 2);
 	switch (kind_of(node)) {
 	case REF_COMPARE:
+		/* Dividing both sides alike keeps them within 32 bits. */
+		excess = MAX(ilogbf(MAX(x, y)) - 14, 0);
 		binary->left_shift = 8;
-		err = make_multiplier(a, x, 15, &binary->in_scaling[0]);
-		if (err)
-			return err;
-		return make_multiplier(b, y, 15, &binary->in_scaling[1]);
+		binary->in_scaling[0] = multiplier_from_real(ldexp(x, -excess));
+		binary->in_scaling[1] = multiplier_from_real(ldexp(y, -excess));
+		break;
 	case REF_MUL:
-		return make_multiplier(out, x * y / z, 30, &binary->out_scaling);
+		binary->out_scaling = node_mul_multiplier(node);
+		break;
 	case REF_DIV:
-		return make_multiplier(out, x / (y * z), 30, &binary->out_scaling);
+		/* TFLite 2.19 has only uint8. LiteRT, which has the rest, works in doubles. */
+		binary->out_scaling = multiplier_from_real(
+			a->type == NPU_TYPE_UINT8 && isnormal(y * z) ? x / (y * z) :
+								       x / ((double)y * z));
+		break;
 	case REF_PRELU:
-		err = make_multiplier(out, x / z, 30, &binary->out_scaling);
-		if (err)
-			return err;
-		return make_multiplier(out, x * y / z, 30, &binary->negative_scaling);
+		binary->out_scaling = multiplier_from_real(x / z);
+		binary->negative_scaling = node_mul_multiplier(node);
+		break;
 	default:
 		add = node_add_scaling(node);
 		binary->left_shift = add.left_shift;
 		binary->in_scaling[0] = add.in[0];
 		binary->in_scaling[1] = add.in[1];
 		binary->out_scaling = add.out;
-		return check_multiplier(out, ldexp(add.out.value, add.out.shift - 31), 30);
 	}
+}
+
+static bool has_byte_slopes(const struct node *node)
+{
+	return kind_of(node) == REF_PRELU && node->inputs[0]->type == NPU_TYPE_INT16 &&
+	       node->inputs[1]->type == NPU_TYPE_INT8;
 }
 
 static int binary_infer(struct node *node)
@@ -105,8 +113,7 @@ static int binary_infer(struct node *node)
 	const struct tensor *a = node->inputs[0], *b = node->inputs[1];
 	struct tensor *out = node->outputs[0];
 	bool compares = kind_of(node) == REF_COMPARE;
-	struct ref_binary trial;
-	int err = check_same_type(b, a);
+	int err = has_byte_slopes(node) ? 0 : check_same_type(b, a);
 
 	if (err)
 		return err;
@@ -128,7 +135,7 @@ static int binary_infer(struct node *node)
 	err = compares ? 0 : check_real(out);
 	if (err)
 		return err;
-	return work_out_scaling(node, &trial);
+	return node_has_float_scaling(node) ? check_float_scaling(node, 2) : 0;
 }
 
 static int binary_prepare(const struct node *node, struct arena *arena,
@@ -144,11 +151,10 @@ static int binary_prepare(const struct node *node, struct arena *arena,
 		.is_quantized = is_quantized(node),
 		.float_scaling = node_has_float_scaling(node),
 	};
-	int err = binary.is_quantized ? work_out_scaling(node, &binary) : 0;
 
+	if (binary.is_quantized && !binary.float_scaling)
+		work_out_scaling(node, &binary);
 	node_clamp_float(node, &binary.min, &binary.max);
-	if (err)
-		return err;
 	return keep_prepared(arena, prepared, &binary, sizeof(binary));
 }
 
@@ -202,9 +208,7 @@ static const struct param quotient_params[] = {
 				       .infer = binary_infer, .prepare = binary_prepare, \
 				       .run = (runner)
 
-#define SUM(id)                                                                         \
-	BINARY(id, TYPES_ARITHMETIC, binary_run), OP_PARAMS(binary_params, sum_params), \
-		.note = "An output scale so small that TFLite aborts is computed, and saturates."
+#define SUM(id) BINARY(id, TYPES_ARITHMETIC, binary_run), OP_PARAMS(binary_params, sum_params)
 
 #define COMPARISON(id, more_types)                               \
 	BINARY(id, TYPES_ARITHMETIC | (more_types), binary_run), \
@@ -218,10 +222,11 @@ static const struct param quotient_params[] = {
 static const struct op rows[] = {
 	{ SUM(ADD) },
 	{ SUM(SUB) },
-	{ BINARY(MUL, TYPES_ARITHMETIC, binary_run), OP_PARAMS(binary_params, product_params) },
+	{ BINARY(MUL, TYPES_ARITHMETIC | TYPE_BIT(COMPLEX64), binary_run),
+	  OP_PARAMS(binary_params, product_params) },
 	{ BINARY(DIV, TYPES_ARITHMETIC, checked_run), OP_PARAMS(binary_params, quotient_params),
 	  .note = ZERO_DIVISOR
-	  " int8, which TFLite lacks, follows the rule for uint8. A quotient under half a step is zero, also where TFLite shifts by more than 31 bits and goes wrong." },
+	  " A quotient under half a step is zero, also where TFLite shifts by more than 31 bits and goes wrong." },
 	{ BINARY(FLOOR_DIV, TYPES_ARITHMETIC, checked_run), .note = ZERO_DIVISOR },
 	{ BINARY(FLOOR_MOD, TYPES_ARITHMETIC, checked_run), .note = ZERO_DIVISOR },
 	{ BINARY(POW, TYPES_ARITHMETIC, checked_run),
@@ -229,7 +234,8 @@ static const struct op rows[] = {
 	{ BINARY(MAXIMUM, TYPES_ARITHMETIC, binary_run), .note = NOT_RESCALED },
 	{ BINARY(MINIMUM, TYPES_ARITHMETIC, binary_run), .note = NOT_RESCALED },
 	{ BINARY(SQUARED_DIFFERENCE, TYPES_FLOAT | TYPE_BIT(INT32) | TYPE_BIT(INT8), binary_run) },
-	{ BINARY(PRELU, TYPES_FLOAT | TYPES_8_BIT, binary_run) },
+	{ BINARY(PRELU, TYPES_FLOAT | TYPES_QUANTIZED, binary_run),
+	  .note = "The slopes of int16 may be int8." },
 	{ BINARY(REMAINDER, TYPES_ARITHMETIC, checked_run),
 	  .note = OWN " It has the sign of the dividend. " ZERO_DIVISOR },
 	{ BINARY(ATAN2, TYPES_FLOAT, binary_run) },

@@ -156,21 +156,6 @@ int check_scale_is(const struct tensor *tensor, float scale, int32_t zero_point)
 		    zero_point);
 }
 
-int check_multiplier(const struct tensor *output, double real, int max_shift)
-{
-	if (isfinite(real) && multiplier_from_real(real).shift <= max_shift)
-		return 0;
-	return fail(-EINVAL, "the scale of tensor '%s' needs a multiplier of %g; the limit is 2^%d",
-		    output->name, real, max_shift);
-}
-
-int make_multiplier(const struct tensor *tensor, float ratio, int max_shift,
-		    struct multiplier *multiplier)
-{
-	*multiplier = multiplier_from_real(ratio);
-	return check_multiplier(tensor, ratio, max_shift);
-}
-
 int check_activation(const struct node *node)
 {
 	return check_range("activation", node_activation(node), NPU_ACTIVATION_NONE,

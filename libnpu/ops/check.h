@@ -6,7 +6,6 @@
 #ifndef OPS_CHECK_H
 #define OPS_CHECK_H
 
-#include "kernels/fixed_point.h"
 #include "ops/op.h"
 
 #define TYPES_8_BIT (TYPE_BIT(UINT8) | TYPE_BIT(INT8))
@@ -39,12 +38,6 @@ int check_symmetric(const struct tensor *tensor);
 int check_real(const struct tensor *tensor);
 /* For outputs whose quantisation the operator fixes. The scale may be a thousandth off. */
 int check_scale_is(const struct tensor *tensor, float scale, int32_t zero_point);
-
-/* A ratio of scales by which the output is multiplied: its size is below 2^max_shift. */
-int check_multiplier(const struct tensor *output, double real, int max_shift);
-/* The same check, for a ratio that TFLite works out in floats, and then its multiplier. */
-int make_multiplier(const struct tensor *tensor, float ratio, int max_shift,
-		    struct multiplier *multiplier);
 
 /* The node's "activation" parameter is a clamp. */
 int check_activation(const struct node *node);

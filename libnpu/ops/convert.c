@@ -2,10 +2,10 @@
 /* Changes of type and of precision. */
 #include "ops/convert.h"
 
+#include <math.h>
+
 #include "kernels/ref/convert.h"
-#include "ops/check.h"
-#include "ops/family.h"
-#include "ops/operand.h"
+#include "ops/geometry.h"
 #include "ops/quant.h"
 
 #define TYPES_SCALED (TYPES_QUANTIZED | TYPE_BIT(INT32))
@@ -16,6 +16,11 @@ struct cast_params {
 
 struct quantize_params {
 	int32_t float_scaling;
+};
+
+struct fake_quant_params {
+	float min, max;
+	int32_t num_bits, narrow_range;
 };
 
 struct round_params {
@@ -89,7 +94,13 @@ static int quantize_infer(struct node *node)
 	err = check_quantized(out);
 	if (err)
 		return err;
-	return node_has_float_scaling(node) ? 0 : check_multiplier(out, scale_ratio(node), 30);
+	/* The largest multiplier saturates every other type. */
+	if (out->type == NPU_TYPE_INT32 && !node_has_float_scaling(node) &&
+	    scale_ratio(node) >= 0x1p30)
+		return fail(-ENOTSUP,
+			    "the scale of tensor '%s' is over 2^30 times finer than its input's",
+			    out->name);
+	return 0;
 }
 
 static int quantize_run(const struct op_call *call)
@@ -148,6 +159,50 @@ static int cast_run(const struct op_call *call)
 	return 0;
 }
 
+/* The parts of a wider element are a last axis. */
+static int bitcast_infer(struct node *node)
+{
+	const struct tensor *in = node->inputs[0];
+	struct npu_shape *shape = &node->outputs[0]->shape;
+	const size_t from = npu_type_size(in->type), to = npu_type_size(node->outputs[0]->type);
+	int err = infer_output(node, TYPES_WHOLE_BYTE & ~TYPE_BIT(BOOL));
+
+	if (err || from == to)
+		return err;
+	if (from > to)
+		return shape_append(shape, (int64_t)(from / to));
+	if (tensor_channels(in) != to / from)
+		return fail(-EINVAL, "tensor '%s' of shape %s has no last dimension of %zu",
+			    in->name, shape_text(shape).text, to / from);
+	shape->dims[--shape->rank] = 0;
+	return 0;
+}
+
+static int fake_quant_infer(struct node *node)
+{
+	const struct fake_quant_params *params = node->params;
+	int err = check_range("num_bits", params->num_bits, 1 + params->narrow_range, 24);
+
+	if (err)
+		return err;
+	if (!(params->min < params->max) || !isfinite(params->max - params->min))
+		return fail(-EINVAL, "min %g and max %g are no finite range", params->min,
+			    params->max);
+	return infer_output(node, TYPE_BIT(FLOAT32));
+}
+
+static int fake_quant_run(const struct op_call *call)
+{
+	const struct fake_quant_params *params = call->node->params;
+	const struct fake_quant range = { .min = params->min,
+					  .max = params->max,
+					  .lowest = (float)params->narrow_range,
+					  .highest = (float)((1 << params->num_bits) - 1) };
+
+	ref_fake_quant(&range, call->in[0], call->out[0], tensor_elements(call->node->inputs[0]));
+	return 0;
+}
+
 static int dequantize_infer(struct node *node)
 {
 	const struct tensor *in = node->inputs[0];
@@ -196,6 +251,14 @@ static int round_run(const struct op_call *call)
 
 static const struct param cast_params[] = { PARAM(cast_params, saturate, BOOL, 1), {} };
 
+static const struct param fake_quant_params[] = {
+	PARAM(fake_quant_params, min, FLOAT, 0),
+	PARAM(fake_quant_params, max, FLOAT, 0),
+	PARAM(fake_quant_params, num_bits, INT, 0),
+	PARAM(fake_quant_params, narrow_range, BOOL, 0),
+	{},
+};
+
 static const struct param round_params[] = {
 	PARAM(round_params, row_length, INT, 0),
 	PARAM(round_params, asymmetric, BOOL, 0),
@@ -240,6 +303,19 @@ static const struct op rows[] = {
 		.run = table_run,
 		.types = TYPES_8_BIT,
 		.note = "Not in TFLite. Each byte, read as unsigned, picks one of input 1's 256 constant bytes.",
+	},
+	{
+		OP_NAMED(BITCAST),
+		OP_INPUTS(1, 1),
+		.infer = bitcast_infer,
+		.run = call_copy_input,
+		.types = TYPES_WHOLE_BYTE,
+		.note = "Not to bool. The parts of a wider element are a last axis.",
+	},
+	{
+		CONVERSION(FAKE_QUANT, fake_quant),
+		OP_PARAMS(fake_quant_params, fake_quant_params),
+		.types = TYPE_BIT(FLOAT32),
 	},
 	{
 		OP_NAMED(DYNAMIC_ROUND),

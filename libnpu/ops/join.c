@@ -49,7 +49,8 @@ static bool changes_scale(const struct tensor *in, const struct tensor *out)
 
 static float scale_ratio(const struct tensor *in, const struct tensor *out)
 {
-	return tensor_scale(in) * (1 / tensor_scale(out));
+	/* A larger one would saturate no more, and overflow. */
+	return MIN(tensor_scale(in) * (1 / tensor_scale(out)), 0x1p20f);
 }
 
 bool node_concat_table(const struct node *node, uint32_t input, uint8_t table[256])
@@ -81,10 +82,7 @@ static int check_concat_encoding(const struct tensor *in, const struct tensor *o
 	err = check_quantized(in);
 	if (err)
 		return err;
-	err = check_quantized(out);
-	if (err)
-		return err;
-	return check_multiplier(out, scale_ratio(in, out), 20);
+	return check_quantized(out);
 }
 
 /* Scalars are joined as vectors of one element. */

@@ -176,15 +176,14 @@ static int check_scale_input(const struct node *node, uint32_t index)
 }
 
 /* For the products of input number weights with numbers of scale from, in steps of scale to. */
-static int set_multiplier(const struct node *node, struct ref_lstm *lstm, uint32_t weights,
-			  float from, float to)
+static void set_multiplier(const struct node *node, struct ref_lstm *lstm, uint32_t weights,
+			   float from, float to)
 {
 	const struct tensor *tensor = node->inputs[weights];
 
-	if (!tensor)
-		return 0;
-	return make_multiplier(tensor, tensor_scale(tensor) * from / to, 30,
-			       &lstm->multipliers[weights]);
+	if (tensor)
+		lstm->multipliers[weights] =
+			multiplier_from_real(scale_product(tensor_scale(tensor), from, to));
 }
 
 static int quantize_gate(const struct node *node, struct ref_lstm *lstm, int gate)
@@ -193,27 +192,23 @@ static int quantize_gate(const struct node *node, struct ref_lstm *lstm, int gat
 	float input = tensor_scale(node->inputs[LSTM_INPUT]);
 	float state = tensor_scale(node->inputs[LSTM_OUTPUT_STATE]);
 	float cell = ldexpf(1, lstm->cell_integer_bits - 15), scale = 0x1p-12f;
-	int err = 0;
 
 	if (norm) {
-		err = check_scale_input(node, LSTM_GATE_SCALES + gate);
+		int err = check_scale_input(node, LSTM_GATE_SCALES + gate);
+
 		if (err)
 			return err;
-		err = make_multiplier(norm, tensor_scale(norm), 17,
-				      &lstm->multipliers[LSTM_NORM_WEIGHTS + gate]);
-		if (err)
-			return err;
+		lstm->multipliers[LSTM_NORM_WEIGHTS + gate] =
+			multiplier_from_real(tensor_scale(norm));
 		scale = tensor_scale(node->inputs[LSTM_GATE_SCALES + gate]);
-		lstm->least_variance[gate] = (int32_t)fmaxf(10000 * tensor_scale(norm), 1);
+		lstm->least_variance[gate] =
+			(int32_t)clamp_float(10000 * tensor_scale(norm), 1, 0x1.8p30f);
 	}
 	if (gate != LSTM_CELL_GATE)
-		err = set_multiplier(node, lstm, lstm_peephole(gate), cell, scale);
-	if (err)
-		return err;
-	err = set_multiplier(node, lstm, LSTM_INPUT_WEIGHTS + gate, input, scale);
-	if (err)
-		return err;
-	return set_multiplier(node, lstm, LSTM_RECURRENT_WEIGHTS + gate, state, scale);
+		set_multiplier(node, lstm, lstm_peephole(gate), cell, scale);
+	set_multiplier(node, lstm, LSTM_INPUT_WEIGHTS + gate, input, scale);
+	set_multiplier(node, lstm, LSTM_RECURRENT_WEIGHTS + gate, state, scale);
+	return 0;
 }
 
 /* A clip in whole elements. One of less than an element is none. */
@@ -254,12 +249,9 @@ static int describe_integer(const struct node *node, struct ref_lstm *lstm)
 	}
 	if (err)
 		return err;
-	err = set_multiplier(node, lstm, LSTM_PROJECTION, tensor_scale(hidden),
-			     tensor_scale(state));
-	if (err)
-		return err;
-	return make_multiplier(hidden, (float)(0x1p-30 / tensor_scale(hidden)), 30,
-			       &lstm->hidden_scaling);
+	set_multiplier(node, lstm, LSTM_PROJECTION, tensor_scale(hidden), tensor_scale(state));
+	lstm->hidden_scaling = multiplier_from_real((float)(0x1p-30 / tensor_scale(hidden)));
+	return 0;
 }
 
 static void describe_float(const struct node *node, struct ref_lstm *lstm)

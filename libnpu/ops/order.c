@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Operators that find the largest or smallest elements along an axis. */
+/* Operators that go by the order of elements. */
 #include "ops/geometry.h"
 #include "ops/movement.h"
 
@@ -88,6 +88,30 @@ static int top_k_run(const struct op_call *call)
 	return 0;
 }
 
+static int bucketize_infer(struct node *node)
+{
+	int err = check_type(node->inputs[1], TYPE_BIT(FLOAT32));
+
+	if (err)
+		return err;
+	node->outputs[0]->shape = node->inputs[0]->shape;
+	return check_type(node->outputs[0], TYPE_BIT(INT32));
+}
+
+static int bucketize_run(const struct op_call *call)
+{
+	const struct tensor *in = call->node->inputs[0];
+	const size_t count = tensor_elements(call->node->inputs[1]);
+	const float *boundaries = call->in[1];
+
+	for (size_t i = 1; i < count; i++)
+		if (boundaries[i] < boundaries[i - 1])
+			return fail(-EDOM, "boundary %zu is below the one before it", i);
+	ref_bucketize(operand_type(in), call->in[0], tensor_elements(in), boundaries, count,
+		      call->out[0]);
+	return 0;
+}
+
 #define ARG_OP(id)                                                                              \
 	OP_NAMED(id), OP_INPUTS(2, 2),                                                          \
 		.types = TYPES_ARITHMETIC | TYPE_BIT(BOOL), .infer = arg_infer, .run = arg_run, \
@@ -96,6 +120,9 @@ static int top_k_run(const struct op_call *call)
 static const struct op rows[] = {
 	{ ARG_OP(ARG_MAX) },
 	{ ARG_OP(ARG_MIN) },
+	{ OP_NAMED(BUCKETIZE), OP_INPUTS(2, 2), .types = TYPES_FLOAT | TYPES_INDEX,
+	  .infer = bucketize_infer, .run = bucketize_run,
+	  .note = "Input 1 holds the float32 boundaries, in rising order; in a file they are an option." },
 	{ OP_NAMED(TOPK_V2), .min_inputs = 2, .max_inputs = 2, .outputs = 2,
 	  .types = TYPES_ARITHMETIC, .infer = top_k_infer, .prepare = top_k_prepare,
 	  .run = top_k_run, .note = "Largest first, and equal elements in their order." },

@@ -23,6 +23,11 @@ static int32_t param_or_zero(const struct node *node, const char *name)
 	return 0;
 }
 
+double scale_product(float a, float b, float c)
+{
+	return isnormal(a * b) ? a * b / c : (double)a * b / c;
+}
+
 int32_t node_activation(const struct node *node)
 {
 	return param_or_zero(node, "activation");
@@ -104,7 +109,8 @@ double node_filter_scale(const struct node *node, size_t channel)
 		return tensor_scale(in) * filter->scales[channel] / (float)out_scale;
 	if (filter->count > 1)
 		return (double)tensor_scale(in) * filter->scales[channel] / out_scale;
-	if (is_dense || in->type == NPU_TYPE_UINT8)
+	if ((is_dense || in->type == NPU_TYPE_UINT8) &&
+	    isnormal(tensor_scale(in) * filter->scales[0]))
 		return (double)(tensor_scale(in) * filter->scales[0]) / out_scale;
 	return (double)tensor_scale(in) * filter->scales[0] / out_scale;
 }
@@ -112,7 +118,8 @@ double node_filter_scale(const struct node *node, size_t channel)
 struct multiplier node_filter_multiplier(const struct node *node, size_t channel)
 {
 	if (node_has_float_scaling(node))
-		return (struct multiplier){ .factor = (float)node_filter_scale(node, channel) };
+		return (struct multiplier){ .factor = (float)fmin(node_filter_scale(node, channel),
+								  0x1p30) };
 	return multiplier_from_real(node_filter_scale(node, channel));
 }
 
@@ -177,6 +184,7 @@ struct add_scaling node_add_scaling(const struct node *node)
 
 struct multiplier node_mul_multiplier(const struct node *node)
 {
-	return multiplier_from_real(tensor_scale(node->inputs[0]) * tensor_scale(node->inputs[1]) /
-				    tensor_scale(node->outputs[0]));
+	return multiplier_from_real(scale_product(tensor_scale(node->inputs[0]),
+						  tensor_scale(node->inputs[1]),
+						  tensor_scale(node->outputs[0])));
 }

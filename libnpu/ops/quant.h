@@ -9,6 +9,9 @@
 /* Whether a scale is as near to 2^exponent as TFLite asks. */
 bool scale_is_power_of_two(float scale, int *exponent);
 
+/* a * b / c in floats, as TFLite has it, unless that leaves their range. */
+double scale_product(float a, float b, float c);
+
 /* The value of the node's "activation" parameter; none if it has no such parameter. */
 int32_t node_activation(const struct node *node);
 
@@ -38,7 +41,6 @@ bool node_has_wide_sums(const struct node *node);
 /*
  * ADD and SUB of quantised tensors, before the output's zero point and clamp:
  * scale(scale((a - zero) << left_shift, in[0]) +- scale((b - zero) << left_shift, in[1]), out).
- * If out.shift is above 0, the last step saturates where scale_int32() would wrap.
  */
 struct add_scaling {
 	int32_t left_shift;

@@ -22,7 +22,13 @@ static const struct param mean_params[] = {
 
 static enum reduce_kind kind_of(const struct node *node)
 {
-	switch (node->op->code) {
+	const enum op_code code = node->op->code;
+
+	if (node->inputs[0]->type == NPU_TYPE_BOOL)
+		return code == OP_REDUCE_ANY || code == OP_SUM || code == OP_REDUCE_MAX ?
+			       REDUCE_ANY :
+			       REDUCE_ALL;
+	switch (code) {
 	case OP_MEAN:
 		return REDUCE_MEAN;
 	case OP_REDUCE_PROD:
@@ -31,10 +37,6 @@ static enum reduce_kind kind_of(const struct node *node)
 		return REDUCE_MAX;
 	case OP_REDUCE_MIN:
 		return REDUCE_MIN;
-	case OP_REDUCE_ANY:
-		return REDUCE_ANY;
-	case OP_REDUCE_ALL:
-		return REDUCE_ALL;
 	default:
 		return REDUCE_SUM;
 	}
@@ -101,30 +103,17 @@ struct reduction node_reduction(const struct node *node)
 	r.out_zero = tensor_zero_point(node->outputs[0]);
 	r.float_scaling = node_has_float_scaling(node);
 	if (r.float_scaling) {
-		r.scale.factor =
-			tensor_scale(in) / (tensor_scale(node->outputs[0]) * (float)MAX(count, 1));
+		r.scale.factor = fminf(
+			tensor_scale(in) / (tensor_scale(node->outputs[0]) * (float)MAX(count, 1)),
+			0x1p30f);
 		return r;
 	}
 	r.scale = multiplier_from_real(real_scale(node, count));
 	if (r.kind == REDUCE_MEAN && count)
-		r.scale = divide_multiplier(r.scale, count);
+		r.scale = r.scale.shift < 30 ?
+				  divide_multiplier(r.scale, count) :
+				  multiplier_from_real(real_scale(node, count) / (double)count);
 	return r;
-}
-
-static int check_scales(const struct node *node)
-{
-	const struct tensor *in = node->inputs[0], *out = node->outputs[0];
-	struct npu_shape reduced = shape_without(&in->shape, ~node_reduced_axes(node));
-	size_t count = shape_span(&reduced, 0, reduced.rank);
-	int err = check_quantized(in);
-
-	if (err)
-		return err;
-	err = check_quantized(out);
-	if (err)
-		return err;
-	return check_multiplier(out, real_scale(node, count),
-				kind_of(node) == REDUCE_PRODUCT ? 14 : 30);
 }
 
 static int reduce_infer(struct node *node)
@@ -146,7 +135,12 @@ static int reduce_infer(struct node *node)
 	else
 		for (uint32_t i = 0; i < in->shape.rank; i++)
 			out->shape.dims[i] = axes >> i & 1 ? 1 : in->shape.dims[i];
-	return rescales(node) ? check_scales(node) : 0;
+	if (!rescales(node))
+		return 0;
+	err = check_quantized(in);
+	if (err)
+		return err;
+	return check_quantized(out);
 }
 
 static int reduce_run(const struct op_call *call)
@@ -203,11 +197,12 @@ static int cumsum_run(const struct op_call *call)
 static const struct op rows[] = {
 	{ OP_NAMED(MEAN), OP_INPUTS(2, 2), OP_PARAMS(reduce_params, mean_params),
 	  .types = TYPES_ARITHMETIC, .infer = reduce_infer, .run = reduce_run },
-	{ REDUCE_OP(SUM, TYPES_ARITHMETIC),
+	{ REDUCE_OP(SUM, TYPES_ARITHMETIC | TYPE_BIT(BOOL)),
 	  .note = "int8 follows the rule for uint8, with its sign. This differs from TFLite 2.19's reference, which reads int8 as unsigned and gives -1 for -1 + 2 + 3. int16 wraps if the scale stays, as in TFLite, and is rescaled if not." },
-	{ REDUCE_OP(REDUCE_PROD, TYPES_ARITHMETIC), .note = "Integer products wrap." },
-	{ REDUCE_OP(REDUCE_MAX, TYPES_ARITHMETIC) },
-	{ REDUCE_OP(REDUCE_MIN, TYPES_ARITHMETIC) },
+	{ REDUCE_OP(REDUCE_PROD, TYPES_ARITHMETIC | TYPE_BIT(BOOL)),
+	  .note = "Integer products wrap." },
+	{ REDUCE_OP(REDUCE_MAX, TYPES_ARITHMETIC | TYPE_BIT(BOOL)) },
+	{ REDUCE_OP(REDUCE_MIN, TYPES_ARITHMETIC | TYPE_BIT(BOOL)) },
 	{ REDUCE_OP(REDUCE_ANY, TYPE_BIT(BOOL)) },
 	{ REDUCE_OP(REDUCE_ALL, TYPE_BIT(BOOL)) },
 	{ OP_NAMED(CUMSUM), OP_INPUTS(2, 2), OP_PARAMS(cumsum_params, cumsum_params),

@@ -62,10 +62,10 @@ static bool is_quantized(const struct node *node)
 	const struct tensor *in = node->inputs[0];
 	const enum op_code code = node->op->code;
 
-	if (!tensor_has_type(in, TYPES_QUANTIZED) || code == OP_BITWISE_NOT)
+	if (!tensor_has_type(in, TYPES_QUANTIZED) || code == OP_NEG || code == OP_BITWISE_NOT)
 		return false;
 	/* These also take plain integers. */
-	return in->quant.count || (code != OP_ABS && code != OP_NEG && code != OP_SIGN);
+	return in->quant.count || (code != OP_ABS && code != OP_SIGN);
 }
 
 static bool is_sigmoid16(const struct node *node)
@@ -113,9 +113,8 @@ static void describe(const struct node *node, struct ref_unary *unary)
 
 static int check_scales(const struct node *node)
 {
+	const struct unary_params *params = node->params;
 	const struct tensor *out = node->outputs[0];
-	struct ref_unary unary;
-	double ratios[2];
 	int err = check_real(node->inputs[0]);
 
 	if (err)
@@ -125,15 +124,7 @@ static int check_scales(const struct node *node)
 		return err;
 	if (is_sigmoid16(node))
 		return check_scale_is(out, 1.0f / 32768, 0);
-	describe(node, &unary);
-	ref_unary_ratios(&unary, ratios);
-	err = check_finite("alpha", unary.alpha);
-	if (err)
-		return err;
-	err = check_multiplier(out, ratios[0], 30);
-	if (err)
-		return err;
-	return check_multiplier(out, ratios[1], 30);
+	return node->op->code == OP_LEAKY_RELU ? check_finite("alpha", params->alpha) : 0;
 }
 
 static int unary_infer(struct node *node)
@@ -184,10 +175,11 @@ static const struct param gelu_params[] = {
 
 static const struct op rows[] = {
 	{ UNARY(ABS, TYPES_ARITHMETIC) },
-	{ UNARY(NEG, TYPES_ARITHMETIC) },
+	{ UNARY(NEG, TYPES_ARITHMETIC), .note = "As in LiteRT, integers are negated as stored." },
 	{ UNARY(LOGICAL_NOT, TYPE_BIT(BOOL)) },
 	{ UNARY(SQUARE, TYPES_FLOAT) },
-	{ UNARY(SQRT, TYPES_FLOAT) },
+	{ UNARY(SQRT, SIGNED_REALS),
+	  .note = "As in LiteRT, an integer result is rounded down. A negative integer input, on which LiteRT stops, gives 0." },
 	{ UNARY(RSQRT, SIGNED_REALS),
 	  .note = "A negative integer input, on which TFLite stops, gives the largest output, as 0 does." },
 	{ UNARY(EXP, SIGNED_REALS), .note = "Integer results of any size saturate." },
@@ -204,8 +196,7 @@ static const struct op rows[] = {
 	{ UNARY(RELU_N1_TO_1, REALS), .note = "int16, which TFLite lacks, follows RELU6." },
 	{ UNARY(LEAKY_RELU, REALS), OP_PARAMS(unary_params, leaky_relu_params) },
 	{ UNARY(ELU, TYPES_FLOAT | TYPE_BIT(INT8)) },
-	{ UNARY(GELU, REALS), OP_PARAMS(unary_params, gelu_params),
-	  .note = "int16, which TFLite lacks, interpolates in a table as EXP does." },
+	{ UNARY(GELU, REALS), OP_PARAMS(unary_params, gelu_params) },
 	{ UNARY(HARD_SWISH, TYPES_FLOAT | TYPES_8_BIT) },
 	{ UNARY(LOGISTIC, REALS), .note = SIGMOID_NOTE },
 	{ UNARY(TANH, REALS), .note = SIGMOID_NOTE },

@@ -126,18 +126,6 @@ static int check_weight_scales(const struct node *node, uint32_t channel_axis)
 	return check_symmetric(weights);
 }
 
-static int check_multipliers(const struct node *node)
-{
-	const struct quant *quant = &node->inputs[1]->quant;
-	uint32_t largest = 0;
-
-	for (uint32_t i = 1; i < quant->count; i++)
-		if (quant->scales[i] > quant->scales[largest])
-			largest = i;
-	return check_multiplier(node->outputs[0], node_filter_scale(node, largest),
-				node_has_wide_sums(node) ? 14 : 30);
-}
-
 int weighted_check(const struct node *node)
 {
 	const struct tensor *in = input_of(node), *weights = node->inputs[1];
@@ -167,10 +155,7 @@ int weighted_check(const struct node *node)
 	err = check_real(in);
 	if (err)
 		return err;
-	err = check_real(node->outputs[0]);
-	if (err)
-		return err;
-	return check_multipliers(node);
+	return check_real(node->outputs[0]);
 }
 
 bool node_may_quantize_input(const struct node *node)

@@ -28,7 +28,16 @@ def test_types_and_orders(npu, dtype, order):
     npu.load(tflite.identity(SHAPE, dtype))
     array = (ARRAY + 5).astype(dtype)
     np.save("in.npy", array.astype(array.dtype.newbyteorder(order[0]), order=order[1]))
-    assert_array_equal(npu.output("-i", "in.npy"), array, strict=dtype != "float16")
+    assert_array_equal(npu.output("-i", "in.npy"), array, strict=True)
+
+
+@pytest.mark.parametrize("dtype", tflite.RAW_TYPES)
+def test_types_that_numpy_lacks(npu, dtype):
+    npu.load(tflite.identity(SHAPE, dtype))
+    size = 2 if dtype == "bfloat16" else 1
+    array = np.arange(24, dtype=f"u{size}").view(f"V{size}").reshape(SHAPE)
+    np.save("in.npy", array)
+    assert_array_equal(npu.output("-i", "in.npy"), array, strict=True)
 
 
 @pytest.mark.parametrize(

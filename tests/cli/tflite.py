@@ -17,9 +17,16 @@ TYPES = {
     "int64": 4,
     "bool": 6,
     "int16": 7,
+    "complex64": 8,
     "int8": 9,
+    "float64": 10,
+    "uint64": 12,
+    "uint32": 15,
+    "uint16": 16,
 }
-DEQUANTIZE, RESHAPE, CUSTOM, SUB, WHERE, WHILE = 6, 22, 32, 41, 109, 119
+# NumPy saves these as so many bytes.
+RAW_TYPES = {"bfloat16": 18, "float8_e4m3fn": 21, "float8_e5m2": 22}
+RESHAPE, CUSTOM, SUB, WHERE, WHILE = 22, 32, 41, 109, 119
 WHILE_OPTIONS = 93
 
 
@@ -55,7 +62,7 @@ def write(builder, value):
 
 
 def tensor_table(tensor, buffer):
-    table = {0: np.int32(tensor.shape), 1: TYPES[tensor.dtype], 2: buffer, 3: tensor.name}
+    table = {0: np.int32(tensor.shape), 1: (TYPES | RAW_TYPES)[tensor.dtype], 2: buffer, 3: tensor.name}
     if tensor.quantisation:
         scale, zero_point = tensor.quantisation
         table[4] = {2: np.float32([scale]), 3: np.int64([zero_point])}
@@ -108,8 +115,6 @@ def model(code, operands, output, custom_name=None, metadata=None):
 
 def identity(shape, dtype="uint8", quantisation=None, name="in", metadata=None):
     """Shows what an input was filled with."""
-    if dtype == "float16":
-        return model(DEQUANTIZE, [Tensor(name, shape, dtype)], Tensor("out", shape))
     new_shape = Tensor("shape", (len(shape),), "int32", data=struct.pack(f"<{len(shape)}i", *shape))
     operands = [Tensor(name, shape, dtype, quantisation), new_shape]
     return model(RESHAPE, operands, Tensor("out", shape, dtype, quantisation), metadata=metadata)

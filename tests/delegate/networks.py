@@ -27,9 +27,11 @@ def conv(graph, x, weights=None, padding=SAME):
     return graph.op("CONV_2D", [x, weights, constant(floats(CHANNELS))], like(x), options)
 
 
-def lacking(graph, x):
-    """An operator that libnpu does not have."""
-    return graph.op("BITCAST", [x], like(x))
+def lacking(graph, x, keys=None):
+    """An operator that libnpu does not have. With a key for each of x's rows, it gives x."""
+    keys = keys or constant(np.arange(x.shape[0], dtype="int32"))
+    results = [like(x), Tensor("uint8", shape=keys.shape)]
+    return graph.op("HASHTABLE_LOOKUP", [keys, keys, x], results)[0]
 
 
 def add(graph, x, y):

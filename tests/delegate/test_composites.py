@@ -104,13 +104,14 @@ def test_composites_nest(runtime, tmp_path):
 
 def test_one_with_an_operator_that_libnpu_lacks_is_left_or_refused(runtime, tmp_path):
     body, a = nets.start(*SHAPE)
-    nets.lacking(body, nets.add(body, a, nets.constant(np.zeros(SHAPE, "float32"))))
+    body.keep(nets.lacking(body, nets.add(body, a, constant(np.zeros(SHAPE, "float32")))))
+    body.keeps_only_these = True
     graph, x = nets.start(*SHAPE)
     composite(graph, 1, [x])
     model = write_model([graph, body])
     check(run(runtime.load(model), x.value), [x.value])
-    assert "BITCAST" in runtime.left()["STABLEHLO_COMPOSITE"]
-    assert "BITCAST" in run_reader(tmp_path, model, [x.value]).stderr
+    assert "HASHTABLE_LOOKUP" in runtime.left()["STABLEHLO_COMPOSITE"]
+    assert "HASHTABLE_LOOKUP" in run_reader(tmp_path, model, [x.value]).stderr
 
 
 @pytest.mark.parametrize(

@@ -27,9 +27,10 @@ SHAPES = [(1, 8, 8, 4), (3, 40, 50, 4), (1, 2, 5, 4), (1, 8, 8, 4)]
 def test_inputs_are_resized(runtime, network):
     model = write_model([network()])
     interpreter, plain = runtime.load(model), runtime.plain(model)
-    for shape in SHAPES:
-        check(run(interpreter, nets.floats(*shape)), run(plain, nets.floats(*shape)))
-    assert set(runtime.left()) <= {"BITCAST"}
+    for batch, *image in SHAPES:
+        value = nets.floats(batch if network is nets.whole else 1, *image)
+        check(run(interpreter, value), run(plain, value))
+    assert set(runtime.left()) <= {"HASHTABLE_LOOKUP"}
 
 
 def mapped_bytes():
@@ -39,9 +40,10 @@ def mapped_bytes():
 
 
 def dense_layers(weights, count):
-    graph, x = nets.start(1, weights.shape[1])
+    graph, x = nets.start(1, 1, weights.shape[1])
+    options = Options("FullyConnected", keep_num_dims=True)
     for _ in range(count):
-        y = graph.op("FULLY_CONNECTED", [x, weights], nets.like(x), Options("FullyConnected"))
+        y = graph.op("FULLY_CONNECTED", [x, weights], nets.like(x), options)
         x = nets.lacking(graph, y)
     return graph
 
@@ -50,7 +52,7 @@ def test_partitions_and_resizes_share_packed_weights(runtime):
     weights = constant(nets.floats(2048, 2048) / 2048)
     model = write_model([dense_layers(weights, 12)])
     plain = runtime.plain(model)
-    inputs = [nets.floats(rows, 2048) for rows in (1, 2, 1)]
+    inputs = [nets.floats(1, rows, 2048) for rows in (1, 2, 1)]
     expected = [run(plain, x) for x in inputs]
     before = mapped_bytes()
     interpreter = runtime.load(model)

@@ -91,7 +91,7 @@ def notes_of(capfd):
 
 def test_many_reasons_are_cut_short_on_the_terminal_only(runtime, capfd):
     graph, x = nets.start(2)
-    wide = graph.op("CAST", [x], nets.Tensor("float64"))
+    wide = graph.op("CAST", [x], nets.Tensor("complex128"))
     for name in [
         "ABS",
         "CEIL",
@@ -117,7 +117,7 @@ def test_many_reasons_are_cut_short_on_the_terminal_only(runtime, capfd):
 def test_a_reason_is_noted_once_with_a_short_name(runtime, capfd):
     graph, x = nets.start(2)
     for _ in range(12):
-        graph.op("CAST", [x], nets.Tensor("float64"))
+        graph.op("CAST", [x], nets.Tensor("complex128"))
     nets.lacking(graph, graph.input(nets.floats(2, 2)))
     long_name = "it's/" + 100 * "層"
 
@@ -127,8 +127,8 @@ def test_a_reason_is_noted_once_with_a_short_name(runtime, capfd):
 
     runtime.load(runtime.edited(write_model([graph]), rename))
     cast, other = notes_of(capfd)
-    assert re.search(r"\('it's/層{9}\.\.\.層{9}:\d{3}' is a float64 tensor\)$", cast)
-    assert "BITCAST" in other
+    assert re.search(r"\('it's/層{9}\.\.\.層{9}:\d{3}' is a complex128 tensor\)$", cast)
+    assert "HASHTABLE_LOOKUP" in other
     assert sum(long_name in row["reason"] for row in runtime.report()) == 12
 
 
@@ -148,7 +148,7 @@ def test_memory_is_limited_unless_the_limit_is_lifted(runtime):
 
 def test_names_stay_text(runtime, capfd):
     graph = nets.whole()
-    graph.op("CAST", [graph.outputs[0]], nets.Tensor("float64"))
+    graph.op("CAST", [graph.outputs[0]], nets.Tensor("complex128"))
 
     def rename(schema, model):
         for tensor in model.subgraphs[0].tensors:
@@ -157,7 +157,7 @@ def test_names_stay_text(runtime, capfd):
     runtime.load(runtime.edited(write_model([graph]), rename))
     names = {layer["name"] for row in runtime.report() for layer in row["layers"]}
     assert names == {'é"\\\n\x1b%s\ufffd'}
-    assert "'é\"\\\\x0a\\x1b%s\\xff' is a float64 tensor" in capfd.readouterr().err
+    assert "'é\"\\\\x0a\\x1b%s\\xff' is a complex128 tensor" in capfd.readouterr().err
 
 
 def test_a_report_that_cannot_be_written_is_noted(runtime, capfd):

@@ -23,9 +23,9 @@ def check_graph(runtime, graph):
 def test_a_model_is_split_around_an_operator_in_its_middle(runtime, capfd):
     check_graph(runtime, nets.split())
     assert runtime.plans() == [["CONV_2D"], ["CONV_2D", "ADD"]]
-    assert runtime.left() == {"BITCAST": "there is no operator 'BITCAST'"}
+    assert runtime.left() == {"HASHTABLE_LOOKUP": "there is no operator 'HASHTABLE_LOOKUP'"}
     assert [layer["index"] for layer in runtime.report()[0]["layers"]] == [1]
-    assert "BITCAST is left to LiteRT (there is no operator" in capfd.readouterr().err
+    assert "HASHTABLE_LOOKUP is left to LiteRT (there is no operator" in capfd.readouterr().err
 
 
 def test_nothing_need_be_claimed(runtime):
@@ -36,17 +36,18 @@ def test_nothing_need_be_claimed(runtime):
 
 
 def test_strict_names_what_would_be_left(runtime):
-    with pytest.raises((RuntimeError, ValueError), match=r"strict: BITCAST 't\d+' \(operator 1\)"):
+    with pytest.raises((RuntimeError, ValueError), match=r"strict: HASHTABLE_LOOKUP 't\d+' \(operator 1\)"):
         runtime.load(write_model([nets.split()]), runtime.delegate(strict=True))
 
 
 def test_a_type_that_libnpu_lacks_is_left(runtime):
     graph, x = nets.start(2, 3)
-    wide = graph.op("CAST", [nets.add(graph, x, x)], Tensor("float64", shape=x.shape))
-    graph.op("NEG", [graph.op("CAST", [wide], nets.like(x))], nets.like(x))
+    z = graph.input(x.value.astype("complex128"))
+    wide = graph.op("REAL", [z], Tensor("float64", shape=x.shape))
+    nets.add(graph, graph.op("CAST", [wide], nets.like(x)), x)
     check_graph(runtime, graph)
-    assert "float64" in runtime.left()["CAST"]
-    assert runtime.plans() == [["ADD"], ["NEG"]]
+    assert "complex128" in runtime.left()["REAL"]
+    assert runtime.plans() == [["CAST", "ADD"]]
 
 
 def test_a_shape_that_is_computed_before_a_split_is_no_constant_after_it(runtime):
@@ -55,7 +56,7 @@ def test_a_shape_that_is_computed_before_a_split_is_no_constant_after_it(runtime
     y = graph.op("RESHAPE", [nets.lacking(graph, nets.add(graph, x, x)), shape], nets.like(x))
     nets.add(graph, y, x)
     check_graph(runtime, graph)
-    assert set(runtime.left()) == {"BITCAST", "RESHAPE"}
+    assert set(runtime.left()) == {"HASHTABLE_LOOKUP", "RESHAPE"}
 
 
 def test_each_of_several_operators_that_fail_on_shapes_is_found(runtime):
@@ -176,10 +177,11 @@ def test_the_data_selects_rows_of_an_open_batch(runtime, selector):
 def test_sizes_that_follow_an_open_batch_do_not_depend_on_the_data(runtime):
     graph, x = nets.start(2, 3)
     shape = graph.op("SHAPE", [x], Tensor("int32", shape=(2,)), Options("Shape", out_type=2))
-    nets.add(graph, graph.op("RESHAPE", [nets.lacking(graph, x), shape], nets.like(x)), x)
+    y = nets.lacking(graph, x, graph.input(np.arange(2, dtype="int32")))
+    nets.add(graph, graph.op("RESHAPE", [y, shape], nets.like(x)), x)
     model = runtime.edited(write_model([graph]), open_batch)
-    check_against_plain(runtime, model, nets.floats(5, 3))
-    assert set(runtime.left()) == {"BITCAST", "RESHAPE"}
+    check_against_plain(runtime, model, nets.floats(5, 3), np.arange(5, dtype="int32"))
+    assert set(runtime.left()) == {"HASHTABLE_LOOKUP", "RESHAPE"}
 
 
 def test_the_body_of_a_loop_is_delegated(runtime):

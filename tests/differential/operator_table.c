@@ -16,6 +16,8 @@ static const char introduction[] =
 	"- Elementwise operators broadcast at ranks up to 8; TFLite aborts above 4, 5 or 6.\n"
 	"- With int8 weights on a float32 input, a weight of -128 counts as that, and any batch axes\n"
 	"  broadcast. TFLite gets both wrong; its converter never writes -128.\n"
+	"- `ADD_N`, and StableHLO's `ADD`, `MULTIPLY`, `MAXIMUM`, `MINIMUM`, `AND` and `SHIFT_LEFT`, are read\n"
+	"  as the operators here that do the same, so scales count as they do for those.\n"
 	"- Types are those of input 0, unless another is named. *Integers* are signed or unsigned, of 8 to\n"
 	"  64 bits, and wrap if they have no scale. *Any* is every type of whole bytes. What takes float32\n"
 	"  takes [float16 and bfloat16](models.md#float16-and-bfloat16) too.\n"

@@ -96,15 +96,8 @@ bool mapping_supports(const struct cpu *cpu, const struct mapping_request *reque
 		return is_gate(node) || find_float(&pointwise_kernels_portable, request, &range);
 	if (!is_byte_type(out->type) || !out->quant.count || request->one_per_row)
 		return false;
-	if (node_has_float_scaling(node))
-		return code == OP_ADD || code == OP_MUL || (code == OP_SUB && !request->main);
-	/* The kernels' left shift wraps, and that of the reference's sum does not. */
-	if (code == OP_ADD || (code == OP_SUB && !request->main))
-		return node_add_scaling(node).out.shift <= 0;
-	if (code == OP_SQUARED_DIFFERENCE)
-		return node_add_scaling(node).out.shift <= 0 &&
-		       node_add_scaling(node).out.shift > -32;
-	return code == OP_MUL;
+	return code == OP_ADD || (code == OP_SUB && !request->main) || code == OP_MUL ||
+	       code == OP_SQUARED_DIFFERENCE;
 }
 
 /* The kernel takes unsigned bytes, and each number in two halves. */

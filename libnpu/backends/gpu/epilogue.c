@@ -220,9 +220,7 @@ static const char *steps_formula(struct codegen *codegen, const struct ref_binar
 				       binary->in_scaling[i]);
 		text = codegen_text(codegen, "%s%s = %s, ", text, names[i], steps);
 	}
-	last = scaled(codegen,
-		      aligns && binary->out_scaling.shift > 0 ? "scale_saturating" : "scale_int32",
-		      combined, binary->out_scaling);
+	last = scaled(codegen, "scale_int32", combined, binary->out_scaling);
 	if (binary->kind == REF_PRELU)
 		last = codegen_text(
 			codegen, "a >= 0 ? %s : %s", last,

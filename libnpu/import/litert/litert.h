@@ -55,6 +55,11 @@ struct litert_bytes {
 	uint32_t count;
 };
 
+struct litert_floats_option {
+	int32_t count;
+	const float *values;
+};
+
 struct litert_composite {
 	const char *name; /* in the model's file */
 	int32_t subgraph;

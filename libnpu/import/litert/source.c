@@ -183,6 +183,7 @@ static struct option_value read_member(const char *options, size_t offset, enum 
 	struct option_value value = { .is_present = true };
 	const void *member = options + offset;
 	const struct litert_list *list = member;
+	const struct litert_floats_option *floats = member;
 
 	switch (kind) {
 	case OPTION_BOOL:
@@ -200,6 +201,10 @@ static struct option_value read_member(const char *options, size_t offset, enum 
 		break;
 	case OPTION_LIST:
 		value.list = (struct source_array){ .data = list->values, .count = list->count };
+		break;
+	case OPTION_FLOATS:
+		value.list = (struct source_array){ .data = floats->values,
+						    .count = (uint32_t)floats->count };
 		break;
 	case OPTION_LONG:
 		value.number = (double)*(const int64_t *)member;
@@ -243,6 +248,8 @@ static struct layout layout_of(enum option_kind kind)
 		return LAYOUT(struct litert_list, 1);
 	case OPTION_BYTES:
 		return LAYOUT(struct litert_bytes, 1);
+	case OPTION_FLOATS:
+		return LAYOUT(struct litert_floats_option, 1);
 	case OPTION_LONG:
 		return LAYOUT(int64_t, 1);
 	case OPTION_LONG_LIST:

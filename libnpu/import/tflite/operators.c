@@ -133,6 +133,9 @@ static int read_option(struct reader *reader, struct fb_table options, const str
 	case OPTION_VARIABLE:
 		value->is_present = true;
 		return read_variable(reader, options, field, &value->number);
+	case OPTION_FLOATS:
+		value->list = fb_array(options, field, sizeof(float));
+		return reader_spend(reader, value->list.count * sizeof(float));
 	case OPTION_LIST:
 		value->list = fb_array(options, field, sizeof(int32_t));
 		return 0;

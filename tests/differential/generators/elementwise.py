@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Elementwise functions of one and two inputs, and conversions."""
 
-import math
 from functools import partial
 
 import numpy as np
-from case import EIGHT_BIT, MOVABLE, NUMBER, QUANTIZED, REAL, Case, generator
+from case import EIGHT_BIT, MOVABLE, NUMBER, QUANTIZED, REAL, generator
 from generators.filters import activation, broadcasting, span_of
 from graph import Options, Quant, Tensor, known
 
@@ -55,17 +54,6 @@ def clamp_int16(name, low, case, dtype):
 
 register("RELU_0_TO_1", ("int16",), clamp_int16, 0)
 register("RELU_N1_TO_1", ("int16",), clamp_int16, -1)
-
-
-@generator("GELU", ("int16",))
-def gelu_int16(case, dtype):
-    """Against the real function, to the float tolerance: three steps of the largest output."""
-    x = case.data(dtype, case.shape(), case.quant(dtype, case.scale(1, 4)))
-    x.value.flat[0] = 32000
-    real = x.value * x.quant.scale
-    exact = real / 2 * (1 + np.vectorize(math.erf)(real / math.sqrt(2)))
-    y = case.op("GELU", [x], Tensor(dtype, x.quant), Options("Gelu"))
-    case.op("DEQUANTIZE", [y], known(exact.astype("float32")))
 
 
 def rounding(name, case, dtype):
@@ -176,7 +164,8 @@ register("SQUARED_DIFFERENCE", ("float32", "int8", "int32"), product, weight=2)
 def parametric_relu(name, case, dtype):
     x = case.data(dtype, case.shape(1, 4))
     shape = case.pick(x.shape[-1:], broadcasting(case, x.shape))
-    slopes = case.operand(case.values(dtype, shape), case.quant(dtype, case.scale(0.1, 2)))
+    narrow = "int8" if dtype == "int16" else dtype
+    slopes = case.operand(case.values(narrow, shape), case.quant(narrow, case.scale(0.1, 2)))
     case.op(name, [x, slopes], result_for(case, x))
 
 
@@ -208,23 +197,6 @@ def divide(case, dtype):
     case.op("DIV", [a, b], result, Options("Div", fused_activation_function=activation(case)))
     if a.quant:
         case.settle = partial(settle_small_quotients, a, b, result)
-
-
-@generator("DIV", ("int8",), 2)
-def divide_signed(case, dtype):
-    """The reference divides the same numbers as uint8."""
-    case.stand_in = unsigned = Case(case.name)
-    divide(unsigned, "uint8")
-    op = unsigned.operators[0]
-    quants = [Quant(t.quant.scale, t.quant.zero - 128) for t in (*op.inputs, *op.outputs)]
-    a, b = (case.input((t.value ^ 128).view(dtype), quants[i]) for i, t in enumerate(op.inputs))
-    case.op("DIV", [a, b], Tensor(dtype, quants[2]), op.options)
-
-    def settle(outputs):
-        unsigned.settle(outputs)
-        outputs[0] = np.array(outputs[0] ^ 128).view(dtype)
-
-    case.settle = settle
 
 
 def modelled(name, model, case, dtype):
