@@ -132,7 +132,8 @@ static bool runs_wide(const struct widening *widening, const struct node *node)
 
 	if (op->expand)
 		return compound_runs_wide(widening, node);
-	if (!op->types || op->code == OP_BITCAST)
+	/* A cast shows the rounding that the model asks for. */
+	if (!op->types || op->code == OP_CAST || op->code == OP_BITCAST)
 		return false;
 	if ((op->types & TYPES_HALF) == TYPES_HALF)
 		return moves_widened(widening, node);
@@ -157,8 +158,7 @@ static int widen_node(struct widening *widening, struct node *node)
 		if (err)
 			return err;
 	}
-	/* The rounding of a CAST is what the model asks for. */
-	for (uint32_t i = 0; node->op->code != OP_CAST && i < node->output_count; i++) {
+	for (uint32_t i = 0; i < node->output_count; i++) {
 		struct tensor *output = node->outputs[i];
 
 		if (!is_half(output))
@@ -167,10 +167,6 @@ static int widen_node(struct widening *widening, struct node *node)
 			(struct forms){ .stated_type = output->type, .writer = node };
 		output->type = NPU_TYPE_FLOAT32;
 	}
-	if (node->op->code == OP_CAST && node->output_count == 1 &&
-	    node->outputs[0]->type == NPU_TYPE_FLOAT32)
-		return node_become(widening->network, node, OP_COPY, node->inputs,
-				   node->input_count);
 	return 0;
 }
 

@@ -27,11 +27,17 @@ def conv(graph, x, weights=None, padding=SAME):
     return graph.op("CONV_2D", [x, weights, constant(floats(CHANNELS))], like(x), options)
 
 
-def lacking(graph, x, keys=None):
-    """An operator that libnpu does not have. With a key for each of x's rows, it gives x."""
-    keys = keys or constant(np.arange(x.shape[0], dtype="int32"))
+def lacking(graph, x):
+    """An operator that libnpu does not have. It gives x, whose first dimension must stay."""
+    keys = constant(np.arange(x.shape[0], dtype="int32"))
     results = [like(x), Tensor("uint8", shape=keys.shape)]
     return graph.op("HASHTABLE_LOOKUP", [keys, keys, x], results)[0]
+
+
+def past_limits(graph, x):
+    """One that gives x in any shape, and whose empty list of axes has too high a rank."""
+    axes = constant(np.zeros((1,) * 8 + (0,), "int32"))
+    return graph.op("SUM", [x, axes], like(x), Options("Reducer"))
 
 
 def add(graph, x, y):
@@ -44,9 +50,9 @@ def whole():
     return graph
 
 
-def split():
+def split(middle=past_limits):
     """A residual connection leads around the operator in the middle."""
     graph, x = start(1, 8, 8, CHANNELS)
     y = conv(graph, x)
-    add(graph, conv(graph, lacking(graph, y)), y)
+    add(graph, conv(graph, middle(graph, y)), y)
     return graph

@@ -12,6 +12,7 @@ from cases import (
     CORPUS,
     ROOT,
     TRANSFORMERS,
+    elementwise_cases,
     encoders,
     for_each,
     recorded_models,
@@ -66,6 +67,11 @@ def check_in_one_partition(runtime, case):
     model = case.home / case.name / "model.tflite"
     check_recorded(case, runtime.load(model, runtime.delegate(strict=True)))
     assert not runtime.left() and len(runtime.plans()) == 1
+
+
+@for_each(elementwise_cases(), CASES)
+def test_elementwise_operators(runtime, case):
+    check_in_one_partition(runtime, case)
 
 
 @for_each(weight_cases(), CASES)

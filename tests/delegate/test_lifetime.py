@@ -27,10 +27,9 @@ SHAPES = [(1, 8, 8, 4), (3, 40, 50, 4), (1, 2, 5, 4), (1, 8, 8, 4)]
 def test_inputs_are_resized(runtime, network):
     model = write_model([network()])
     interpreter, plain = runtime.load(model), runtime.plain(model)
-    for batch, *image in SHAPES:
-        value = nets.floats(batch if network is nets.whole else 1, *image)
-        check(run(interpreter, value), run(plain, value))
-    assert set(runtime.left()) <= {"HASHTABLE_LOOKUP"}
+    for shape in SHAPES:
+        check(run(interpreter, nets.floats(*shape)), run(plain, nets.floats(*shape)))
+    assert set(runtime.left()) <= {"SUM"}
 
 
 def mapped_bytes():
@@ -40,11 +39,10 @@ def mapped_bytes():
 
 
 def dense_layers(weights, count):
-    graph, x = nets.start(1, 1, weights.shape[1])
-    options = Options("FullyConnected", keep_num_dims=True)
+    graph, x = nets.start(1, weights.shape[1])
     for _ in range(count):
-        y = graph.op("FULLY_CONNECTED", [x, weights], nets.like(x), options)
-        x = nets.lacking(graph, y)
+        y = graph.op("FULLY_CONNECTED", [x, weights], nets.like(x), Options("FullyConnected"))
+        x = nets.past_limits(graph, y)
     return graph
 
 
@@ -52,7 +50,7 @@ def test_partitions_and_resizes_share_packed_weights(runtime):
     weights = constant(nets.floats(2048, 2048) / 2048)
     model = write_model([dense_layers(weights, 12)])
     plain = runtime.plain(model)
-    inputs = [nets.floats(1, rows, 2048) for rows in (1, 2, 1)]
+    inputs = [nets.floats(rows, 2048) for rows in (1, 2, 1)]
     expected = [run(plain, x) for x in inputs]
     before = mapped_bytes()
     interpreter = runtime.load(model)
@@ -69,7 +67,7 @@ def test_partitions_share_a_workspace(runtime):
     for _ in range(12):
         wide = graph.op("TILE", [x, ints([rows, 1])], Tensor("float32", shape=(rows, 4)))
         options = Options("Reducer", keep_dims=True)
-        x = nets.lacking(graph, graph.op("REDUCE_MAX", [wide, ints([0])], nets.like(x), options))
+        x = nets.past_limits(graph, graph.op("REDUCE_MAX", [wide, ints([0])], nets.like(x), options))
     model, value = write_model([graph]), graph.inputs[0].value
     expected = run(runtime.plain(model), value)
     before = mapped_bytes()
@@ -81,7 +79,7 @@ def test_partitions_share_a_workspace(runtime):
 def test_the_arena_moves_under_a_plan_that_stays(runtime):
     graph = nets.whole()
     other = graph.input(nets.floats(1, 2))
-    nets.lacking(graph, other)
+    nets.past_limits(graph, other)
     model = write_model([graph])
     interpreter, plain = runtime.load(model), runtime.plain(model)
     addresses = set()

@@ -23,8 +23,9 @@ def compare(runtime, case):
     model, inputs = write_model(case.subgraphs), [tensor.value for tensor in case.inputs]
     has_control = any(op.name in CONTROL for op in case.operators)
     expected = LIBRARY.run(model, inputs, case.runs, "cpu", 1)
-    # LiteRT keeps the loop, and gets it wrong.
-    if has_control and case.reference_is_wrong:
+    # LiteRT keeps loops and shapes from the data, and gets these wrong.
+    is_kept = has_control or any(op.name in ("UNIQUE", "WHERE") for op in case.operators)
+    if is_kept and case.reference_is_wrong:
         return
     interpreter = runtime.load(model)
     outputs = [output for _ in range(case.runs) for output in run(interpreter, *inputs)]

@@ -21,7 +21,7 @@ def check_graph(runtime, graph):
 
 
 def test_a_model_is_split_around_an_operator_in_its_middle(runtime, capfd):
-    check_graph(runtime, nets.split())
+    check_graph(runtime, nets.split(nets.lacking))
     assert runtime.plans() == [["CONV_2D"], ["CONV_2D", "ADD"]]
     assert runtime.left() == {"HASHTABLE_LOOKUP": "there is no operator 'HASHTABLE_LOOKUP'"}
     assert [layer["index"] for layer in runtime.report()[0]["layers"]] == [1]
@@ -37,7 +37,7 @@ def test_nothing_need_be_claimed(runtime):
 
 def test_strict_names_what_would_be_left(runtime):
     with pytest.raises((RuntimeError, ValueError), match=r"strict: HASHTABLE_LOOKUP 't\d+' \(operator 1\)"):
-        runtime.load(write_model([nets.split()]), runtime.delegate(strict=True))
+        runtime.load(write_model([nets.split(nets.lacking)]), runtime.delegate(strict=True))
 
 
 def test_a_type_that_libnpu_lacks_is_left(runtime):
@@ -177,11 +177,11 @@ def test_the_data_selects_rows_of_an_open_batch(runtime, selector):
 def test_sizes_that_follow_an_open_batch_do_not_depend_on_the_data(runtime):
     graph, x = nets.start(2, 3)
     shape = graph.op("SHAPE", [x], Tensor("int32", shape=(2,)), Options("Shape", out_type=2))
-    y = nets.lacking(graph, x, graph.input(np.arange(2, dtype="int32")))
+    y = nets.past_limits(graph, x)
     nets.add(graph, graph.op("RESHAPE", [y, shape], nets.like(x)), x)
     model = runtime.edited(write_model([graph]), open_batch)
-    check_against_plain(runtime, model, nets.floats(5, 3), np.arange(5, dtype="int32"))
-    assert set(runtime.left()) == {"HASHTABLE_LOOKUP", "RESHAPE"}
+    check_against_plain(runtime, model, nets.floats(5, 3))
+    assert set(runtime.left()) == {"SUM", "RESHAPE"}
 
 
 def test_the_body_of_a_loop_is_delegated(runtime):

@@ -90,6 +90,11 @@ def weight_cases():
     return [case for case in recorded_models(CASES) if any(mark in case.name for mark in marks)]
 
 
+def elementwise_cases():
+    marks = ("_f16", "div_", "sqrt_", "sign_", "rfft_")
+    return [case for case in recorded_models(CASES) if any(mark in case.name for mark in marks)]
+
+
 def encoders():
     return [case for case in recorded_models(TRANSFORMERS) if case.files("input")]
 

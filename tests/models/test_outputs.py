@@ -8,6 +8,7 @@ from cases import (
     TRANSFORMERS,
     Batch,
     HeldOutDigits,
+    elementwise_cases,
     encoders,
     for_each,
     named_cases,
@@ -28,7 +29,8 @@ def check_outputs(case, result):
         expected, actual = np.load(path), np.load(result.folder / path.name)
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
         if expected.dtype.kind == "f":
-            assert np.abs(actual - expected).max() <= 1e-4 * np.abs(expected).max(), path.name
+            tolerance = 2e-3 if expected.dtype == np.float16 else 1e-4
+            assert np.abs(actual - expected).max() <= tolerance * np.abs(expected).max(), path.name
         else:
             np.testing.assert_array_equal(actual, expected, path.name)
 
@@ -40,6 +42,11 @@ def test_corpus(case, result):
 
 @for_each(named_cases("where_dynamic_f32", "nms_padded_f32", "while_growing_f32"), CASES)
 def test_shapes_from_data(case, result):
+    check_outputs(case, result)
+
+
+@for_each(elementwise_cases(), CASES)
+def test_elementwise(case, result):
     check_outputs(case, result)
 
 

@@ -311,10 +311,10 @@ static void a_cast_that_the_model_asks_for_rounds(void **state)
 	struct net *net = net_create();
 	int x = typed_op(net, "CAST", LIST(typed_input(net, NPU_TYPE_FLOAT32)), NPU_TYPE_FLOAT16);
 
-	x = typed_op(net, "NEG", LIST(x), NPU_TYPE_FLOAT16);
+	x = typed_op(net, "SQUARE", LIST(x), NPU_TYPE_FLOAT16);
 	net_output(net, typed_op(net, "CAST", LIST(x), NPU_TYPE_FLOAT32));
-	expect_values(net, NPU_TYPE_FLOAT32, ARRAY(float, 2049, 2051, 1e5f, 1),
-		      ARRAY(float, -2048, -2052, -INFINITY, -1));
+	expect_values(net, NPU_TYPE_FLOAT32, ARRAY(float, 2 + 0x1p-10f, 47, 300, 1),
+		      ARRAY(float, 4, 2208, INFINITY, 1));
 	net_destroy(net);
 }
 
