@@ -1,12 +1,25 @@
 // SPDX-License-Identifier: MIT
 #include "kernels/ref/cumsum.h"
 
+#include <math.h>
+
 #include "kernels/ref/real.h"
+
+static double combined(enum running kind, double so_far, double next)
+{
+	if (kind == RUNNING_SUM)
+		return so_far + next;
+	if (kind == RUNNING_PRODUCT)
+		return so_far * next;
+	/* Equal infinities have no difference. */
+	return MAX(so_far, next) + log1p(exp(so_far == next ? 0 : -fabs(so_far - next)));
+}
 
 static void sum_line(const struct cumsum *cumsum, const void *in, void *out, size_t first)
 {
-	uint64_t integers = 0;
-	double floats = 0;
+	const bool multiplies = cumsum->kind == RUNNING_PRODUCT;
+	uint64_t integers = multiplies;
+	double floats = cumsum->kind == RUNNING_LOG_SUM_EXP ? -INFINITY : (double)multiplies;
 
 	for (size_t i = 0; i < cumsum->length; i++) {
 		const size_t at =
@@ -15,12 +28,15 @@ static void sum_line(const struct cumsum *cumsum, const void *in, void *out, siz
 		if (number_is_float(cumsum->type)) {
 			const double before = floats;
 
-			floats = real_round(cumsum->type, floats + real_load(cumsum->type, in, at));
+			floats =
+				real_round(cumsum->type, combined(cumsum->kind, floats,
+								  real_load(cumsum->type, in, at)));
 			real_store(cumsum->type, out, at, cumsum->is_exclusive ? before : floats);
 		} else {
 			const uint64_t before = integers;
+			const uint64_t next = (uint64_t)number_load(cumsum->type, in, at);
 
-			integers += (uint64_t)number_load(cumsum->type, in, at);
+			integers = multiplies ? integers * next : integers + next;
 			number_store(cumsum->type, out, at,
 				     (int64_t)(cumsum->is_exclusive ? before : integers));
 		}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Running sums along one axis. */
+/* Running sums and products along one axis. */
 #ifndef KERNELS_REF_CUMSUM_H
 #define KERNELS_REF_CUMSUM_H
 
@@ -7,7 +7,14 @@
 
 #include "kernels/ref/number.h"
 
+enum running {
+	RUNNING_SUM,
+	RUNNING_PRODUCT,
+	RUNNING_LOG_SUM_EXP, /* of floats */
+};
+
 struct cumsum {
+	enum running kind;
 	enum number_type type;
 	size_t outer, length, inner;
 	bool is_exclusive, is_reversed;

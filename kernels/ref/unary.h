@@ -39,6 +39,8 @@ enum ref_unary_kind {
 	REF_ASINH,
 	REF_ACOSH,
 	REF_ATANH,
+	REF_EXPM1,
+	REF_LOG1P,
 	REF_SOFTPLUS,
 	REF_SIGN,
 	REF_IS_NAN,

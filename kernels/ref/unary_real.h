@@ -67,6 +67,10 @@ static REAL APPLY(const struct ref_unary *unary, REAL x)
 		return acosh(x);
 	case REF_ATANH:
 		return atanh(x);
+	case REF_EXPM1:
+		return expm1(x);
+	case REF_LOG1P:
+		return log1p(x);
 	case REF_SOFTPLUS:
 		return (x > 0 ? x : 0) + log1p(exp(-fabs(x)));
 	case REF_SIGN:

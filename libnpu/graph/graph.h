@@ -27,6 +27,13 @@ struct quant {
 	const void *block_scales; /* in C order, as the elements are */
 };
 
+/* What a tensor stands for that only compound operators may read. */
+struct sequence {
+	struct tensor **at;
+	uint32_t count;
+	bool is_absent; /* an optional that has no value */
+};
+
 struct tensor {
 	const char *name; /* never NULL */
 	uint32_t id; /* dense and unique over all subgraphs of a model or plan */
@@ -37,6 +44,7 @@ struct tensor {
 	const void *data; /* a constant's elements, aligned for the type; else NULL */
 	const void *shared_data; /* equals data if every plan of the model has it at that address */
 	const void *initial; /* of state: its elements after a reset; NULL for zeros */
+	const struct sequence *sequence; /* NULL unless it is the marker of one */
 	const char *signature_name;
 	const char *variable; /* of state: what a runner knows it by */
 	uint32_t handle; /* of state that is a resource variable: its number plus 1; else 0 */

@@ -17,6 +17,7 @@ struct network {
 	const char **variable_names; /* by number, if a file has named them */
 	uint32_t variable_count;
 	const struct deferred *deferred; /* a plan's, if it has any */
+	size_t table_bytes; /* that the expansions of a plan's compound nodes have taken */
 
 	/* A model's alone: the names of its file's entry points, and the application's operators.
 	 */

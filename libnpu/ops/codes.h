@@ -71,6 +71,8 @@ enum op_code {
 	OP_BITWISE_NOT,
 	OP_LEFT_SHIFT,
 	OP_REMAINDER,
+	OP_EXPM1,
+	OP_LOG1P,
 	/* Custom operators that are built in; files name them by their row's name. */
 	OP_DETECTION_POSTPROCESS = 1000,
 	/* The library's own. */
@@ -87,6 +89,13 @@ enum op_code {
 	OP_GATHER_ELEMENTS,
 	OP_SCATTER_ELEMENTS,
 	OP_SCATTER_ND_UPDATE,
+	OP_CUMPROD,
+	OP_LOG_CUMSUM_EXP,
+	OP_GRID_SAMPLE,
+	OP_ROI_ALIGN,
+	OP_ROI_MAX_POOL,
+	OP_SELECT_BOXES,
+	OP_DETERMINANT,
 	OP_NOISE,
 	OP_COMPOUND, /* any that has expand(); none has a row in the table */
 	OP_TABLE,

@@ -174,13 +174,21 @@ static int cumsum_infer(struct node *node)
 	return check_same_type(node->outputs[0], in);
 }
 
+static enum running running_kind(const struct node *node)
+{
+	if (node->op->code == OP_CUMPROD)
+		return RUNNING_PRODUCT;
+	return node->op->code == OP_CUMSUM ? RUNNING_SUM : RUNNING_LOG_SUM_EXP;
+}
+
 static int cumsum_run(const struct op_call *call)
 {
 	const struct cumsum_params *params = call->node->params;
 	const struct tensor *in = call->node->inputs[0];
 	const uint32_t axis = (uint32_t)__builtin_ctz(node_reduced_axes(call->node));
 
-	ref_cumsum(&(struct cumsum){ .type = operand_type(in),
+	ref_cumsum(&(struct cumsum){ .kind = running_kind(call->node),
+				     .type = operand_type(in),
 				     .outer = shape_span(&in->shape, 0, axis),
 				     .length = (size_t)in->shape.dims[axis],
 				     .inner = shape_span(&in->shape, axis + 1, in->shape.rank),
@@ -193,6 +201,9 @@ static int cumsum_run(const struct op_call *call)
 #define REDUCE_OP(id, allowed)                                                  \
 	OP_NAMED(id), OP_INPUTS(2, 2), OP_PARAMS(reduce_params, reduce_params), \
 		.types = (allowed), .infer = reduce_infer, .run = reduce_run
+#define RUNNING_OP(id, allowed)                                                 \
+	OP_NAMED(id), OP_INPUTS(2, 2), OP_PARAMS(cumsum_params, cumsum_params), \
+		.types = (allowed), .infer = cumsum_infer, .run = cumsum_run
 
 static const struct op rows[] = {
 	{ OP_NAMED(MEAN), OP_INPUTS(2, 2), OP_PARAMS(reduce_params, mean_params),
@@ -205,8 +216,9 @@ static const struct op rows[] = {
 	{ REDUCE_OP(REDUCE_MIN, TYPES_ARITHMETIC | TYPE_BIT(BOOL)) },
 	{ REDUCE_OP(REDUCE_ANY, TYPE_BIT(BOOL)) },
 	{ REDUCE_OP(REDUCE_ALL, TYPE_BIT(BOOL)) },
-	{ OP_NAMED(CUMSUM), OP_INPUTS(2, 2), OP_PARAMS(cumsum_params, cumsum_params),
-	  .types = TYPES_ARITHMETIC, .infer = cumsum_infer, .run = cumsum_run },
+	{ RUNNING_OP(CUMSUM, TYPES_ARITHMETIC) },
+	{ RUNNING_OP(CUMPROD, TYPES_ARITHMETIC), .note = "Not in TFLite." },
+	{ RUNNING_OP(LOG_CUMSUM_EXP, TYPES_FLOAT), .note = "Not in TFLite." },
 };
 
 OP_FAMILY(reduce, rows);

@@ -8,6 +8,7 @@
 
 /* How many unfolded nodes in a row weights may lie behind. */
 #define MAX_UNFOLDED 8
+#define MAX_SEQUENCE_STEPS 512
 
 struct walk_expander {
 	struct expander expander;
@@ -39,12 +40,55 @@ static int fold_now(struct walk *walk, const struct tensor *tensor, uint32_t dep
 	return err < 0 ? err : 0;
 }
 
+static int refuse_sequence(const struct tensor *marker)
+{
+	return fail(
+		-ENOTSUP,
+		"a sequence or an empty optional that enters or leaves a graph, as '%s' does, is not supported",
+		marker->name);
+}
+
+static bool has_marker(const struct walk *walk, struct tensor *tensor)
+{
+	return tensor && !tensor->is_dynamic && stand_in(walk, tensor)->sequence;
+}
+
+/* A marker means nothing to a later plan, which has to make the sequence again. */
+/* NOLINTNEXTLINE(misc-no-recursion): up to MAX_SEQUENCE_STEPS */
+int walk_defer_sequences(struct walk *walk, const struct node *node, uint32_t depth)
+{
+	for (uint32_t i = 0; node->op->expand && i < node->input_count; i++) {
+		struct node *maker;
+		int err;
+
+		if (!has_marker(walk, node->inputs[i]))
+			continue;
+		if (depth == MAX_SEQUENCE_STEPS)
+			return fail(-E2BIG, "a sequence is made in over the limit of %d steps",
+				    MAX_SEQUENCE_STEPS);
+		maker = node->inputs[i]->producer;
+		walk->stand_ins[node->inputs[i]->id] = NULL;
+		err = walk_defer_sequences(walk, maker, depth + 1);
+		if (err)
+			return err;
+		err = walk_use_stand_ins(walk, maker);
+		if (err)
+			return err;
+		err = walk_defer(walk, maker);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 int walk_use_stand_ins(struct walk *walk, struct node *node)
 {
 	int err = 0;
 
 	for (uint32_t i = 0; !err && walk->context->has_compounds && i < node->input_count; i++) {
 		node->inputs[i] = stand_in(walk, node->inputs[i]);
+		if (node->inputs[i] && node->inputs[i]->sequence)
+			return refuse_sequence(node->inputs[i]);
 		err = node->inputs[i] ? fold_now(walk, node->inputs[i], 0) : 0;
 	}
 	return err;
@@ -83,6 +127,8 @@ static int hand_on(struct walk_expander *self, struct tensor *output, struct ten
 	self->walk->stand_ins[output->id] = result;
 	if (!output->is_output)
 		return 0;
+	if (result->sequence)
+		return refuse_sequence(result);
 	copy = node_create(&self->walk->network->arena, op_by_code(OP_COPY), 1, 1);
 	if (!copy)
 		return -ENOMEM;

@@ -43,8 +43,11 @@ static int infer_and_fold(struct walk *walk, struct node *node)
 /* As for a node that has folded, 1 says that it is not to run here. */
 static int set_aside(struct walk *walk, struct node *node, bool needs_values)
 {
-	int err = walk_use_stand_ins(walk, node);
+	int err = walk_defer_sequences(walk, node, 0);
 
+	if (err)
+		return err;
+	err = walk_use_stand_ins(walk, node);
 	if (err)
 		return err;
 	err = needs_values ? walk_defer_for_values(walk, node) : walk_defer(walk, node);

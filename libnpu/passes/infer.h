@@ -45,6 +45,9 @@ int walk_compound(struct walk *walk, struct node *node);
 /* Has a node that is not expanded read the tensors that stand in for its inputs. */
 int walk_use_stand_ins(struct walk *walk, struct node *node);
 
+/* Defers the nodes that have made the sequences that a node reads. depth is 0. */
+int walk_defer_sequences(struct walk *walk, const struct node *node, uint32_t depth);
+
 /* The checks of a loop or branch that need no shapes. */
 int check_control(const struct walk *walk, const struct node *node);
 

@@ -77,7 +77,7 @@ class NodeTest:
 
     def is_random(self) -> bool:
         """Its outputs are NumPy's draws, so only their types and shapes can be right."""
-        return any(node.op_type.startswith("Random") for node in nodes_of(self.graph))
+        return any(node.op_type.startswith(("Random", "Bernoulli")) for node in nodes_of(self.graph))
 
     def vocabulary(self) -> set[str]:
         """The names of the operators, attributes and types that it uses."""

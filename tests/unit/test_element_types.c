@@ -177,11 +177,12 @@ static void functions_are_the_c_library_s(void **state)
 		const char *name;
 		double (*function)(double);
 	} functions[] = {
-		{ "ERF", erf },	    { "TAN", tan },	      { "ASIN", asin },
-		{ "ACOS", acos },   { "ATAN", atan },	      { "SINH", sinh },
-		{ "COSH", cosh },   { "ASINH", asinh },	      { "ACOSH", acosh },
-		{ "ATANH", atanh }, { "SOFTPLUS", softplus }, { "LOG", log },
-		{ "SIN", sin },	    { "COS", cos },
+		{ "ERF", erf },		  { "TAN", tan },     { "ASIN", asin },
+		{ "ACOS", acos },	  { "ATAN", atan },   { "SINH", sinh },
+		{ "COSH", cosh },	  { "ASINH", asinh }, { "ACOSH", acosh },
+		{ "ATANH", atanh },	  { "EXPM1", expm1 }, { "LOG1P", log1p },
+		{ "SOFTPLUS", softplus }, { "LOG", log },     { "SIN", sin },
+		{ "COS", cos },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {

@@ -62,6 +62,7 @@ bool expansion_fail(struct expansion *x, int code, const char *format, ...)
 #define refuse(x, format, ...) \
 	expansion_fail(x, -ENOTSUP, format " is not supported", ##__VA_ARGS__)
 bool require_rank(struct expansion *x, const struct tensor *tensor, uint32_t min, uint32_t max);
+bool require_shape(struct expansion *x, const struct tensor *tensor, struct npu_shape shape);
 
 /* A zeroed table of up to 2^24 elements, which lasts as long as the plan. NULL after an error. */
 void *expansion_table(struct expansion *x, int64_t count, size_t element_bytes);
@@ -228,6 +229,12 @@ static inline struct tensor *emit_div(struct expansion *x, struct tensor *a, str
 /* Times a fixed number; nothing for 1. */
 struct tensor *emit_scaled(struct expansion *x, struct tensor *in, double factor);
 
+/* in times the logistic function of alpha times in. */
+static inline struct tensor *emit_swish(struct expansion *x, struct tensor *in, double alpha)
+{
+	return emit_mul(x, in, emit_unary(x, OP_LOGISTIC, emit_scaled(x, in, alpha)));
+}
+
 /* code is SUM, MEAN, REDUCE_MAX ..., and axes are bits. */
 struct tensor *emit_reduce(struct expansion *x, enum op_code code, struct tensor *in, uint32_t axes,
 			   bool keeps_dims);
@@ -250,6 +257,13 @@ struct tensor *emit_slice(struct expansion *x, struct tensor *in, uint32_t axis,
 			  int64_t end);
 struct tensor *emit_concat(struct expansion *x, struct operands in, uint32_t axis);
 struct tensor *emit_broadcast(struct expansion *x, struct tensor *in, struct npu_shape shape);
+
+static inline struct tensor *emit_zeros(struct expansion *x, const struct tensor *like,
+					struct npu_shape shape)
+{
+	return emit_broadcast(x, emit_number(x, like, 0), shape);
+}
+
 /* amounts has how much comes before and after, for each axis in turn. value may be NULL for 0. */
 struct tensor *emit_pad(struct expansion *x, struct tensor *in, const int64_t (*amounts)[2],
 			struct tensor *value);

@@ -150,6 +150,24 @@ int scope_apply(struct scope *scope, const char *name, struct tensor *const *inp
 	return err;
 }
 
+static int add_and_trim(struct scope *scope, const struct onnx_operator *row,
+			struct node_source *source)
+{
+	struct node_source padded = *source;
+	int err;
+
+	if (source->output_count != 1)
+		return fail(-EINVAL, "it has %u outputs and needs 1", source->output_count);
+	padded.output_count = 2;
+	padded.outputs = arena_new(&scope->reader->network->arena, struct tensor *, 2);
+	if (!padded.outputs)
+		return -ENOMEM;
+	err = add_compound(scope, row, &padded);
+	if (err)
+		return err;
+	return scope_apply(scope, "FirstRows", padded.outputs, 2, source->outputs);
+}
+
 static int bind_and_read(struct scope *inner, const struct onnx_function *function,
 			 struct node_source *source)
 {
@@ -299,7 +317,9 @@ static int dispatch(struct scope *scope, struct node_source *source)
 	}
 	if (!source->opset)
 		return fail(-EINVAL, "the model imports no opset of its domain '%s'", domain);
-	return reads_refused(scope, source) ? -ENOTSUP : add_compound(scope, row, source);
+	if (reads_refused(scope, source))
+		return -ENOTSUP;
+	return (row->counts_rows ? add_and_trim : add_compound)(scope, row, source);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): see call_function() */

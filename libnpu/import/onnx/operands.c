@@ -32,6 +32,14 @@ bool require_rank(struct expansion *x, const struct tensor *tensor, uint32_t min
 	return !x->err && expansion_note(x, check_rank(tensor, min, max));
 }
 
+bool require_shape(struct expansion *x, const struct tensor *tensor, struct npu_shape shape)
+{
+	return !x->err && expansion_note(x, check_shape(tensor, &shape));
+}
+
+/* Of all the nodes of a plan. */
+#define MAX_TABLE_BYTES (1 << 29)
+
 void *expansion_table(struct expansion *x, int64_t count, size_t element_bytes)
 {
 	void *table;
@@ -40,6 +48,11 @@ void *expansion_table(struct expansion *x, int64_t count, size_t element_bytes)
 		expansion_fail(x, -E2BIG, "it needs a table of over the limit of 2^24 elements");
 	if (x->err)
 		return NULL;
+	x->expander->network->table_bytes += (size_t)count * element_bytes;
+	if (x->expander->network->table_bytes > MAX_TABLE_BYTES) {
+		expansion_fail(x, -E2BIG, "the model's tables are over the limit of 512 MiB");
+		return NULL;
+	}
 	table = arena_alloc(x->arena, (size_t)count, element_bytes);
 	return expansion_note(x, table ? 0 : -ENOMEM) ? table : NULL;
 }

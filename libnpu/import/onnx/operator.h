@@ -24,6 +24,12 @@ struct onnx_operator {
 	void (*expand)(struct expansion *x);
 	/* Optional; by default each has the type of input 0. The inputs have no shapes yet. */
 	enum npu_type (*output_type)(const struct node *node, uint32_t output);
+	/*
+	 * Its output is padded, and a second one counts the rows. A node of its own cuts the rest
+	 * off, so that only that one is put off until a run.
+	 */
+	bool counts_rows;
+	bool takes_sequence; /* as input 0 */
 	/* For a function that serves several rows. */
 	int variant;
 };

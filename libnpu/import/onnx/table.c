@@ -94,6 +94,10 @@ int onnx_expand(const struct node *node, struct tensor *const *in, struct expand
 		.failed = { .name = "", .type = NPU_TYPE_FLOAT32, .data = zeros },
 	};
 
+	for (uint32_t i = row->takes_sequence; i < node->input_count; i++)
+		if (in[i] && in[i]->sequence)
+			return fail(-EINVAL, "'%s' is a sequence or an empty optional",
+				    in[i]->name);
 	row->expand(&x);
 	return x.err;
 }

@@ -144,19 +144,14 @@ static void expand_mish(struct expansion *x)
 		emit_mul(x, x->in[0], emit_unary(x, OP_TANH, emit_unary(x, OP_SOFTPLUS, x->in[0])));
 }
 
-static struct tensor *swish(struct expansion *x, double alpha)
-{
-	return emit_mul(x, x->in[0], emit_unary(x, OP_LOGISTIC, emit_scaled(x, x->in[0], alpha)));
-}
-
 static void expand_swish(struct expansion *x)
 {
-	x->out[0] = swish(x, float_attribute(x, "alpha", 1));
+	x->out[0] = emit_swish(x, x->in[0], float_attribute(x, "alpha", 1));
 }
 
 static void expand_quick_gelu(struct expansion *x)
 {
-	x->out[0] = swish(x, float_attribute(x, "alpha", 1.702f));
+	x->out[0] = emit_swish(x, x->in[0], float_attribute(x, "alpha", 1.702f));
 }
 
 /* The variant says whether it is the form with tanh. Input 1 is a bias. */

@@ -66,8 +66,17 @@ static void expand_mod(struct expansion *x)
 static void expand_shift(struct expansion *x)
 {
 	const bool is_right = choice_attribute(x, "direction", CHOICES("LEFT", "RIGHT"));
+	struct tensor *in = x->in[0], *count = x->in[1], *rest;
+	struct tensor *most = emit_number(x, count, 8 * (double)npu_type_size(in->type) - 1);
 
-	x->out[0] = emit_binary(x, is_right ? OP_RIGHT_SHIFT : OP_LEFT_SHIFT, x->in[0], x->in[1]);
+	x->out[0] = emit_binary(x, is_right ? OP_RIGHT_SHIFT : OP_LEFT_SHIFT, in, count);
+	if (!is_right)
+		return;
+	/* RIGHT_SHIFT holds the count to the width. Here any other count leaves only the sign. */
+	rest = emit_binary(x, OP_RIGHT_SHIFT, emit_binary(x, OP_RIGHT_SHIFT, in, most), most);
+	x->out[0] = emit_select(
+		x, emit_compare(x, OP_EQUAL, emit_binary(x, OP_BITWISE_AND, count, most), count),
+		x->out[0], rest);
 }
 
 static void expand_is_nan(struct expansion *x)
@@ -137,6 +146,8 @@ static const struct onnx_operator rows[] = {
 	UNARY(Asinh, ASINH),
 	UNARY(Atan, ATAN),
 	UNARY(Atanh, ATANH),
+	UNARY(Expm1, EXPM1),
+	UNARY(Log1p, LOG1P),
 	UNARY(BitwiseNot, BITWISE_NOT),
 	UNARY(Ceil, CEIL),
 	UNARY(Cos, COS),

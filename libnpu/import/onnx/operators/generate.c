@@ -62,6 +62,49 @@ static void expand_eye_like(struct expansion *x)
 			  x->node->outputs[0]->type);
 }
 
+static struct tensor *emit_noise(struct expansion *x, struct npu_shape shape, bool is_normal)
+{
+	const struct npu_param params[] = {
+		{ .name = "shape", .list = shape.dims, .list_count = shape.rank },
+		SET(is_normal, is_normal),
+		SET(has_seed, has_attribute(x, "seed")),
+		SET(seed, float_attribute(x, "seed", 0)),
+		{},
+	};
+
+	return emit(x, OP_NOISE, OF_TYPE(NPU_TYPE_FLOAT32), (struct operands){}, params);
+}
+
+static void expand_bernoulli(struct expansion *x)
+{
+	struct tensor *in = x->in[0], *noise = emit_noise(x, in->shape, false);
+
+	x->out[0] = emit_cast(x, emit_compare(x, OP_LESS, emit_cast(x, noise, in->type), in),
+			      x->node->outputs[0]->type);
+}
+
+static enum npu_type gives_index_type(const struct node *node, uint32_t output)
+{
+	return node_type_attribute(node, "dtype", NPU_TYPE_INT32);
+}
+
+/* A draw is the number of classes whose running sums it has reached. */
+static void expand_multinomial(struct expansion *x)
+{
+	struct tensor *in = emit_cast(x, x->in[0], NPU_TYPE_FLOAT32), *sums, *draws;
+	const int64_t classes = dim_of(in, 1);
+
+	require_rank(x, in, 2, 2);
+	in = emit_unsqueeze(x, emit_softmax(x, OP_SOFTMAX, in, 1), 1 << 1);
+	sums = emit(x, OP_CUMSUM, in, OPERANDS(in, emit_scalar(x, NPU_TYPE_INT32, 2)), NULL);
+	draws = emit_noise(x, SHAPE(x, dim_of(in, 0), int_attribute(x, "sample_size", 1), 1),
+			   false);
+	draws = emit_mul(x, draws, emit_slice(x, sums, 2, classes - 1, classes));
+	draws = emit_cast(x, emit_compare(x, OP_LESS_EQUAL, sums, draws),
+			  x->node->outputs[0]->type);
+	x->out[0] = emit_reduce(x, OP_SUM, draws, 1 << 2, false);
+}
+
 /* The variant says whether it is normal, and else it is uniform. */
 static void expand_random(struct expansion *x)
 {
@@ -71,15 +114,7 @@ static void expand_random(struct expansion *x)
 	const float offset = float_attribute(x, x->variant ? "mean" : "low", 0);
 	const float scale = x->variant ? float_attribute(x, "scale", 1) :
 					 float_attribute(x, "high", 1) - offset;
-	const struct npu_param params[] = {
-		{ .name = "shape", .list = shape.dims, .list_count = shape.rank },
-		SET(is_normal, x->variant),
-		SET(has_seed, has_attribute(x, "seed")),
-		SET(seed, float_attribute(x, "seed", 0)),
-		{},
-	};
-	struct tensor *noise =
-		emit(x, OP_NOISE, OF_TYPE(NPU_TYPE_FLOAT32), (struct operands){}, params);
+	struct tensor *noise = emit_noise(x, shape, x->variant);
 
 	noise = emit_scaled(x, noise, scale);
 	if (offset != 0)
@@ -100,6 +135,10 @@ static const struct onnx_operator rows[] = {
 	{ ONNX_OP(Range, 3, 3), .expand = expand_range, .attributes = "stash_type" },
 	{ ONNX_OP(EyeLike, 1, 1), .expand = expand_eye_like, .output_type = gives_dtype,
 	  .attributes = "dtype k" },
+	{ ONNX_OP(Bernoulli, 1, 1), .expand = expand_bernoulli, .output_type = gives_dtype,
+	  .attributes = "dtype seed" },
+	{ ONNX_OP(Multinomial, 1, 1), .expand = expand_multinomial, .output_type = gives_index_type,
+	  .attributes = "dtype sample_size seed" },
 	RANDOM(RandomNormal, 0, true, "mean scale shape"),
 	RANDOM(RandomNormalLike, 1, true, "mean scale"),
 	RANDOM(RandomUniform, 0, false, "low high shape"),

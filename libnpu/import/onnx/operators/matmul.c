@@ -78,8 +78,9 @@ struct tensor *emit_matmul(struct expansion *x, struct tensor *a, struct tensor 
 
 static struct tensor *transposed_if(struct expansion *x, uint32_t input, const char *attribute)
 {
-	return int_attribute(x, attribute, 0) ? emit_matrix_transpose(x, x->in[input]) :
-						x->in[input];
+	return int_attribute(x, attribute, 0) && rank_of(x->in[input]) > 1 ?
+		       emit_matrix_transpose(x, x->in[input]) :
+		       x->in[input];
 }
 
 static void expand_matmul(struct expansion *x)
@@ -96,11 +97,17 @@ static void expand_gemm(struct expansion *x)
 {
 	const float beta = float_attribute(x, "beta", 1);
 
-	require_rank(x, x->in[0], 2, 2);
+	if (x->opset < 29)
+		require_rank(x, x->in[0], 2, 2);
 	require_rank(x, x->in[1], 2, 2);
 	expand_matmul(x);
 	if (optional_input(x, 2) && beta != 0)
 		x->out[0] = emit_add(x, x->out[0], emit_scaled(x, x->in[2], beta));
+}
+
+static void expand_determinant(struct expansion *x)
+{
+	x->out[0] = emit(x, OP_DETERMINANT, x->in[0], all_inputs(x), NULL);
 }
 
 #define WEIGHTS .op.weight_inputs = 1 << 1
@@ -109,6 +116,7 @@ static const struct onnx_operator rows[] = {
 	{ ONNX_OP(MatMul, 2, 2), WEIGHTS, .expand = expand_matmul },
 	{ ONNX_OP(Gemm, 2, 3), WEIGHTS, .expand = expand_gemm,
 	  .attributes = "alpha beta transA transB" },
+	{ ONNX_OP(Det, 1, 1), .expand = expand_determinant },
 	{ ONNX_OP(FusedMatMul, 2, 2), WEIGHTS, .domain = ONNX_MICROSOFT, .expand = expand_matmul,
 	  .attributes = "alpha transA transB transBatchA transBatchB" },
 };

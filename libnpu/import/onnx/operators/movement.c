@@ -235,7 +235,10 @@ static void expand_space_to_depth(struct expansion *x)
 	const int64_t height = dim_of(in, 2) / size, width = dim_of(in, 3) / size;
 
 	in = emit_reshape(x, in, SHAPE(x, images, channels, height, size, width, size));
-	in = emit_transpose(x, in, INTS(0, 3, 5, 1, 2, 4));
+	if (choice_attribute(x, "mode", CHOICES("DCR", "CRD")))
+		in = emit_transpose(x, in, INTS(0, 1, 3, 5, 2, 4));
+	else
+		in = emit_transpose(x, in, INTS(0, 3, 5, 1, 2, 4));
 	x->out[0] = emit_reshape(x, in, SHAPE(x, images, channels * size * size, height, width));
 }
 
@@ -255,7 +258,8 @@ static const struct onnx_operator rows[] = {
 	{ ONNX_OP(Pad, 1, 4), .expand = expand_pad, .attributes = "mode pads value" },
 	{ ONNX_OP(DepthToSpace, 1, 1), .expand = expand_depth_to_space,
 	  .attributes = "blocksize mode" },
-	{ ONNX_OP(SpaceToDepth, 1, 1), .expand = expand_space_to_depth, .attributes = "blocksize" },
+	{ ONNX_OP(SpaceToDepth, 1, 1), .expand = expand_space_to_depth,
+	  .attributes = "blocksize mode" },
 };
 
 ONNX_FAMILY(movement, rows);

@@ -139,12 +139,15 @@ static void expand_mean_variance_norm(struct expansion *x)
 	struct tensor *in = x->in[0], *deviation;
 	const struct ints listed =
 		has_attribute(x, "axes") ? ints_attribute(x, "axes") : INTS(0, 2, 3);
-	const uint32_t axes = checked_axes(x, listed, rank_of(in));
+	const uint32_t axes =
+		listed.count ? checked_axes(x, listed, rank_of(in)) : axis_bits(0, rank_of(in));
 
 	in = emit_sub(x, in, emit_reduce(x, OP_MEAN, in, axes, true));
 	deviation =
 		emit_unary(x, OP_SQRT, emit_reduce(x, OP_MEAN, emit_mul(x, in, in), axes, true));
-	x->out[0] = emit_div(x, in, emit_add(x, deviation, emit_number(x, in, 1e-9)));
+	x->out[0] = emit_div(
+		x, in,
+		emit_add(x, deviation, emit_number(x, in, float_attribute(x, "epsilon", 1e-9f))));
 }
 
 static void expand_local_response_norm(struct expansion *x)
@@ -182,7 +185,7 @@ static const struct onnx_operator rows[] = {
 	LAYER_NORM(SimplifiedLayerNormalization, 2, false),
 	{ ONNX_OP(LpNormalization, 1, 1), .expand = expand_lp_norm, .attributes = "axis p" },
 	{ ONNX_OP(MeanVarianceNormalization, 1, 1), .expand = expand_mean_variance_norm,
-	  .attributes = "axes" },
+	  .attributes = "axes epsilon" },
 	{ ONNX_OP(LRN, 1, 1), .expand = expand_local_response_norm,
 	  .attributes = "alpha beta bias size" },
 };

@@ -116,9 +116,11 @@ static void expand_arg(struct expansion *x)
 
 static void expand_cumsum(struct expansion *x)
 {
-	const uint32_t axis = checked_axis(x, known_int(x, x->in[1]), rank_of(x->in[0]));
+	const int64_t given =
+		optional_input(x, 1) ? known_int(x, x->in[1]) : int_attribute(x, "axis", 0);
+	const uint32_t axis = checked_axis(x, given, rank_of(x->in[0]));
 
-	x->out[0] = emit(x, OP_CUMSUM, x->in[0],
+	x->out[0] = emit(x, x->variant, x->in[0],
 			 OPERANDS(x->in[0], emit_scalar(x, NPU_TYPE_INT32, axis)),
 			 PARAMS(SET(exclusive, int_attribute(x, "exclusive", 0) != 0),
 				SET(reverse, int_attribute(x, "reverse", 0) != 0)));
@@ -146,7 +148,12 @@ static const struct onnx_operator rows[] = {
 	{ REDUCTION(ReduceSumSquare, expand_sum_square) },
 	SEARCH(ArgMax, OP_ARG_MAX),
 	SEARCH(ArgMin, OP_ARG_MIN),
-	{ ONNX_OP(CumSum, 2, 2), .expand = expand_cumsum, .attributes = "exclusive reverse" },
+	{ ONNX_OP(CumSum, 2, 2), .expand = expand_cumsum, .variant = OP_CUMSUM,
+	  .attributes = "exclusive reverse" },
+	{ ONNX_OP(CumProd, 2, 2), .expand = expand_cumsum, .variant = OP_CUMPROD,
+	  .attributes = "exclusive reverse" },
+	{ ONNX_OP(LogCumSumExp, 1, 1), .expand = expand_cumsum, .variant = OP_LOG_CUMSUM_EXP,
+	  .attributes = "axis" },
 };
 
 ONNX_FAMILY(reduce, rows);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "import/onnx/operator.h"
+#include "kernels/ref/sampling.h"
 
 #define MAX_TAPS (1 << 24)
 
@@ -171,13 +172,9 @@ static struct tensor *resize_image(struct expansion *x, const struct sampling *s
 
 static double filter_weight(const struct sampling *sampling, double distance)
 {
-	const double a = sampling->cubic_a, d = fabs(distance);
-
 	if (sampling->filter == LINEAR)
-		return MAX(1 - d, 0);
-	if (d <= 1)
-		return ((a + 2) * d - (a + 3)) * d * d + 1;
-	return d < 2 ? ((d - 5) * d + 8) * d * a - 4 * a : 0;
+		return MAX(1 - fabs(distance), 0);
+	return cubic_weight(sampling->cubic_a, distance);
 }
 
 /* Against aliasing, the filter is widened by the inverse of this. */
@@ -458,7 +455,7 @@ static void expand_resize(struct expansion *x)
 	if (x->err)
 		return;
 	if (is_empty) {
-		x->out[0] = emit_broadcast(x, emit_number(x, in, 0), shape);
+		x->out[0] = emit_zeros(x, in, shape);
 		return;
 	}
 	x->out[0] = is_same ? in : resize_image(x, &sampling, in);

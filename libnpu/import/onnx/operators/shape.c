@@ -101,7 +101,7 @@ static void expand_unsqueeze(struct expansion *x)
 #define OF_SHAPE .op.weight_inputs = 1 << 0, .op.flags = OP_MOVES
 
 static const struct onnx_operator rows[] = {
-	{ ONNX_OP(Identity, 1, 1), OF_SHAPE, .expand = expand_identity },
+	{ ONNX_OP(Identity, 1, 1), OF_SHAPE, .expand = expand_identity, .takes_sequence = true },
 	{ ONNX_OP(Shape, 1, 1), OF_SHAPE, .expand = expand_shape, .output_type = gives_int64,
 	  .attributes = "start end" },
 	{ ONNX_OP(Size, 1, 1), OF_SHAPE, .expand = expand_size, .output_type = gives_int64 },

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Sequences whose length is known while planning. A marker that lists the elements stands in for
+ * one. An optional is its value, or else a marker that says that there is none.
+ */
+#include <inttypes.h>
+
+#include "import/onnx/operator.h"
+
+#define MAX_LENGTH (1 << 16)
+
+static struct tensor *emit_marker(struct expansion *x, struct sequence sequence)
+{
+	struct tensor *marker = emit_tensor(x, x->node->outputs[0]);
+	struct sequence *copy = expansion_new(x, struct sequence, 1);
+
+	for (uint32_t i = 0; !x->err && i < sequence.count; i++)
+		expansion_note(x, check_same_type(sequence.at[i], marker));
+	if (x->err)
+		return &x->failed;
+	*copy = sequence;
+	marker->sequence = copy;
+	return marker;
+}
+
+/* Its elements are still to be set. Empty after an error. */
+static struct sequence new_sequence(struct expansion *x, int64_t count)
+{
+	struct tensor **at;
+
+	if (count > MAX_LENGTH)
+		expansion_fail(x, -E2BIG, "a sequence is over the limit of %d tensors", MAX_LENGTH);
+	at = expansion_new(x, struct tensor *, count);
+	return (struct sequence){ .at = at, .count = at ? (uint32_t)count : 0 };
+}
+
+static struct sequence given_sequence(struct expansion *x)
+{
+	const struct sequence *sequence = x->in[0]->sequence;
+
+	if (!require(x, sequence && !sequence->is_absent, "'%s' is no sequence", x->in[0]->name))
+		return (struct sequence){};
+	return *sequence;
+}
+
+/* From 0 to last, which is also the default. A negative one counts from the length. */
+static uint32_t given_position(struct expansion *x, uint32_t input, int64_t length, int64_t last)
+{
+	const int64_t position = optional_input(x, input) ? known_int(x, x->in[input]) : last;
+
+	if (!require(x, position >= -length && position <= last,
+		     "position %" PRId64 " is outside a sequence of %" PRId64, position, length))
+		return 0;
+	return (uint32_t)(position < 0 ? position + length : position);
+}
+
+static void expand_construct(struct expansion *x)
+{
+	const struct sequence sequence = new_sequence(x, x->node->input_count);
+
+	for (uint32_t i = 0; i < sequence.count; i++)
+		sequence.at[i] = x->in[i];
+	x->out[0] = emit_marker(x, sequence);
+}
+
+static void expand_insert(struct expansion *x)
+{
+	const struct sequence old = given_sequence(x);
+	const uint32_t position = given_position(x, 2, old.count, old.count);
+	const struct sequence sequence = new_sequence(x, old.count + 1);
+
+	for (uint32_t i = 0; i < sequence.count; i++)
+		sequence.at[i] = i == position ? x->in[1] : old.at[i - (i > position)];
+	x->out[0] = emit_marker(x, sequence);
+}
+
+static void expand_erase(struct expansion *x)
+{
+	const struct sequence old = given_sequence(x);
+	const uint32_t position = given_position(x, 1, old.count, (int64_t)old.count - 1);
+	const struct sequence sequence = new_sequence(x, (int64_t)old.count - 1);
+
+	for (uint32_t i = 0; i < sequence.count; i++)
+		sequence.at[i] = old.at[i + (i >= position)];
+	x->out[0] = emit_marker(x, sequence);
+}
+
+static void expand_at(struct expansion *x)
+{
+	const struct sequence sequence = given_sequence(x);
+	const uint32_t position = given_position(x, 1, sequence.count, (int64_t)sequence.count - 1);
+
+	if (!x->err)
+		x->out[0] = sequence.at[position];
+}
+
+static void expand_length(struct expansion *x)
+{
+	x->out[0] = emit_scalar(x, NPU_TYPE_INT64, given_sequence(x).count);
+}
+
+static void expand_split(struct expansion *x)
+{
+	struct tensor *in = x->in[0], *split = optional_input(x, 1);
+	const uint32_t axis = checked_axis(x, int_attribute(x, "axis", 0), rank_of(in));
+	const bool is_listed = split && rank_of(split);
+	const bool drops_axis = !split && !int_attribute(x, "keepdims", 1);
+	const struct ints sizes = is_listed ? known_ints(x, split) : (struct ints){};
+	const int64_t length = dim_of(in, axis),
+		      even = split && !is_listed ? known_int(x, split) : 1;
+	struct sequence sequence;
+	int64_t first = 0;
+
+	if (!require(x, even > 0, "split is not positive"))
+		return;
+	sequence = new_sequence(x, is_listed ? sizes.count : length / even + (length % even != 0));
+	for (uint32_t i = 0; !x->err && i < sequence.count; i++) {
+		const int64_t size =
+			is_listed ? CLAMP(sizes.at[i], -1, INT32_MAX) : MIN(even, length - first);
+
+		sequence.at[i] = emit_squeeze(x, emit_slice(x, in, axis, first, first + size),
+					      (uint32_t)drops_axis << axis);
+		first += size;
+	}
+	require(x, first == length, "its sizes add up to %" PRId64 ", not %" PRId64, first, length);
+	x->out[0] = emit_marker(x, sequence);
+}
+
+static void expand_concat(struct expansion *x)
+{
+	const struct sequence given = given_sequence(x), parts = new_sequence(x, given.count);
+	const bool stacks = int_attribute(x, "new_axis", 0);
+	uint32_t axis;
+
+	if (!require(x, given.count, "the sequence is empty"))
+		return;
+	axis = checked_axis(x, int_attribute(x, "axis", 0), rank_of(given.at[0]) + stacks);
+	for (uint32_t i = 0; i < parts.count; i++)
+		parts.at[i] = emit_unsqueeze(x, given.at[i], (uint32_t)stacks << axis);
+	x->out[0] = emit_concat(x, (struct operands){ .at = parts.at, .count = parts.count }, axis);
+}
+
+static bool has_value(const struct expansion *x)
+{
+	const struct tensor *in = optional_input(x, 0);
+
+	return in && !(in->sequence && in->sequence->is_absent);
+}
+
+static void expand_optional(struct expansion *x)
+{
+	x->out[0] =
+		has_value(x) ? x->in[0] : emit_marker(x, (struct sequence){ .is_absent = true });
+}
+
+static void expand_has_element(struct expansion *x)
+{
+	x->out[0] = emit_scalar(x, NPU_TYPE_BOOL, has_value(x));
+}
+
+static void expand_get_element(struct expansion *x)
+{
+	require(x, has_value(x), "'%s' has no element", x->in[0]->name);
+	x->out[0] = x->in[0];
+}
+
+static enum npu_type gives_element_type(const struct node *node, uint32_t output)
+{
+	if (node->input_count)
+		return node->inputs[0]->type;
+	return node_type_attribute(node, "dtype", NPU_TYPE_FLOAT32);
+}
+
+#define READS_SEQUENCE(id, min, max, function) \
+	ONNX_OP(id, min, max), .takes_sequence = true, .expand = expand_##function
+
+static const struct onnx_operator rows[] = {
+	{ ONNX_OP(SequenceConstruct, 1, OP_ANY_COUNT), .expand = expand_construct },
+	{ ONNX_OP(SequenceEmpty, 0, 0), .expand = expand_construct,
+	  .output_type = gives_element_type, .attributes = "dtype" },
+	{ ONNX_OP(SplitToSequence, 1, 2), .expand = expand_split, .attributes = "axis keepdims" },
+	{ READS_SEQUENCE(SequenceInsert, 2, 3, insert) },
+	{ READS_SEQUENCE(SequenceErase, 1, 2, erase) },
+	{ READS_SEQUENCE(SequenceAt, 2, 2, at) },
+	{ READS_SEQUENCE(SequenceLength, 1, 1, length), .output_type = gives_int64 },
+	{ READS_SEQUENCE(ConcatFromSequence, 1, 1, concat), .attributes = "axis new_axis" },
+	{ READS_SEQUENCE(Optional, 0, 1, optional), .output_type = gives_element_type,
+	  .attributes = "type" },
+	{ READS_SEQUENCE(OptionalHasElement, 0, 1, has_element), .output_type = gives_bool },
+	{ READS_SEQUENCE(OptionalGetElement, 1, 1, get_element) },
+};
+
+ONNX_FAMILY(sequence, rows);
