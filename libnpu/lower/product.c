@@ -3,11 +3,14 @@
 
 #include <string.h>
 
+#include "kernels/move.h"
 #include "ops/matmul.h"
 #include "ops/quant.h"
 
 /* Elements that are gathered, and then converted together. */
 #define GATHERED 256
+/* Rows that stay in the first-level cache while they are transposed, and fill a vector of bytes. */
+#define TRANSPOSED_ROWS 64
 
 struct product product_operands(const struct node *node)
 {
@@ -215,11 +218,38 @@ static void copy_run(const struct tensor *weights, const struct weight_run *run,
 		gather(to, from + run->first * 4, run, 4);
 }
 
+/* Neighbouring channels share cache lines, so they are read together. */
+static void transpose_channels(const struct product *product, size_t first, size_t count,
+			       uint8_t *to)
+{
+	const struct move_kernels *move = SIMD_PICK(move_kernels, isa_detect());
+	const size_t size = npu_type_size(product->weights->type), depth = product->depth;
+	const size_t channels = (size_t)product->window.out_channels;
+
+	for (size_t c = first, part; c < first + count; c += part, to += part * depth * size) {
+		part = MIN(first + count - c, channels - c % channels);
+		for (size_t k = 0; k < depth; k += TRANSPOSED_ROWS)
+			move->transpose(&(struct matrix_move){
+				.to = to + k * size,
+				.from = (const uint8_t *)product->weights->data +
+					run_at(product, c, k).first * size,
+				.to_stride = depth * size,
+				.from_stride = channels * size,
+				.rows = MIN(depth - k, TRANSPOSED_ROWS),
+				.columns = part,
+				.size = size });
+	}
+}
+
 void product_read_weights(const struct product *product, size_t first, size_t count, void *to)
 {
 	const size_t size = npu_type_size(product->weights->type), depth = product->depth;
 	struct weight_run run;
 
+	if (product->order == WEIGHTS_BY_DEPTH) {
+		transpose_channels(product, first, count, to);
+		return;
+	}
 	for (size_t c = 0; c < count; c++) {
 		for (size_t k = 0; k < depth; k += run.count) {
 			run = run_at(product, first + c, k);
@@ -234,6 +264,19 @@ void product_read_floats(const struct product *product, size_t first, size_t cou
 	const struct type_traits *traits = type_traits(weights->type);
 	struct weight_run run;
 
+	/* They are widened from the back half of their place. */
+	if (product->order == WEIGHTS_BY_DEPTH && weights->type == NPU_TYPE_FLOAT16) {
+		uint16_t *halves = (uint16_t *)to + count * product->depth;
+
+		product_read_weights(product, first, count, halves);
+		for (size_t at = 0; at < count * product->depth; at += GATHERED) {
+			const size_t part = MIN(count * product->depth - at, GATHERED);
+			uint16_t gathered[GATHERED];
+
+			traits->to_float(memcpy(gathered, halves + at, part * 2), to + at, part);
+		}
+		return;
+	}
 	for (size_t channel = first; channel < first + count; channel++, to += product->depth) {
 		for (size_t k = 0; k < product->depth; k += run.count) {
 			float gathered[GATHERED];
