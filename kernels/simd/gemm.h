@@ -32,6 +32,10 @@
 #define PANEL (VECTORS * LANES)
 #define HEADER_VECTORS (IS_FLOAT ? 1 : sizeof(struct scaling) / SIMD_BYTES)
 
+/* A long sum of floats errs less if it is made of parts that start from zero. They are this long.
+ */
+#define PART_STEPS 128
+
 /* The bytes of LANES channels. */
 static size_t column_bytes(const struct conv_shape *shape)
 {
@@ -86,6 +90,7 @@ struct panel {
 	char *out;
 	size_t out_bytes; /* of a pixel */
 	size_t segment_bytes;
+	size_t part_segments, part_bytes; /* several whole segments, or a piece of one */
 	enum finish finish;
 	const char *prefetch;
 };
@@ -280,32 +285,28 @@ ALWAYS_INLINE void multiply_step(vi32 sums[][VECTORS], const char *const *in, si
 	}
 }
 
-ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, const size_t vectors)
+/* The same bytes of some segments. */
+struct part {
+	size_t segment, end_segment;
+	size_t offset, bytes;
+};
+
+/* Returns the weights that follow. */
+ALWAYS_INLINE const vi32 *multiply_part(struct panel *panel, vi32 sums[][VECTORS],
+					const char *const *in, const vi32 *weights,
+					struct part part, const size_t rows, const size_t vectors)
 {
-	const struct conv_layer *layer = panel->layer;
+	const uint32_t *offsets = panel->layer->segment_offsets;
 	const bool is_largest = vectors == VECTORS && rows == ROWS(VECTORS);
 	/* With AVX2's small tile, the loop's own instructions would be a fifth of all. */
 	const size_t steps = is_largest && SIMD_BYTES == 32 ? 2 : 1;
-	const vi32 *weights = panel->packed + vectors * HEADER_VECTORS;
 	const char *prefetch = panel->prefetch;
-	vi32 sums[MAX_ROWS][VECTORS];
-	const char *in[MAX_ROWS];
-	size_t segment = 0;
 
-	UNROLL
-	for (size_t r = 0; r < rows; r++) {
-		in[r] = panel->call->in + panel->call->in_offsets[pixel + r];
-		UNROLL
-		for (size_t v = 0; v < vectors; v++)
-			sums[r][v] = panel->packed[v * HEADER_VECTORS];
-	}
-	if (OPERAND == OPERAND_U8 && panel->pixel_starts)
-		add_pixel_starts(sums, panel->pixel_starts + pixel, rows, vectors);
 	hide_sums(sums, rows, vectors);
 	do {
-		size_t at = layer->segment_offsets[segment], end = at + panel->segment_bytes;
+		size_t at = offsets[part.segment] + part.offset, end = at + part.bytes;
 
-		if (steps == 2 && panel->segment_bytes & 4) {
+		if (steps == 2 && part.bytes & 4) {
 			multiply_step(sums, in, at, weights, rows, vectors);
 			weights += vectors;
 			at += 4;
@@ -324,13 +325,72 @@ ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, co
 			weights += steps * vectors;
 			at += 4 * steps;
 		} while (at != end);
-	} while (++segment < layer->shape.segments);
+	} while (++part.segment < part.end_segment);
 	hide_sums(sums, rows, vectors);
 	panel->prefetch = prefetch;
+	return weights;
+}
+
+ALWAYS_INLINE void multiply_in_parts(struct panel *panel, vi32 sums[][VECTORS],
+				     const char *const *in, const vi32 *weights, const size_t rows,
+				     const size_t vectors)
+{
+	vf32 room[MAX_ROWS * VECTORS], *totals = room;
+	struct part part = {};
+
+	/* Kept in registers, the totals would push the sums out. */
+	__asm__("" : "+r"(totals));
+	UNROLL
+	for (size_t i = 0; i < rows * vectors; i++)
+		totals[i] = (vf32)sums[i / vectors][i % vectors];
+	do {
+		/* What lies in memory is read again, and so takes no register meanwhile. */
+		__asm__("" : "+r"(panel) : : "memory");
+		part.end_segment =
+			MIN(part.segment + panel->part_segments, panel->layer->shape.segments);
+		part.bytes = MIN(panel->part_bytes, panel->segment_bytes - part.offset);
+		UNROLL
+		for (size_t i = 0; i < rows * vectors; i++)
+			sums[i / vectors][i % vectors] = (vi32){};
+		weights = multiply_part(panel, sums, in, weights, part, rows, vectors);
+		__asm__("" : "+r"(panel) : : "memory");
+		UNROLL
+		for (size_t i = 0; i < rows * vectors; i++) {
+			totals[i] += (vf32)sums[i / vectors][i % vectors];
+			sums[i / vectors][i % vectors] = (vi32)totals[i];
+		}
+		part.offset += part.bytes;
+		if (part.offset == panel->segment_bytes)
+			part = (struct part){ .segment = part.end_segment };
+	} while (part.segment < panel->layer->shape.segments);
+}
+
+ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, const size_t vectors,
+			const bool has_parts)
+{
+	const struct part whole = { .end_segment = panel->layer->shape.segments,
+				    .bytes = panel->segment_bytes };
+	const vi32 *weights = panel->packed + vectors * HEADER_VECTORS;
+	vi32 sums[MAX_ROWS][VECTORS];
+	const char *in[MAX_ROWS];
+
+	UNROLL
+	for (size_t r = 0; r < rows; r++) {
+		in[r] = panel->call->in + panel->call->in_offsets[pixel + r];
+		UNROLL
+		for (size_t v = 0; v < vectors; v++)
+			sums[r][v] = panel->packed[v * HEADER_VECTORS];
+	}
+	if (OPERAND == OPERAND_U8 && panel->pixel_starts)
+		add_pixel_starts(sums, panel->pixel_starts + pixel, rows, vectors);
+	if (has_parts)
+		multiply_in_parts(panel, sums, in, weights, rows, vectors);
+	else
+		multiply_part(panel, sums, in, weights, whole, rows, vectors);
 	finish_tile(panel, pixel, rows, vectors, sums);
 }
 
-ALWAYS_INLINE void run_panel(struct panel *panel, const size_t vectors)
+ALWAYS_INLINE void run_panel(struct panel *panel, const size_t vectors, const bool has_parts)
 {
 	const size_t rows = ROWS(vectors), pixels = panel->call->pixels;
 	const char *next =
@@ -342,7 +402,7 @@ ALWAYS_INLINE void run_panel(struct panel *panel, const size_t vectors)
 		/* The first tiles fetch the next panel; later ones have nothing to fetch. */
 		if (tiles >= VECTORS)
 			panel->prefetch = (const char *)panel->packed;
-		tile(panel, pixel, rows, vectors);
+		tile(panel, pixel, rows, vectors, has_parts);
 		pixel += rows;
 		/* Just short of a tile, doing pixels twice is faster than the small tiles. */
 		if (rows > 2 && pixel + rows > pixels &&
@@ -352,17 +412,29 @@ ALWAYS_INLINE void run_panel(struct panel *panel, const size_t vectors)
 	if (IS_FLOAT && pixel + 2 <= pixels && pixel + rows / 2 > pixels && pixels >= rows / 2)
 		pixel = pixels - rows / 2;
 	if (rows > 2 && pixel + rows / 2 <= pixels) {
-		tile(panel, pixel, rows / 2, vectors);
+		tile(panel, pixel, rows / 2, vectors, has_parts);
 		pixel += rows / 2;
 	}
 	for (; pixel < pixels; pixel++)
-		tile(panel, pixel, 1, vectors);
+		tile(panel, pixel, 1, vectors, has_parts);
 }
 
+/* Each has a function of its own, in which no pointer has to leave its register. */
 #define PANEL_FUNCTION(vectors)                                                        \
-	static __attribute__((noinline)) void run_panel_##vectors(struct panel *panel) \
+	static __attribute__((noinline)) void run_parts_##vectors(struct panel *panel) \
 	{                                                                              \
-		run_panel(panel, vectors);                                             \
+		run_panel(panel, vectors, true);                                       \
+	}                                                                              \
+	static __attribute__((noinline)) void run_whole_##vectors(struct panel *panel) \
+	{                                                                              \
+		run_panel(panel, vectors, false);                                      \
+	}                                                                              \
+	static void run_panel_##vectors(struct panel *panel)                           \
+	{                                                                              \
+		if (IS_FLOAT && panel->part_bytes)                                     \
+			run_parts_##vectors(panel);                                    \
+		else                                                                   \
+			run_whole_##vectors(panel);                                    \
 	}
 
 PANEL_FUNCTION(1)
@@ -398,6 +470,18 @@ ALWAYS_INLINE struct panel panel_at(const struct conv_layer *layer, const struct
 	};
 }
 
+/* A sum that is little longer than a part stays whole. */
+static inline void divide_sums(struct panel *panel)
+{
+	const struct conv_shape *shape = &panel->layer->shape;
+	const size_t most = PART_STEPS * 3 / 2;
+
+	if (!IS_FLOAT || shape->segments * shape->depth <= most)
+		return;
+	panel->part_segments = MAX(PART_STEPS / shape->depth, 1);
+	panel->part_bytes = (shape->depth <= most ? shape->depth : PART_STEPS) * sizeof(float);
+}
+
 static void gemm_run_from(const struct conv_layer *layer, const struct conv_call *call,
 			  const int32_t *pixel_starts)
 {
@@ -405,6 +489,7 @@ static void gemm_run_from(const struct conv_layer *layer, const struct conv_call
 		struct panel panel = panel_at(layer, call, first);
 
 		panel.pixel_starts = pixel_starts;
+		divide_sums(&panel);
 		panel_functions[(MIN(PANEL, call->end_channel - first) - 1) / LANES](&panel);
 	}
 }
