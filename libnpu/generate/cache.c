@@ -11,14 +11,10 @@ static size_t state_bytes(const struct signature *signature, uint32_t index)
 	return tensor_bytes(signature_graph(signature)->inputs[signature->states[index].input]);
 }
 
-int cache_init(struct cache *cache, const struct signature *decode)
+int cache_map(struct cache *cache, size_t bytes)
 {
-	size_t bytes = 0;
-	void *data;
+	void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	for (uint32_t i = 0; i < decode->state_count; i++)
-		bytes += ROUND_UP(state_bytes(decode, i), CACHE_LINE);
-	data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (data == MAP_FAILED)
 		return fail(-ENOMEM, "there is no room for a cache of %zu bytes", bytes);
 	/* A short conversation writes a little of every tensor, which would fill every huge page.
@@ -26,6 +22,15 @@ int cache_init(struct cache *cache, const struct signature *decode)
 	madvise(data, bytes, MADV_NOHUGEPAGE);
 	*cache = (struct cache){ .data = data, .bytes = bytes };
 	return 0;
+}
+
+int cache_init(struct cache *cache, const struct signature *decode)
+{
+	size_t bytes = 0;
+
+	for (uint32_t i = 0; i < decode->state_count; i++)
+		bytes += ROUND_UP(state_bytes(decode, i), CACHE_LINE);
+	return cache_map(cache, bytes);
 }
 
 void cache_free(struct cache *cache)

@@ -12,6 +12,7 @@ struct cache {
 	size_t bytes;
 };
 
+int cache_map(struct cache *cache, size_t bytes);
 int cache_init(struct cache *cache, const struct signature *decode);
 void cache_free(struct cache *cache);
 void cache_clear(struct cache *cache);

@@ -14,12 +14,14 @@ static const struct tensor *input_of(const struct npu_runner *runner, uint32_t i
 	return plan_entry(npu_runner_plan(runner))->inputs[input];
 }
 
-static void store_integer(struct npu_runner *runner, uint32_t input, uint32_t index, int32_t value)
+void store_integer(struct npu_runner *runner, uint32_t input, uint32_t index, int32_t value)
 {
 	void *data = npu_runner_input(runner, input);
 
 	if (input_of(runner, input)->type == NPU_TYPE_INT64)
 		((int64_t *)data)[index] = value;
+	else if (input_of(runner, input)->type == NPU_TYPE_BOOL)
+		((bool *)data)[index] = value;
 	else
 		((int32_t *)data)[index] = value;
 }

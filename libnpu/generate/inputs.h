@@ -7,6 +7,9 @@
 
 #include "generate/split.h"
 
+/* Into an input of int32, int64 or bool. */
+void store_integer(struct npu_runner *runner, uint32_t input, uint32_t index, int32_t value);
+
 /*
  * ids are the conversation's, by position. The runner must be using the signature. The embedder
  * is for a signature that takes embeddings.

@@ -14,8 +14,14 @@ int pass_infer(struct pass_context *context);
 /* Folds what expansions left unfolded, and pins the constants that the other nodes read. */
 int pass_fold_expanded(struct pass_context *context);
 
+/* Has nodes read an earlier result of the same work. What is left over is dead code. */
+int pass_merge_repeats(struct pass_context *context);
+
 /* Removes nodes that no output needs. */
 int pass_dead_code(struct pass_context *context);
+
+/* See may_have_room of an argument. */
+int pass_use_room(struct pass_context *context);
 
 /* Gives each output of a graph a node that writes it, and memory of its own. */
 int pass_separate_outputs(struct pass_context *context);

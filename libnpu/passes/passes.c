@@ -60,10 +60,11 @@ typedef int (*pass_fn)(struct pass_context *context);
 
 /* Each finds the network linked. */
 static const pass_fn resolving_passes[] = { pass_widen_halves, pass_early_fusions, pass_infer };
-static const pass_fn expanded_passes[] = { pass_dead_code, pass_unfolded_fusions, pass_dead_code,
-					   pass_fold_expanded, pass_expanded_fusions };
-static const pass_fn simplifying_passes[] = { pass_dead_code, pass_fusions, pass_dead_code,
-					      pass_separate_outputs };
+static const pass_fn expanded_passes[] = { pass_dead_code,     pass_unfolded_fusions,
+					   pass_dead_code,     pass_fold_expanded,
+					   pass_merge_repeats, pass_expanded_fusions };
+static const pass_fn simplifying_passes[] = { pass_dead_code, pass_use_room, pass_fusions,
+					      pass_dead_code, pass_separate_outputs };
 
 static int run_passes(struct pass_context *context, const pass_fn *passes, size_t count)
 {
@@ -93,6 +94,16 @@ static void apply_arguments(struct graph *graph, const struct argument *argument
 	graph->input_count = kept;
 }
 
+static void drop_unread_outputs(struct graph *graph, const struct graph_call *call)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < graph->output_count; i++)
+		if (i - kept == call->unread_output_count || call->unread_outputs[i - kept] != i)
+			graph->outputs[kept++] = graph->outputs[i];
+	graph->output_count = kept;
+}
+
 static bool has_compounds(const struct network *network)
 {
 	for (uint32_t g = 0; g < network->graph_count; g++)
@@ -114,6 +125,7 @@ static int copy_and_resolve(struct pass_context *context)
 		return err;
 	if (call->arguments)
 		apply_arguments(network->graphs[0], call->arguments);
+	drop_unread_outputs(network->graphs[0], call);
 	network_link(network);
 	context->has_compounds = has_compounds(network);
 	err = run_passes(context, resolving_passes, ARRAY_SIZE(resolving_passes));

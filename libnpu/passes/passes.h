@@ -10,12 +10,17 @@ struct argument {
 	struct npu_shape shape;
 	const void *data; /* if not NULL, the input is this constant, and is no input of the plan */
 	const void *shared_data;
+	/* If all that reads it appends to it, the plan's input may have the shape of that result.
+	 */
+	bool may_have_room;
 };
 
 struct graph_call {
 	const struct network *network;
 	uint32_t graph;
 	const struct argument *arguments; /* NULL for the shapes that the graph states */
+	const uint32_t *unread_outputs; /* their numbers, rising: they are no outputs of the plan */
+	uint32_t unread_output_count;
 };
 
 struct pass_context {

@@ -257,12 +257,10 @@ static int build(struct npu_plan *plan, const struct graph_call *call)
 	return err;
 }
 
-static int build_entry(struct npu_plan *plan, const struct argument *arguments)
+static int build_entry(struct npu_plan *plan, const struct graph_call *call)
 {
-	const struct graph_call call = { .network = &plan->model->network, .arguments = arguments };
-
-	weigh_new_shapes(plan, arguments);
-	return build(plan, &call);
+	weigh_new_shapes(plan, call->arguments);
+	return build(plan, call);
 }
 
 static struct npu_plan *new_plan(struct npu_model *model, struct npu_plan *root)
@@ -294,7 +292,9 @@ static int drop_on_failure(struct npu_plan **plan, int err)
 	return err;
 }
 
-static int build_root(struct npu_plan *plan, const struct npu_plan_options *given)
+/* Without a call, the options give the shapes. */
+static int build_root(struct npu_plan *plan, const struct npu_plan_options *given,
+		      const struct graph_call *call)
 {
 	struct npu_plan_options *options = &plan->options;
 	struct argument *arguments = NULL;
@@ -309,23 +309,40 @@ static int build_root(struct npu_plan *plan, const struct npu_plan_options *give
 	if (!err)
 		err = scheduler_create(options, &plan->scheduler);
 	if (!err)
-		err = build_entry(plan, arguments);
+		err = build_entry(plan,
+				  call	?:
+					  &(struct graph_call){ .network = &plan->model->network,
+								.arguments = arguments });
 	free(arguments);
 	return err;
+}
+
+int plan_create_for_call(struct npu_model *model, const struct npu_plan_options *options,
+			 const struct graph_call *call, struct npu_plan **plan)
+{
+	*plan = new_plan(model, NULL);
+	return *plan ? drop_on_failure(plan, build_root(*plan, options, call)) : fail_no_memory();
 }
 
 int npu_plan_create(struct npu_model *model, const struct npu_plan_options *options,
 		    struct npu_plan **plan)
 {
-	*plan = new_plan(model, NULL);
-	return *plan ? drop_on_failure(plan, build_root(*plan, options)) : fail_no_memory();
+	return plan_create_for_call(model, options, NULL, plan);
+}
+
+int plan_derive_for_call(struct npu_plan *root, struct npu_model *model,
+			 const struct graph_call *call, struct npu_plan **plan)
+{
+	*plan = new_plan(model, root);
+	return *plan ? drop_on_failure(plan, build_entry(*plan, call)) : fail_no_memory();
 }
 
 int plan_derive(struct npu_plan *root, struct npu_model *model, const struct argument *arguments,
 		struct npu_plan **plan)
 {
-	*plan = new_plan(model, root);
-	return *plan ? drop_on_failure(plan, build_entry(*plan, arguments)) : fail_no_memory();
+	const struct graph_call call = { .network = &model->network, .arguments = arguments };
+
+	return plan_derive_for_call(root, model, &call, plan);
 }
 
 int plan_derive_deferred(struct npu_plan *outer, uint32_t graph, const struct argument *arguments,

@@ -110,6 +110,11 @@ int arguments_from_shapes(const struct graph *graph, const struct npu_input_shap
 /* The model is the root's, or another of its signatures. NULL arguments are those it states. */
 int plan_derive(struct npu_plan *root, struct npu_model *model, const struct argument *arguments,
 		struct npu_plan **plan);
+/* npu_plan_create() and that, for a call of the model's entry point that says more than shapes. */
+int plan_create_for_call(struct npu_model *model, const struct npu_plan_options *options,
+			 const struct graph_call *call, struct npu_plan **plan);
+int plan_derive_for_call(struct npu_plan *root, struct npu_model *model,
+			 const struct graph_call *call, struct npu_plan **plan);
 /* For a graph of what the outer plan has deferred. The outer plan must outlive it. */
 int plan_derive_deferred(struct npu_plan *outer, uint32_t graph, const struct argument *arguments,
 			 struct npu_plan **made);

@@ -83,20 +83,14 @@ static bool has_shapes(const struct npu_plan *plan, const struct argument *argum
 	return true;
 }
 
-static int replace_frame(struct npu_runner *runner, const struct argument *arguments)
+int runner_replace_plan(struct npu_runner *runner, struct npu_plan *plan)
 {
 	struct frame *old = runner->frame, *frame;
-	struct frame_options options = { .old = old, .workspace = old->workspace };
-	int err = 0;
+	const struct frame_options options = { .plan = plan,
+					       .old = old,
+					       .workspace = old->workspace };
+	int err = frame_create(runner, &options, &frame);
 
-	if (old->plan->model == runner->plan->model && has_shapes(runner->plan, arguments))
-		options.plan = plan_get(runner->plan);
-	else
-		err = plan_derive(runner->plan, old->plan->model, arguments, &options.plan);
-	if (err)
-		return err;
-	err = frame_create(runner, &options, &frame);
-	npu_plan_destroy(options.plan);
 	if (err)
 		return err;
 	for (uint32_t i = 0; i < runner->frame_count; i++)
@@ -105,6 +99,22 @@ static int replace_frame(struct npu_runner *runner, const struct argument *argum
 	use_frame(runner, frame);
 	frame_destroy(old);
 	return 0;
+}
+
+static int replace_frame(struct npu_runner *runner, const struct argument *arguments)
+{
+	struct npu_model *model = runner->frame->plan->model;
+	struct npu_plan *plan;
+	int err;
+
+	if (model == runner->plan->model && has_shapes(runner->plan, arguments))
+		return runner_replace_plan(runner, runner->plan);
+	err = plan_derive(runner->plan, model, arguments, &plan);
+	if (err)
+		return err;
+	err = runner_replace_plan(runner, plan);
+	npu_plan_destroy(plan);
+	return err;
 }
 
 int npu_runner_resize(struct npu_runner *runner, const struct npu_input_shape *shapes, size_t count)

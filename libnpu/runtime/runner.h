@@ -18,6 +18,9 @@ struct npu_runner {
 	struct async *async;
 };
 
+/* For the signature in use. The plan has the same ports as the old one, under any shapes. */
+int runner_replace_plan(struct npu_runner *runner, struct npu_plan *plan);
+
 /* execute.c. npu_runner_run() is begin, frame_run() and end, which returns status. */
 void runner_begin(struct npu_runner *runner);
 int runner_end(struct npu_runner *runner, int status);

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pytest
 from decoder import Decoder
+from export import Export
 from graph import Array
 
 # Not 1, which would pass for a refusal.
@@ -52,21 +53,21 @@ class Programs:
         return self.folder / name
 
     def generate(
-        self, model: Decoder | Path, prompt: Any, *options: object, status: int = 0
+        self, model: Decoder | Export | Path, prompt: Any, *options: object, status: int = 0
     ) -> tuple[str, str]:
-        path = self.save(model.content()) if isinstance(model, Decoder) else model
+        path = model if isinstance(model, Path) else self.save(model.content())
         np.save(self.folder / "prompt.npy", prompt)
         words = ["--prompt", self.folder / "prompt.npy", "--backend", self.backend, *options]
         return self.run("bin/npu", "generate", path, *words, status=status)
 
-    def report(self, model: Decoder | Path, prompt: Any, *options: object, status: int = 0) -> Any:
+    def report(self, model: Decoder | Export | Path, prompt: Any, *options: object, status: int = 0) -> Any:
         return json.loads(self.generate(model, prompt, "--json", *options, status=status)[0])
 
     def converse(
-        self, model: Decoder, calls: list[str], threads: int = 1
+        self, model: Decoder | Export, calls: list[str], threads: int = 1
     ) -> tuple[list[Answer], Array]:
         words = [self.save(model.content()), self.folder / "logits", self.backend, threads]
-        if model.takes_embeddings:
+        if isinstance(model, Decoder) and model.takes_embeddings:
             words.append(self.save(model.embedder_content(), "embedder.tflite"))
         text, _ = self.run("tests/converse", *words, stdin="".join(f"{call}\n" for call in calls))
         fields = [line.split(" ", 3) for line in text.splitlines()]

@@ -38,6 +38,7 @@ struct generation {
 
 	struct npu_model *embedder;
 	struct npu_generator *generator;
+	const void **followed; /* by signature: the plan that the profile knows */
 	struct npu_generator_info info;
 	int32_t *prompt, *tokens;
 	size_t prompt_count, token_count;
@@ -209,6 +210,18 @@ static struct npu_generator_signature signature_of(const struct generation *self
 	return signature;
 }
 
+/* A cache that grows brings new plans. */
+static void follow_plans(struct generation *self)
+{
+	for (size_t i = 0; self->followed && i < self->info.signature_count; i++) {
+		const struct npu_generator_signature signature = signature_of(self, i);
+
+		if (signature.plan != self->followed[i])
+			timeline_follow(self->job.profile, signature.plan, signature.runner);
+		self->followed[i] = signature.plan;
+	}
+}
+
 static int start_profile(struct generation *self)
 {
 	struct job *job = &self->job;
@@ -224,12 +237,8 @@ static int start_profile(struct generation *self)
 	job->profile = timeline_create(self->profile_path);
 	if (!job->profile)
 		return -1;
-	for (size_t i = 0; i < self->info.signature_count; i++) {
-		const struct npu_generator_signature signature = signature_of(self, i);
-
-		if (signature.plan)
-			timeline_follow(job->profile, signature.plan, signature.runner);
-	}
+	self->followed = allocate(self->info.signature_count, sizeof(*self->followed));
+	follow_plans(self);
 	return 0;
 }
 
@@ -245,6 +254,7 @@ static int generate_token(struct generation *self)
 		self->decode_ms += ms_since(start);
 	else
 		self->prefill_ms = ms_since(start);
+	follow_plans(self);
 	if (!self->json) {
 		printf("%d\n", *token);
 		fflush(stdout);
@@ -341,5 +351,6 @@ int cmd_generate(int argc, char **argv)
 	free(self.stop_tokens);
 	free(self.prompt);
 	free(self.tokens);
+	free(self.followed);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

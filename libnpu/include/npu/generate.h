@@ -45,8 +45,8 @@ struct npu_generator_signature {
 	const char *name;
 	size_t tokens; /* that one run takes */
 	uint64_t runs; /* so far */
-	const struct npu_plan *plan; /* NULL until it is needed */
-	struct npu_runner *runner; /* the same; for npu_runner_observe() alone */
+	const struct npu_plan *plan; /* NULL until it is needed; an ONNX model's may be replaced */
+	struct npu_runner *runner; /* it stays; for npu_runner_observe() alone */
 	const char *fallback; /* what npu_runner_fallback() says of it */
 };
 
@@ -72,7 +72,8 @@ NPU_API int npu_generator_append(struct npu_generator *generator, const int32_t 
 
 /*
  * Chooses the next token and adds it to the conversation. Returns 0, NPU_GENERATOR_STOP, or an
- * error: -ENOSPC once the cache is full. It allocates nothing that a run does not.
+ * error: -ENOSPC once the cache is full. It allocates nothing that a run does not, unless the
+ * cache of an ONNX model has to grow.
  */
 NPU_API int npu_generator_next(struct npu_generator *generator, int32_t *token);
 

@@ -72,12 +72,23 @@ static struct tensor *normalize_heads(struct expansion *x, struct tensor *heads,
 	return emit_mul(x, heads, emit_widened(x, x->in[scales]));
 }
 
+/* In a first prompt, only the first of the given positions counts. */
+static struct tensor *given_positions(struct expansion *x, int64_t tokens, bool is_first_prompt)
+{
+	struct tensor *given = optional_input(x, POSITIONS);
+
+	if (!given || !is_first_prompt || !tokens)
+		return given;
+	given = emit_reshape(x, given, SHAPE(x, (int64_t)tensor_elements(given)));
+	return emit_positions(x, emit_slice(x, given, 0, 0, 1), tokens);
+}
+
 static void rotate(struct expansion *x, struct attention_terms *terms, struct tensor *positions)
 {
 	struct rotation rotation = {
 		.cos = optional_input(x, COSINES),
 		.sin = optional_input(x, SINES),
-		.positions = optional_input(x, POSITIONS) ?: positions,
+		.positions = positions,
 		.is_interleaved = int_attribute(x, "rotary_interleaved", 0),
 	};
 
@@ -171,7 +182,7 @@ static void expand_group_query(struct expansion *x)
 	terms.query = normalize_heads(x, terms.query, QUERY_NORM, "q_norm_epsilon");
 	terms.key = normalize_heads(x, terms.key, KEY_NORM, "k_norm_epsilon");
 	if (int_attribute(x, "do_rotary", 0))
-		rotate(x, &terms, positions);
+		rotate(x, &terms, given_positions(x, tokens, total == tokens) ?: positions);
 	terms.key = update_cache(x, x->in[PAST_KEY], terms.key, positions, total);
 	terms.value = update_cache(x, x->in[PAST_VALUE], terms.value, positions, total);
 	mask_keys(x, &terms, positions, counts);
