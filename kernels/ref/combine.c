@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "kernels/ref/combine.h"
 
-#include "kernels/half.h"
+#include "kernels/ref/real.h"
 
 /* A double holds enough of a float's sum or product that rounding it again does no harm. */
 static double combine_reals(enum combiner combiner, double total, double value)
@@ -20,7 +20,8 @@ static double combine_reals(enum combiner combiner, double total, double value)
 	}
 }
 
-static int64_t combine_integers(enum combiner combiner, int64_t total, int64_t value)
+static int64_t combine_integers(enum combiner combiner, enum number_type type, int64_t total,
+				int64_t value)
 {
 	switch (combiner) {
 	case COMBINE_ADD:
@@ -28,44 +29,28 @@ static int64_t combine_integers(enum combiner combiner, int64_t total, int64_t v
 	case COMBINE_MUL:
 		return (int64_t)((uint64_t)total * (uint64_t)value);
 	case COMBINE_MAX:
-		return MAX(total, value);
+		return number_key(type, total) < number_key(type, value) ? value : total;
 	case COMBINE_MIN:
-		return MIN(total, value);
+		return number_key(type, value) < number_key(type, total) ? value : total;
 	default:
 		return value;
 	}
 }
 
-static void combine_floats(enum combiner combiner, float *totals, const float *values, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		totals[i] = (float)combine_reals(combiner, totals[i], values[i]);
-}
-
-static void combine_halves(enum combiner combiner, uint16_t *totals, const uint16_t *values,
-			   size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		totals[i] = half_from_float((float)combine_reals(combiner, half_to_float(totals[i]),
-								 half_to_float(values[i])));
-}
-
 void ref_combine(enum combiner combiner, enum number_type type, void *totals, const void *values,
 		 size_t count)
 {
-	switch (type) {
-	case NUMBER_FLOAT32:
-		combine_floats(combiner, totals, values, count);
-		break;
-	case NUMBER_FLOAT16:
-		combine_halves(combiner, totals, values, count);
-		break;
-	default:
+	if (number_is_float(type)) {
 		for (size_t i = 0; i < count; i++)
-			number_store(type, totals, i,
-				     combine_integers(combiner, number_load(type, totals, i),
-						      number_load(type, values, i)));
+			real_store(type, totals, i,
+				   combine_reals(combiner, real_load(type, totals, i),
+						 real_load(type, values, i)));
+		return;
 	}
+	for (size_t i = 0; i < count; i++)
+		number_store(type, totals, i,
+			     combine_integers(combiner, type, number_load(type, totals, i),
+					      number_load(type, values, i)));
 }
 
 void ref_combine_windows(enum combiner combiner, enum number_type type, size_t element_bytes,

@@ -2,7 +2,7 @@
 # It uses libnpu.so through the public interface, and has its own copy of the importer.
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c ../import/*.c ../import/litert/*.c
-     ../util/flatbuffer.c)
+     ../util/flatbuffer.c ${PROJECT_SOURCE_DIR}/kernels/ref/real.c)
 add_library(npu_delegate SHARED ${sources} ../graph/refusals.c ../graph/tensor.c ../graph/types.c
                                 ../util/arena.c ../util/error.c ../util/memory.c
                                 ${PROJECT_SOURCE_DIR}/kernels/ref/real.c)

@@ -14,6 +14,13 @@ static int read_tensor(struct importer *importer, uint32_t number, struct source
 	return litert_read_tensor(translation_of(importer)->context, number, source);
 }
 
+static int read_sparsity(struct importer *importer, uint32_t number,
+			 struct source_sparsity *sparsity)
+{
+	litert_read_sparsity(&translation_of(importer)->context->tensors[number], sparsity);
+	return 0;
+}
+
 /* The tensor that is kept has the builder's number as its id. */
 static int add_tensor(struct importer *importer, const struct tensor *like, struct tensor **added)
 {
@@ -21,7 +28,9 @@ static int add_tensor(struct importer *importer, const struct tensor *like, stru
 	int number;
 
 	tensor_describe(like, &info);
-	info.flags |= NPU_TENSOR_BORROWED;
+	/* The weight cache knows what is borrowed by its address, and outlives the arena. */
+	if (like->shared_data)
+		info.flags |= NPU_TENSOR_BORROWED;
 	number = npu_builder_add_tensor(translation_of(importer)->builder, &info, like->data);
 	if (number < 0)
 		return from_library(number);
@@ -182,6 +191,7 @@ int translation_begin(struct translation *translation, const struct litert_conte
 {
 	static const struct importer_ops ops = {
 		.read_tensor = read_tensor,
+		.read_sparsity = read_sparsity,
 		.read_options = litert_read_options,
 		.add_tensor = add_tensor,
 		.add_input = add_input,
@@ -227,7 +237,7 @@ int translation_add(struct translation *translation, const struct operation *ope
 	if (operation->code == OP_DELEGATE)
 		return fail(-ENOTSUP, "an earlier delegate has it");
 	/* Those of other names are the application's, whatever ours are called. */
-	if (operation->code == OP_CUSTOM && strcmp(operation->name, BUILT_IN_CUSTOM_OPERATOR) != 0)
+	if (operation->code == OP_CUSTOM && !custom_operator_schema(operation->name))
 		return fail(-ENOTSUP, "it is a custom operator");
 	if (writes_fixed_tensor(translation->context, &operation->node))
 		return fail(-ENOTSUP, "it writes to a variable or a constant");

@@ -36,7 +36,7 @@ static void *keep(struct expansion *expansion, const void *data, size_t bytes)
 {
 	void *copy;
 
-	if (expansion->err)
+	if (expansion->err || !bytes)
 		return NULL;
 	copy = arena_copy(expansion->importer->arena, data, bytes);
 	if (!copy)
@@ -95,24 +95,33 @@ struct tensor *expansion_temporary_of(struct expansion *expansion, enum npu_type
 	return expansion_temporary(expansion, &(struct tensor){ .type = type });
 }
 
-struct tensor *expansion_add(struct expansion *expansion, const char *name, struct tensor *out,
-			     struct tensor *const *inputs, size_t input_count,
-			     const struct npu_param *params, size_t param_count)
+void expansion_add_with_outputs(struct expansion *expansion, const char *name,
+				struct tensor *const *outputs, size_t output_count,
+				struct tensor *const *inputs, size_t input_count,
+				const struct npu_param *params, size_t param_count)
 {
-	struct imported_operator added = {
+	const struct imported_operator added = {
 		.name = name,
 		.inputs = keep(expansion, inputs, input_count * sizeof(struct tensor *)),
 		.input_count = (uint32_t)input_count,
-		.output_count = 1,
+		.outputs = keep(expansion, outputs, output_count * sizeof(struct tensor *)),
+		.output_count = (uint32_t)output_count,
 		.params = params,
 		.param_count = param_count,
 	};
 
-	if (!out)
-		out = expansion_temporary(expansion, inputs[0]);
-	added.outputs = keep(expansion, &out, sizeof(struct tensor *));
 	if (!expansion->err)
 		expansion->err =
 			expansion->importer->ops->add_operator(expansion->importer, &added);
+}
+
+struct tensor *expansion_add(struct expansion *expansion, const char *name, struct tensor *out,
+			     struct tensor *const *inputs, size_t input_count,
+			     const struct npu_param *params, size_t param_count)
+{
+	if (!out)
+		out = expansion_temporary(expansion, inputs[0]);
+	expansion_add_with_outputs(expansion, name, &out, 1, inputs, input_count, params,
+				   param_count);
 	return expansion->err ? NULL : out;
 }

@@ -45,9 +45,24 @@ struct tensor *expansion_add(struct expansion *expansion, const char *name, stru
 			     struct tensor *const *inputs, size_t input_count,
 			     const struct npu_param *params, size_t param_count);
 
+void expansion_add_with_outputs(struct expansion *expansion, const char *name,
+				struct tensor *const *outputs, size_t output_count,
+				struct tensor *const *inputs, size_t input_count,
+				const struct npu_param *params, size_t param_count);
+
 /* For the schema's rows. */
 int expand_add_n(struct expansion *expansion);
-int expand_stablehlo_binary(struct expansion *expansion);
+int expand_basic_lstm(struct expansion *expansion);
+int expand_bidirectional_lstm(struct expansion *expansion);
+int expand_bidirectional_rnn(struct expansion *expansion);
+int expand_densify(struct expansion *expansion);
+int expand_lstm(struct expansion *expansion);
 int expand_reduce_window(struct expansion *expansion);
+int expand_rnn(struct expansion *expansion);
+int expand_sequence_lstm(struct expansion *expansion);
+int expand_sequence_rnn(struct expansion *expansion);
+int expand_stablehlo_binary(struct expansion *expansion);
+int expand_svdf(struct expansion *expansion);
+int expand_transpose_conv_bias(struct expansion *expansion);
 
 #endif

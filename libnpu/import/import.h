@@ -72,6 +72,7 @@ struct source_operator {
 	int32_t code;
 	int32_t version;
 	const char *name;
+	bool is_registered; /* a custom operator that the application has given the library */
 	struct source_array inputs, outputs, intermediates;
 	const void *options; /* for read_options() */
 	const void *custom_options;
@@ -82,8 +83,7 @@ struct source_operator {
 struct option_value {
 	bool is_present;
 	double number; /* a type is the schema's TensorType, and bytes give their count */
-	struct source_array
-		list; /* of 64-bit numbers, unless it is an OPTION_LIST or OPTION_FLOATS */
+	struct source_array list; /* of 64-bit numbers, if its kind says so */
 	struct source_region region;
 };
 
@@ -99,6 +99,7 @@ struct imported_operator {
 };
 
 struct importer;
+struct source_sparsity;
 
 /* The subgraph that a composite stands for. */
 struct source_decomposition {
@@ -111,10 +112,13 @@ struct source_decomposition {
 struct importer_ops {
 	int (*read_tensor)(struct importer *importer, uint32_t number,
 			   struct source_tensor *source);
+	int (*read_sparsity)(struct importer *importer, uint32_t number,
+			     struct source_sparsity *sparsity);
 	/* Gives a value for each of the schema's options. They start as absent. */
 	int (*read_options)(struct importer *importer, const struct source_operator *source,
 			    const struct operator_schema *schema, struct option_value *values);
 
+	/* A constant has shared_data if that is the source's own, and not in the arena. */
 	int (*add_tensor)(struct importer *importer, const struct tensor *like,
 			  struct tensor **added);
 	/* Optional: for a tensor that is no constant, and is read before any operator writes it. */
@@ -124,6 +128,9 @@ struct importer_ops {
 	/* Calls import_decomposition(), while read_tensor() reads the decomposition's tensors. */
 	int (*add_composite)(struct importer *importer, const struct source_operator *source,
 			     const struct imported_operator *composite);
+	/* Only for a source whose read_options() takes an OPTION_BRANCHES. */
+	int (*add_case)(struct importer *importer, const struct imported_operator *imported,
+			struct source_array subgraphs);
 };
 
 struct importer {
@@ -132,6 +139,7 @@ struct importer {
 	struct tensor **tensors; /* by the source's number; NULL until first named */
 	uint32_t tensor_count;
 	uint32_t depth; /* of composites within composites */
+	size_t sparse_bytes, dense_bytes; /* of the sparse tensors so far: as stored, and as kept */
 	struct refusals refusals;
 };
 

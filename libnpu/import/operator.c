@@ -38,15 +38,18 @@ static int refuse_operator(struct import *import)
 
 static int find_schema(struct import *import)
 {
-	static const struct operator_schema custom = { .max_version = 1 };
+	static const struct operator_schema registered;
 	const struct source_operator *source = import->source;
 
-	import->schema = source->code == OP_CUSTOM ? &custom : operator_schema(source->code);
+	/* The versions of the application's operators are its own affair. */
+	if (source->is_registered) {
+		import->schema = &registered;
+		return 0;
+	}
+	import->schema = source->code == OP_CUSTOM ? custom_operator_schema(source->name) :
+						     operator_schema(source->code);
 	if (!import->schema)
 		return refuse_operator(import);
-	/* The versions of the application's operators are its own affair. */
-	if (source->code == OP_CUSTOM && strcmp(source->name, BUILT_IN_CUSTOM_OPERATOR) != 0)
-		return 0;
 	if (source->version <= import->schema->max_version)
 		return 0;
 	refusals_add(&import->importer->refusals, "%s version %d", source->name, source->version);
@@ -281,6 +284,30 @@ static int import_option(struct import *import, const struct option *option,
 	}
 }
 
+/* They become parameters, so the operator is then like any of TFLite's own. */
+static int read_custom_options(struct import *import)
+{
+	struct imported_operator *result = &import->result;
+	const struct source_array words = {
+		.data = result->custom_options,
+		.count = (uint32_t)MIN(result->custom_options_bytes / sizeof(int32_t), MAX_OPTIONS),
+	};
+
+	for (uint32_t i = 0; import->schema->options[i].kind; i++) {
+		const struct option *option = &import->schema->options[i];
+
+		if (i == words.count)
+			return fail(-EINVAL, "its options end before %s", option->name);
+		import->values[i].is_present = true;
+		import->values[i].number =
+			(double)source_int(words, i) - (option->kind == OPTION_SHIFTED_ENUM);
+	}
+	result->is_custom = false;
+	result->custom_options = NULL;
+	result->custom_options_bytes = 0;
+	return 0;
+}
+
 static int import_options(struct import *import)
 {
 	const struct option *options = import->schema->options;
@@ -289,7 +316,11 @@ static int import_options(struct import *import)
 
 	if (!options)
 		return 0;
-	err = importer->ops->read_options(importer, import->source, import->schema, import->values);
+	if (import->result.is_custom)
+		err = read_custom_options(import);
+	else
+		err = importer->ops->read_options(importer, import->source, import->schema,
+						  import->values);
 	if (err)
 		return err;
 	for (size_t i = 0; options[i].kind; i++) {
@@ -345,6 +376,8 @@ int import_operator(struct importer *importer, const struct source_operator *sou
 		return -ENOTSUP;
 	if (source->code == OP_STABLEHLO_COMPOSITE)
 		return importer->ops->add_composite(importer, source, &import.result);
+	if (source->code == OP_STABLEHLO_CASE)
+		return importer->ops->add_case(importer, &import.result, import.values[0].list);
 	if (import.schema->expand)
 		return import.schema->expand(&(struct expansion){
 			.importer = importer, .source = source, .from = &import.result });

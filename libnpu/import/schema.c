@@ -34,6 +34,11 @@
 #define SUM_OPTIONS ENUM(activation, 0), BOOL(pot_scale_int16, 1)
 #define WINDOW_OPTIONS SHIFTED_ENUM(padding, 0), INT(stride_w, 1), INT(stride_h, 2)
 #define POOL_OPTIONS WINDOW_OPTIONS, INT(filter_w, 3), INT(filter_h, 4), ENUM(activation, 5)
+#define VOLUME_OPTIONS                                                                  \
+	SHIFTED_ENUM(padding, 0), INT(stride_w, 2), INT(stride_h, 3), INT(stride_d, 1), \
+		INT(dilation_w, 6), INT(dilation_h, 7), INT(dilation_d, 5), ENUM(activation, 4)
+#define LSTM_OPTIONS ENUM(activation, 0), FLOAT(cell_clip, 1), FLOAT(proj_clip, 2)
+#define SEQUENCE_RNN_OPTIONS BOOL(time_major, 0), ENUM(activation, 1)
 
 static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_ABS] = { .max_version = 5 },
@@ -47,6 +52,14 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_BATCH_MATMUL] = { .max_version = 5,
 			      OPTIONS(101, BOOL(adj_x, 0), BOOL(adj_y, 1), ASYMMETRIC(2)) },
 	[OP_BATCH_TO_SPACE_ND] = { .max_version = 4 },
+	[OP_BIDIRECTIONAL_SEQUENCE_LSTM] = { .max_version = 3,
+					     .expand = expand_bidirectional_lstm,
+					     OPTIONS(69, LSTM_OPTIONS, BOOL(merge_outputs, 3),
+						     BOOL(time_major, 4), ASYMMETRIC(5)) },
+	[OP_BIDIRECTIONAL_SEQUENCE_RNN] = { .max_version = 3,
+					    .expand = expand_bidirectional_rnn,
+					    OPTIONS(70, SEQUENCE_RNN_OPTIONS,
+						    BOOL(merge_outputs, 2), ASYMMETRIC(3)) },
 	[OP_BITCAST] = { .max_version = 1 },
 	[OP_BITWISE_XOR] = { .max_version = 1 },
 	[OP_BROADCAST_ARGS] = { .max_version = 1 },
@@ -63,12 +76,11 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_CONV_2D] = { .max_version = 8,
 			 OPTIONS(1, WINDOW_OPTIONS, ENUM(activation, 3), INT(dilation_w, 4),
 				 INT(dilation_h, 5), TYPE(quantized_bias_type, 6)) },
-	[OP_CONV_3D] = { .max_version = 1,
-			 OPTIONS(106, SHIFTED_ENUM(padding, 0), INT(stride_w, 2), INT(stride_h, 3),
-				 INT(stride_d, 1), INT(dilation_w, 6), INT(dilation_h, 7),
-				 INT(dilation_d, 5), ENUM(activation, 4)) },
+	[OP_CONV_3D] = { .max_version = 1, OPTIONS(106, VOLUME_OPTIONS) },
+	[OP_CONV_3D_TRANSPOSE] = { .max_version = 1, OPTIONS(106, VOLUME_OPTIONS) },
 	[OP_COS] = { .max_version = 2 },
 	[OP_CUMSUM] = { .max_version = 1, OPTIONS(102, BOOL(exclusive, 0), BOOL(reverse, 1)) },
+	[OP_DENSIFY] = { .max_version = 1, .expand = expand_densify },
 	[OP_DEPTHWISE_CONV_2D] = { .max_version = 7,
 				   OPTIONS(2, WINDOW_OPTIONS, IGNORED(INT, depth_multiplier, 3),
 					   ENUM(activation, 4), INT(dilation_w, 5),
@@ -80,6 +92,7 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_DYNAMIC_UPDATE_SLICE] = { .max_version = 6 },
 	[OP_ELU] = { .max_version = 1 },
 	[OP_EMBEDDING_LOOKUP] = { .max_version = 6 },
+	[OP_EMBEDDING_LOOKUP_SPARSE] = { .max_version = 1, OPTIONS(20, ENUM(combiner, 0)) },
 	[OP_EQUAL] = { .max_version = 5 },
 	[OP_EXP] = { .max_version = 2 },
 	[OP_EXPAND_DIMS] = { .max_version = 1 },
@@ -119,6 +132,10 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_LOGICAL_OR] = { .max_version = 1 },
 	[OP_LOGISTIC] = { .max_version = 3 },
 	[OP_LOG_SOFTMAX] = { .max_version = 2 },
+	[OP_LSTM] = { .max_version = 4,
+		      .first_intermediate = 24,
+		      .expand = expand_lstm,
+		      OPTIONS(14, LSTM_OPTIONS, ENUM(kernel_type, 3), ASYMMETRIC(4)) },
 	[OP_MATRIX_DIAG] = { .max_version = 1 },
 	[OP_MATRIX_SET_DIAG] = { .max_version = 1 },
 	[OP_MAXIMUM] = { .max_version = 4 },
@@ -164,6 +181,9 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_REVERSE_V2] = { .max_version = 4 },
 	[OP_RFFT2D] = { .max_version = 1 },
 	[OP_RIGHT_SHIFT] = { .max_version = 1 },
+	[OP_RNN] = { .max_version = 3,
+		     .expand = expand_rnn,
+		     OPTIONS(7, ENUM(activation, 0), ASYMMETRIC(1)) },
 	[OP_ROUND] = { .max_version = 1 },
 	[OP_RSQRT] = { .max_version = 3 },
 	[OP_SCATTER_ND] = { .max_version = 1 },
@@ -187,6 +207,9 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 	[OP_SQUEEZE] = { .max_version = 2, OPTIONS(30, LIST(squeeze_dims, 0)) },
 	[OP_STABLEHLO_ADD] = { .max_version = 1, .expand = expand_stablehlo_binary },
 	[OP_STABLEHLO_AND] = { .max_version = 1, .expand = expand_stablehlo_binary },
+	[OP_STABLEHLO_CASE] = { .max_version = 1,
+				OPTIONS(SECOND_UNION + 23,
+					IGNORED(BRANCHES, branch_subgraph_indices, 0)) },
 	[OP_STABLEHLO_COMPOSITE] = { .max_version = 1 },
 	[OP_STABLEHLO_GATHER] = { .max_version = 1,
 				  OPTIONS(SECOND_UNION + 16, LONG_LIST(offset_dims, 0),
@@ -223,6 +246,9 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 				       INT(shrink_axis_mask, 4), BOOL(offset, 5)) },
 	[OP_SUB] = { .max_version = 5, OPTIONS(28, SUM_OPTIONS) },
 	[OP_SUM] = { .max_version = 2, OPTIONS(27, BOOL(keep_dims, 0)) },
+	[OP_SVDF] = { .max_version = 4,
+		      .expand = expand_svdf,
+		      OPTIONS(6, INT(rank, 0), ENUM(activation, 1), ASYMMETRIC(2)) },
 	[OP_TANH] = { .max_version = 3 },
 	[OP_TILE] = { .max_version = 3 },
 	[OP_TOPK_V2] = { .max_version = 3 },
@@ -232,11 +258,14 @@ static const struct operator_schema operators[OP_TFLITE_COUNT] = {
 					TYPE(quantized_bias_type, 4)) },
 	[OP_UNIDIRECTIONAL_SEQUENCE_LSTM] = { .max_version = 4,
 					      .first_intermediate = 24,
-					      OPTIONS(71, ENUM(activation, 0), FLOAT(cell_clip, 1),
-						      FLOAT(proj_clip, 2), BOOL(time_major, 3),
+					      .expand = expand_sequence_lstm,
+					      OPTIONS(71, LSTM_OPTIONS, BOOL(time_major, 3),
 						      ASYMMETRIC(4),
 						      IGNORED(BOOL, diagonal_recurrent_tensors,
 							      5)) },
+	[OP_UNIDIRECTIONAL_SEQUENCE_RNN] = { .max_version = 3,
+					     .expand = expand_sequence_rnn,
+					     OPTIONS(31, SEQUENCE_RNN_OPTIONS, ASYMMETRIC(2)) },
 	[OP_UNIQUE] = { .max_version = 1, OPTIONS(80, IGNORED(TYPE, idx_out_type, 0)) },
 	[OP_UNPACK] = { .max_version = 6, OPTIONS(64, IGNORED(INT, num, 0), INT(axis, 1)) },
 	[OP_UNSORTED_SEGMENT_MAX] = { .max_version = 1 },
@@ -256,6 +285,25 @@ const struct operator_schema *operator_schema(int32_t code)
 	if ((uint32_t)code >= OP_TFLITE_COUNT || !operators[code].max_version)
 		return NULL;
 	return &operators[code];
+}
+
+static const struct {
+	const char *name;
+	struct operator_schema schema;
+} custom_operators[] = {
+	{ "TFLite_Detection_PostProcess", { .max_version = 1 } },
+	{ "Convolution2DTransposeBias",
+	  { .max_version = 1, .expand = expand_transpose_conv_bias, OPTIONS(0, WINDOW_OPTIONS) } },
+	{ "MaxPoolingWithArgmax2D", { .max_version = 1, OPTIONS(0, POOL_OPTIONS) } },
+	{ "MaxUnpooling2D", { .max_version = 1, OPTIONS(0, POOL_OPTIONS) } },
+};
+
+const struct operator_schema *custom_operator_schema(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(custom_operators); i++)
+		if (!strcmp(custom_operators[i].name, name))
+			return &custom_operators[i].schema;
+	return NULL;
 }
 
 #define OP_CODE_NAME(name) #name,

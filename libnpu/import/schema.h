@@ -9,9 +9,6 @@
 
 #define MAX_OPTIONS 8
 
-/* The one custom operator that files expect a runtime to have. */
-#define BUILT_IN_CUSTOM_OPERATOR "TFLite_Detection_PostProcess"
-
 /* How an option is stored: in a file, and in LiteRT's struct. */
 enum option_kind {
 	OPTION_END,
@@ -31,6 +28,7 @@ enum option_kind {
 	OPTION_REGION, /* the number of a subgraph whose one operator combines two elements */
 	OPTION_BYTES, /* a vector; a pointer to it and a count */
 	OPTION_SUBGRAPH, /* an int; out of a delegate's reach */
+	OPTION_BRANCHES, /* a vector of those; out of reach */
 	OPTION_VARIABLE, /* a container's name, and its own in the next field; out of reach */
 };
 
@@ -67,6 +65,12 @@ struct operator_schema {
 
 /* NULL if the operator is not imported. */
 const struct operator_schema *operator_schema(int32_t code);
+
+/*
+ * The same for the custom operators that files expect a runtime to have. If one has options here,
+ * its own are their 32-bit values, as in LiteRT's structs. If not, its row reads a FlexBuffer.
+ */
+const struct operator_schema *custom_operator_schema(const char *name);
 
 /* NULL for a code that is newer than the library. */
 const char *builtin_operator_name(int32_t code);

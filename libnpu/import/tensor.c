@@ -2,7 +2,7 @@
 /* Imports a tensor: its type, shape, quantisation and data. */
 #include <stdio.h>
 
-#include "import/import.h"
+#include "import/sparse.h"
 #include "kernels/macros.h"
 
 static int refuse(struct importer *importer, const char *name, const char *kind)
@@ -36,8 +36,9 @@ static int check_kind(struct importer *importer, const struct source_tensor *sou
 		err = refuse(importer, source->name, "computed int4 or int2");
 	if (source->has_other_quant)
 		err = refuse(importer, source->name, "multi-axis or custom-quantised");
-	if (source->is_sparse)
-		err = refuse(importer, source->name, "sparse");
+	if (source->is_sparse &&
+	    (source->is_variable || source->blocks.is_present || type_traits(*type)->bits < 8))
+		err = refuse(importer, source->name, "sparse variable, block-wise, int4 or int2");
 	if (source->is_external)
 		err = refuse(importer, source->name, "separately stored (external_buffer)");
 	return err;
@@ -138,7 +139,7 @@ static int import_blocks(struct importer *importer, const struct source_tensor *
 	if (!type_is_in(quant->block_scale_type, TYPES_BLOCK_SCALE))
 		return fail(-EINVAL, "the block scales of '%s' are %s, not float16 or float32",
 			    tensor->name, npu_type_name(quant->block_scale_type));
-	if (scales.bytes != tensor_block_scale_bytes(tensor))
+	if (scales.is_sparse || scales.bytes != tensor_block_scale_bytes(tensor))
 		return fail(
 			-EINVAL,
 			"tensor '%s' of shape %s has %zu blocks of %d, and %zu bytes of %s scales",
@@ -156,10 +157,12 @@ static int import_data(const struct source_tensor *source, struct tensor *tensor
 			    "tensor '%s' of shape %s needs %zu bytes, and its buffer has %zu",
 			    tensor->name, shape_text(&tensor->shape).text, tensor_bytes(tensor),
 			    source->bytes);
-	if (tensor->is_state)
+	if (tensor->is_state) {
 		tensor->initial = source->data;
-	else
-		tensor->data = source->data;
+		return 0;
+	}
+	tensor->data = source->data;
+	tensor->shared_data = source->data;
 	return 0;
 }
 
@@ -183,6 +186,8 @@ static int describe(struct importer *importer, uint32_t number, struct tensor *t
 		err = import_quant(importer->arena, &source, tensor);
 	if (err)
 		return err;
+	if (source.is_sparse)
+		return import_sparse_data(importer, number, &source, tensor);
 	return import_data(&source, tensor);
 }
 
@@ -204,7 +209,7 @@ static int add_tensor(struct importer *importer, uint32_t number, enum tensor_us
 		return err;
 	/* What the application writes wins over a buffer that a converter left behind. */
 	if (use == TENSOR_GIVEN)
-		tensor.data = NULL;
+		tensor.data = tensor.shared_data = NULL;
 	if (use == TENSOR_READ && !tensor.data) {
 		if (importer->ops->add_input && !importer->depth)
 			return importer->ops->add_input(importer, number, &tensor, added);

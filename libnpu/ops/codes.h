@@ -75,6 +75,8 @@ enum op_code {
 	OP_LOG1P,
 	/* Custom operators that are built in; files name them by their row's name. */
 	OP_DETECTION_POSTPROCESS = 1000,
+	OP_ARGMAX_POOL,
+	OP_UNPOOL,
 	/* The library's own. */
 	OP_COPY = 2000,
 	OP_SPLICE,
@@ -99,6 +101,7 @@ enum op_code {
 	OP_NOISE,
 	OP_COMPOUND, /* any that has expand(); none has a row in the table */
 	OP_TABLE,
+	OP_LSTM_CELL,
 };
 
 #endif

@@ -15,7 +15,7 @@ struct lookup lookup_of(const struct tensor *table, const struct tensor *indices
 	};
 }
 
-static int fail_index(const struct op_call *call, uint32_t input, size_t place, const struct tensor *table)
+int fail_index(const struct op_call *call, uint32_t input, size_t place, const struct tensor *table)
 {
 	return fail(-EINVAL, "index %" PRId64 ", element %zu of '%s', is out of range for '%s' %s",
 		    call_operand_at(call, input, place), place, call->node->inputs[input]->name,
@@ -47,7 +47,7 @@ int check_reduction(const struct tensor *tensor, int32_t reduction)
 
 	if (err || reduction == COMBINE_REPLACE)
 		return err;
-	return check_type(tensor, TYPES_COMBINABLE);
+	return check_type(tensor, TYPES_COMBINABLE | TYPES_HALF);
 }
 
 int check_index_vectors(const struct tensor *table, const struct tensor *indices, int32_t batch)
@@ -133,7 +133,8 @@ int check_element_indices(const struct tensor *table, const struct tensor *indic
 		return err;
 	for (uint32_t i = 0; i < rank; i++)
 		if (i != axis_resolve(axis, rank) && indices->shape.dims[i] > table->shape.dims[i])
-			return fail(-EINVAL, "indices '%s' %s are longer than '%s' %s along axis %u",
+			return fail(-EINVAL,
+				    "indices '%s' %s are longer than '%s' %s along axis %u",
 				    indices->name, shape_text(&indices->shape).text, table->name,
 				    shape_text(&table->shape).text, i);
 	return 0;

@@ -6,7 +6,7 @@
 #include "kernels/ref/lookup.h"
 #include "ops/geometry.h"
 
-#define TYPES_COMBINABLE (TYPES_NUMBER | TYPE_BIT(FLOAT16) | TYPE_BIT(BOOL))
+#define TYPES_COMBINABLE (TYPES_ARITHMETIC | TYPE_BIT(BOOL))
 
 /* By slices: the table's axes [first, end) are indexed by the indices' [batch, lookup_end). */
 struct slice_axes {
@@ -48,6 +48,10 @@ struct lookup windows_lookup(const struct tensor *table, const struct tensor *in
 
 /* A lookup with no axes yet. */
 struct lookup lookup_of(const struct tensor *table, const struct tensor *indices);
+
+/* The error of a run whose input holds a bad index at that place. */
+int fail_index(const struct op_call *call, uint32_t input, size_t place,
+	       const struct tensor *table);
 
 /* From input 0 to the output, by the indices in input 1. */
 int call_gather(const struct op_call *call, const struct lookup *lookup);

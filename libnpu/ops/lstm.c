@@ -10,6 +10,7 @@
 #include "ops/family.h"
 #include "ops/operand.h"
 #include "ops/quant.h"
+#include "ops/state.h"
 
 /* After the real inputs come those that only give scales: the gates', then the hidden value's. */
 #define LSTM_GATE_SCALES LSTM_TENSORS
@@ -141,21 +142,8 @@ static int check_projection(const struct node *node, const struct ref_lstm *lstm
 static int check_state(const struct node *node, uint32_t index, uint32_t integer_type,
 		       size_t batches, size_t width)
 {
-	struct tensor *state = node->inputs[index];
-	const size_t elements = batches * width;
-
-	if (!state->is_state)
-		return fail(-EINVAL, "tensor '%s' must be state", state->name);
-	/* State that is this node's alone, and starts from zeros, follows the batch. */
-	if (state->reader_count == 1 && !state->is_output && !state->initial &&
-	    state->shape.rank == 2 && tensor_channels(state) == width) {
-		state->shape.dims[0] = (int32_t)batches;
-		if (tensor_check_shape(state))
-			return -E2BIG;
-	}
-	return check_type(state, is_integer(node) ? integer_type : TYPE_BIT(FLOAT32)) ?:
-		       check_elements(state, elements)				      ?:
-		       check_real(state);
+	return infer_state(node->inputs[index], is_integer(node) ? integer_type : TYPE_BIT(FLOAT32),
+			   batches, width);
 }
 
 /* It may state any type, so its type does not bound its zero point. */

@@ -60,8 +60,8 @@ static int check_types(const struct node *node)
 	if (type == NPU_TYPE_FLOAT32) {
 		weights |= code == OP_CONV_3D ? 0 : TYPES_NARROW | TYPE_BIT(FLOAT16);
 		biases = TYPE_BIT(FLOAT32);
-	} else if (type == NPU_TYPE_INT16 && code != OP_BATCH_MATMUL) {
-		weights = TYPE_BIT(INT8);
+	} else if (type == NPU_TYPE_INT16) {
+		weights = TYPE_BIT(INT8) | (code == OP_BATCH_MATMUL ? TYPE_BIT(INT16) : 0);
 		biases = TYPES_INDEX;
 	} else if (type == NPU_TYPE_INT8 && code == OP_BATCH_MATMUL) {
 		out |= TYPE_BIT(INT32);

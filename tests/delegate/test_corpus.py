@@ -12,11 +12,10 @@ from cases import (
     CORPUS,
     ROOT,
     TRANSFORMERS,
-    elementwise_cases,
     encoders,
     for_each,
+    operator_cases,
     recorded_models,
-    weight_cases,
 )
 from runtime import check, run
 
@@ -69,13 +68,8 @@ def check_in_one_partition(runtime, case):
     assert not runtime.left() and len(runtime.plans()) == 1
 
 
-@for_each(elementwise_cases(), CASES)
-def test_elementwise_operators(runtime, case):
-    check_in_one_partition(runtime, case)
-
-
-@for_each(weight_cases(), CASES)
-def test_a_layer_with_quantised_weights(runtime, case):
+@for_each(operator_cases(shapes_follow_data=False), CASES)
+def test_an_operator_case(runtime, case):
     check_in_one_partition(runtime, case)
 
 

@@ -12,7 +12,8 @@ from writer import write_model
 LIBRARY = Library(ROOT / "build/lib/libnpu.so")
 GENERATORS = load_generators()
 INT32 = 2  # in the schema
-CONTROL = {"WHILE", "IF", "CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"}
+CONTROL = {"WHILE", "IF", "STABLEHLO_CASE", "CALL_ONCE"}
+CONTROL |= {"VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"}
 # The names of the cases that libnpu refuses. Any other refusal means that an operator was lost.
 EXPECTED_REFUSALS: set[str] = set()
 

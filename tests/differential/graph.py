@@ -23,6 +23,16 @@ class Quant:
     block_length: int = 0
 
 
+@dataclass(frozen=True)
+class Sparsity:
+    """For each level its length, or its segments and indices; and the values that are stored."""
+
+    order: Sequence[int]
+    block_map: Sequence[int]
+    levels: Sequence[Any]
+    values: Any
+
+
 @dataclass(eq=False)
 class Tensor:
     dtype: str
@@ -31,6 +41,7 @@ class Tensor:
     value: Any = None  # always known for an input or a constant
     is_constant: bool = False
     is_variable: bool = False
+    sparsity: Sparsity | None = None
 
 
 class Options:
@@ -46,7 +57,7 @@ class Operator:
     name: str
     inputs: Sequence[Tensor | None]
     outputs: Sequence[Tensor]
-    options: Options | dict[str, Any] | None  # a custom operator has a dict
+    options: Options | dict[str, Any] | bytes | None  # a custom operator has a dict or bytes
     version: int
     intermediates: Sequence[Tensor]
 
@@ -97,7 +108,7 @@ class Graph:
         name: str,
         inputs: Sequence[Tensor | None],
         outputs: Tensor | Sequence[Tensor],
-        options: Options | dict[str, Any] | None = None,
+        options: Options | dict[str, Any] | bytes | None = None,
         version: int = 1,
         intermediates: Sequence[Tensor] = (),
     ) -> Any:

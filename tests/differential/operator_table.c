@@ -83,7 +83,7 @@ int main(void)
 	fputs(introduction, stdout);
 	for (size_t i = 0; (op = op_at(i)); i++) {
 		/* The rest are made by the passes alone. */
-		if (op->code > OP_DETECTION_POSTPROCESS)
+		if (op->code >= OP_COPY)
 			continue;
 		printf("| `%s` |", op->name);
 		print_count(op->min_inputs, op->max_inputs);

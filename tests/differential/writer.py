@@ -8,16 +8,20 @@ import flatbuffers
 import numpy as np
 import tflite
 from flatbuffers import flexbuffers
-from graph import SUB_BYTE_BITS, Graph, Operator, Options, Quant, Tensor, constant
+from graph import SUB_BYTE_BITS, Graph, Operator, Options, Quant, Sparsity, Tensor, constant
 
 SCHEMA_VERSION = 3
 BUFFER_ALIGNMENT = 16
 # What is newer than the tflite package's schema.
 INT2 = 19
 BLOCKWISE_QUANTIZATION = 2
+STABLEHLO_CASE, STABLEHLO_CASE_OPTIONS = 209, 23
+OPERATOR_CODES = {**vars(tflite.BuiltinOperator), "STABLEHLO_CASE": STABLEHLO_CASE}
 
 
 def stored_values(tensor: Tensor) -> Any:
+    if tensor.sparsity:
+        return tensor.sparsity.values
     if not (bits := SUB_BYTE_BITS.get(tensor.dtype)):
         return tensor.value
     fields = np.unpackbits(tensor.value.view("u1").reshape(-1, 1), 1, bits, "little")
@@ -73,6 +77,24 @@ class Writer:
             quantized_dimension=quant.axis,
         )
 
+    def level(self, level: Any) -> int:
+        if isinstance(level, int):
+            return self.table("DimensionMetadata", dense_size=level)
+        fields = {"format": tflite.DimensionType.SPARSE_CSR}
+        for name, numbers in zip(("array_segments", "array_indices"), level, strict=True):
+            kind = f"{numbers.dtype.name.title()}Vector"
+            fields[f"{name}_type"] = getattr(tflite.SparseIndexVector, kind)
+            fields[name] = self.table(kind, values=self.vector(numbers, numbers.dtype.name))
+        return self.table("DimensionMetadata", **fields)
+
+    def sparsity(self, sparsity: Sparsity) -> int:
+        return self.table(
+            "SparsityParameters",
+            traversal_order=self.vector(sparsity.order),
+            block_map=self.vector(sparsity.block_map) if sparsity.block_map else None,
+            dim_metadata=self.tables([self.level(level) for level in sparsity.levels]),
+        )
+
     def tensors(self, tensors: list[Tensor]) -> int:
         """The list grows by the tensors of block scales."""
         return self.tables([self.tensor(tensors, index) for index, _ in enumerate(tensors)])
@@ -89,6 +111,7 @@ class Writer:
             buffer=self.buffer(stored_values(tensor)) if tensor.is_constant else 0,
             quantization=self.quant(tensor.quant, tensors) if tensor.quant else None,
             is_variable=tensor.is_variable,
+            sparsity=self.sparsity(tensor.sparsity) if tensor.sparsity else None,
         )
 
     def option(self, value: Any) -> Any:
@@ -100,12 +123,19 @@ class Writer:
             return self.builder.CreateString(value)
         return self.vector(value) if isinstance(value, list | tuple) else value
 
-    def options(self, options: Options | dict[str, Any] | None) -> dict[str, int]:
+    def options(self, options: Options | dict[str, Any] | bytes | None) -> dict[str, int]:
         if isinstance(options, dict):
-            return {"custom_options": self.builder.CreateByteVector(flexbuffers.Dumps(options))}
+            options = bytes(flexbuffers.Dumps(options))
+        if isinstance(options, bytes):
+            return {"custom_options": self.builder.CreateByteVector(options)}
         if options is None:
             return {}
         fields = {name: self.option(value) for name, value in options.fields.items()}
+        if options.table == "StablehloCaseOptions":
+            self.builder.StartObject(1)
+            self.builder.PrependUOffsetTRelativeSlot(0, fields["branch_subgraph_indices"], 0)
+            table = self.builder.EndObject()
+            return {"builtin_options2_type": STABLEHLO_CASE_OPTIONS, "builtin_options2": table}
         suffix = "" if hasattr(tflite.BuiltinOptions, options.table) else "2"
         union = getattr(tflite, f"BuiltinOptions{suffix}")
         return {
@@ -114,8 +144,8 @@ class Writer:
         }
 
     def code(self, name: str, version: int) -> int:
-        is_custom = not hasattr(tflite.BuiltinOperator, name)
-        code = getattr(tflite.BuiltinOperator, "CUSTOM" if is_custom else name)
+        is_custom = name not in OPERATOR_CODES
+        code = OPERATOR_CODES["CUSTOM" if is_custom else name]
         return self.table(
             "OperatorCode",
             builtin_code=code,

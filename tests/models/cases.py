@@ -80,18 +80,14 @@ def recorded_models(home=CORPUS):
     return [Recorded(path.parent.name, home) for path in sorted(home.glob("*/model.tflite"))]
 
 
-def named_cases(*names):
-    return [Recorded(name, CASES) for name in names if CASES.exists()]
+def operator_cases(shapes_follow_data):
+    named = ("where_dynamic_f32", "while_growing_f32")
+    return [case for case in recorded_models(CASES) if (case.name in named) == shapes_follow_data]
 
 
 def weight_cases():
     """Single layers, with sub-byte weights or a table of embeddings."""
     marks = ("_int4_", "_int2_", "embedding_lookup_")
-    return [case for case in recorded_models(CASES) if any(mark in case.name for mark in marks)]
-
-
-def elementwise_cases():
-    marks = ("_f16", "div_", "sqrt_", "sign_", "rfft_")
     return [case for case in recorded_models(CASES) if any(mark in case.name for mark in marks)]
 
 

@@ -46,15 +46,22 @@ def targets(config):
     return result
 
 
+def without_strict(options):
+    return [option for option in options if option != "--strict"]
+
+
 def pytest_generate_tests(metafunc):
     chosen = list(targets(metafunc.config).items())
     if metafunc.definition.get_closest_marker("one_target"):
         chosen = chosen[-1:]
+    if metafunc.definition.get_closest_marker("may_fall_back"):
+        chosen = [(name, without_strict(options)) for name, options in chosen]
     metafunc.parametrize("target", [pytest.param(options, id=name) for name, options in chosen])
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "one_target: run on the fastest target only")
+    config.addinivalue_line("markers", "may_fall_back: the target need only come first")
 
 
 def script_line(item, folder):

@@ -8,13 +8,11 @@ from cases import (
     TRANSFORMERS,
     Batch,
     HeldOutDigits,
-    elementwise_cases,
     encoders,
     for_each,
-    named_cases,
+    operator_cases,
     photos,
     recorded_models,
-    weight_cases,
 )
 
 
@@ -30,7 +28,8 @@ def check_outputs(case, result):
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
         if expected.dtype.kind == "f":
             tolerance = 2e-3 if expected.dtype == np.float16 else 1e-4
-            assert np.abs(actual - expected).max() <= tolerance * np.abs(expected).max(), path.name
+            error = np.abs(actual.astype(float) - expected).max()
+            assert error <= tolerance * float(np.abs(expected).max()), path.name
         else:
             np.testing.assert_array_equal(actual, expected, path.name)
 
@@ -40,18 +39,14 @@ def test_corpus(case, result):
     check_outputs(case, result)
 
 
-@for_each(named_cases("where_dynamic_f32", "nms_padded_f32", "while_growing_f32"), CASES)
-def test_shapes_from_data(case, result):
+@for_each(operator_cases(shapes_follow_data=False), CASES)
+def test_operator_case(case, result):
     check_outputs(case, result)
 
 
-@for_each(elementwise_cases(), CASES)
-def test_elementwise(case, result):
-    check_outputs(case, result)
-
-
-@for_each(weight_cases(), CASES)
-def test_weights(case, result):
+@pytest.mark.may_fall_back
+@for_each(operator_cases(shapes_follow_data=True), CASES)
+def test_operator_case_with_shapes_from_data(case, result):
     check_outputs(case, result)
 
 

@@ -270,10 +270,10 @@ static void the_importer_and_the_operator_table_agree(void **state)
 		const struct operator_schema *schema = operator_schema(code);
 		const struct op *op = op_by_code((enum op_code)code);
 
-		/* A composite is imported as its decomposition. */
+		/* Some are imported as other operators. */
 		if (!op && schema && schema->expand)
 			continue;
-		if (!op != !schema && code != OP_STABLEHLO_COMPOSITE)
+		if (!op != !schema && code != OP_STABLEHLO_COMPOSITE && code != OP_STABLEHLO_CASE)
 			fail_msg("%s needs a row in both ops/ and import/schema.c",
 				 builtin_operator_name(code));
 		if (!op || !schema)

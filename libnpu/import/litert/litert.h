@@ -85,6 +85,18 @@ struct litert_blockwise {
 	int32_t length;
 };
 
+struct litert_level {
+	int format; /* 0 if dense */
+	int dense_size;
+	const struct litert_ints *segments, *indices;
+};
+
+struct litert_sparsity {
+	const struct litert_ints *order, *block_map;
+	const struct litert_level *levels;
+	int level_count;
+};
+
 struct litert_tensor {
 	int type;
 	void *data;
@@ -106,7 +118,7 @@ struct litert_tensor {
 			const struct litert_blockwise *blockwise;
 		};
 	} quant;
-	const void *sparsity;
+	const struct litert_sparsity *sparsity;
 	/* As dims, with -1 where open; NULL or empty if none is. */
 	const struct litert_ints *signature;
 };

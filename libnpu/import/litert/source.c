@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "import/sparse.h"
 #include "kernels/macros.h"
 
 #define NO_TYPE (-1)
@@ -111,6 +112,28 @@ int litert_read_tensor(const struct litert_context *context, uint32_t number,
 	source->data = tensor->data ?: &no_elements;
 	source->bytes = tensor->bytes;
 	return 0;
+}
+
+void litert_read_sparsity(const struct litert_tensor *tensor, struct source_sparsity *sparsity)
+{
+	const struct litert_sparsity *given = tensor->sparsity;
+
+	sparsity->order = array_of(given->order);
+	sparsity->block_map = array_of(given->block_map);
+	sparsity->level_count = (uint32_t)given->level_count;
+	for (uint32_t i = 0; i < MIN(sparsity->level_count, SPARSE_MAX_LEVELS); i++) {
+		const struct litert_level *level = &given->levels[i];
+		struct sparse_level *own = &sparsity->levels[i];
+
+		own->is_compressed = level->format;
+		own->dense_size = level->dense_size;
+		if (!own->is_compressed)
+			continue;
+		own->segments = (struct sparse_numbers){ .array = array_of(level->segments),
+							 .bytes = sizeof(int) };
+		own->indices = (struct sparse_numbers){ .array = array_of(level->indices),
+							.bytes = sizeof(int) };
+	}
 }
 
 int operation_get(struct litert_context *context, int index, struct operation *operation)
@@ -303,7 +326,7 @@ int litert_read_options(struct importer *importer, const struct source_operator 
 	for (const struct option *option = schema->options; option->kind; option++, values++) {
 		size_t offset = place_member(option->kind, &end);
 
-		if (option->kind == OPTION_SUBGRAPH)
+		if (option->kind == OPTION_SUBGRAPH || option->kind == OPTION_BRANCHES)
 			return fail(-ENOTSUP,
 				    "LiteRT runs control flow, and delegates each subgraph apart");
 		if (option->kind == OPTION_VARIABLE)

@@ -48,6 +48,7 @@ int litert_read_options(struct importer *importer, const struct source_operator 
 
 int litert_read_tensor(const struct litert_context *context, uint32_t number,
 		       struct source_tensor *source);
+void litert_read_sparsity(const struct litert_tensor *tensor, struct source_sparsity *sparsity);
 
 /* The type for one of LiteRT's; 0 if the library has none. */
 enum npu_type type_from_litert(int type);

@@ -137,6 +137,7 @@ static int read_option(struct reader *reader, struct fb_table options, const str
 		value->list = fb_array(options, field, sizeof(float));
 		return reader_spend(reader, value->list.count * sizeof(float));
 	case OPTION_LIST:
+	case OPTION_BRANCHES:
 		value->list = fb_array(options, field, sizeof(int32_t));
 		return 0;
 	case OPTION_LONG_LIST:
@@ -265,7 +266,8 @@ static int read_custom(struct reader *reader, struct fb_table code, struct fb_ta
 
 	source->name = fb_string(code, CODE_CUSTOM);
 	op = network_find_op(reader->network, source->name);
-	if (!op || !op_is_custom(op)) {
+	source->is_registered = op && op->code == OP_CUSTOM;
+	if (!source->is_registered && !custom_operator_schema(source->name)) {
 		refusals_add(&reader->importer.refusals, "custom operator '%.80s'", source->name);
 		return -ENOTSUP;
 	}

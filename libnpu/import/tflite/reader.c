@@ -30,7 +30,7 @@ int reader_graph(struct reader *reader, int64_t subgraph, int32_t *graph)
 		if (err)
 			return err;
 		reader->graph_numbers[subgraph] = reader->network->graph_count;
-		reader->subgraph_numbers[reader->network->graph_count - 1] = (uint32_t)subgraph;
+		reader->reached[reader->reached_count++] = (uint32_t)subgraph;
 	}
 	*graph = (int32_t)reader->graph_numbers[subgraph] - 1;
 	return 0;
@@ -155,8 +155,8 @@ static int read_graph(struct reader *reader, uint32_t number)
 {
 	int err;
 
-	reader->graph = reader->network->graphs[number];
-	reader->subgraph = reader->subgraph_numbers[number];
+	reader->subgraph = reader->reached[number];
+	reader->graph = reader->network->graphs[reader->graph_numbers[reader->subgraph] - 1];
 	err = read_subgraph(reader, fb_table_at(reader->subgraphs, reader->subgraph));
 	if (err && reader->subgraph)
 		return fail_within(err, "subgraph %u", reader->subgraph);
@@ -201,11 +201,11 @@ static int read_root(struct reader *reader, const char *signature)
 		return err;
 	reader->aligned_buffers = arena_new(&reader->arena, const void *, reader->buffers.count);
 	reader->graph_numbers = arena_new(&reader->arena, uint32_t, reader->subgraphs.count);
-	reader->subgraph_numbers = arena_new(&reader->arena, uint32_t, reader->subgraphs.count);
-	if (!reader->aligned_buffers || !reader->graph_numbers || !reader->subgraph_numbers)
+	reader->reached = arena_new(&reader->arena, uint32_t, reader->subgraphs.count);
+	if (!reader->aligned_buffers || !reader->graph_numbers || !reader->reached)
 		return -ENOMEM;
 	err = read_entry_point(reader, root, signature);
-	for (uint32_t i = 1; !err && i < reader->network->graph_count; i++)
+	for (uint32_t i = 1; !err && i < reader->reached_count; i++)
 		err = read_graph(reader, i);
 	return err;
 }
@@ -220,10 +220,12 @@ int tflite_import(const struct model_file *source, const char *signature, struct
 {
 	static const struct importer_ops ops = {
 		.read_tensor = reader_read_tensor,
+		.read_sparsity = reader_read_sparsity,
 		.read_options = reader_read_options,
 		.add_tensor = reader_add_tensor,
 		.add_operator = reader_add_operator,
 		.add_composite = reader_add_composite,
+		.add_case = reader_add_case,
 	};
 	struct reader reader = {
 		.importer = { .ops = &ops, .arena = &network->arena },

@@ -25,7 +25,8 @@ struct reader {
 
 	/* Only the subgraphs that the entry point reaches are read, numbered as they are met. */
 	uint32_t *graph_numbers; /* by subgraph: its number in the network plus 1, or 0 */
-	uint32_t *subgraph_numbers; /* the other way */
+	uint32_t *reached; /* those subgraphs, in that order */
+	uint32_t reached_count;
 
 	/* Where the reader is. */
 	struct graph *graph;
@@ -65,6 +66,8 @@ int reader_graph(struct reader *reader, int64_t subgraph, int32_t *graph);
 int reader_bytes(struct reader *reader, struct fb_table table, int vector_field, int offset_field,
 		 const void **data, size_t *bytes);
 
+int reader_read_levels(struct reader *reader, struct fb_table table,
+		       struct source_sparsity *sparsity);
 int reader_import_operator(struct reader *reader, struct fb_table table);
 int reader_read_decomposition(struct reader *reader, const struct imported_operator *composite,
 			      int64_t subgraph);
@@ -79,11 +82,15 @@ int reader_apply_signature(struct reader *reader, struct fb_table signature);
 
 /* Those of struct importer_ops. */
 int reader_read_tensor(struct importer *importer, uint32_t number, struct source_tensor *source);
+int reader_read_sparsity(struct importer *importer, uint32_t number,
+			 struct source_sparsity *sparsity);
 int reader_read_options(struct importer *importer, const struct source_operator *source,
 			const struct operator_schema *schema, struct option_value *values);
 int reader_add_tensor(struct importer *importer, const struct tensor *like, struct tensor **added);
 int reader_add_operator(struct importer *importer, const struct imported_operator *imported);
 int reader_add_composite(struct importer *importer, const struct source_operator *source,
 			 const struct imported_operator *composite);
+int reader_add_case(struct importer *importer, const struct imported_operator *imported,
+		    struct source_array subgraphs);
 
 #endif

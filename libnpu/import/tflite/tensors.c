@@ -135,6 +135,22 @@ int reader_read_tensor(struct importer *importer, uint32_t number, struct source
 	return read_data(reader, (uint32_t)fb_int(table, TENSOR_BUFFER, 4, 0), source);
 }
 
+int reader_read_sparsity(struct importer *importer, uint32_t number,
+			 struct source_sparsity *sparsity)
+{
+	struct reader *reader = reader_of(importer);
+	struct fb_table table = fb_table_at(reader->tensor_tables, number);
+	struct source_tensor source;
+	int err = reader_read_tensor(importer, number, &source);
+
+	if (err)
+		return err;
+	err = reader_spend(reader, source.bytes);
+	if (err)
+		return err;
+	return reader_read_levels(reader, fb_table(table, TENSOR_SPARSITY), sparsity);
+}
+
 int reader_add_tensor(struct importer *importer, const struct tensor *like, struct tensor **added)
 {
 	struct reader *reader = reader_of(importer);

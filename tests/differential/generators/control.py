@@ -128,3 +128,16 @@ def variables(case, dtype):
         if case.chance(0.3):
             case.op("READ_VARIABLE", [variable], twin(x))
     case.runs = 3
+
+
+@generator("STABLEHLO_CASE", TYPES, 2)
+def choice(case, dtype):
+    case.asks_litert = True
+    x, numbers = state(case, dtype), []
+    for _ in range(case.pick(1, 2, 3, 5, 20)):
+        number, branch = case.subgraph()
+        branch.keep(mixed(case, branch, *parameters(branch, [x])))
+        numbers.append(number)
+    index = case.operand(np.int32(case.between(-1, len(numbers))))
+    options = Options("StablehloCase", branch_subgraph_indices=numbers)
+    case.op("STABLEHLO_CASE", [index, x], twin(x), options)

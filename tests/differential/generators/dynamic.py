@@ -42,6 +42,13 @@ def unique(case, dtype):
     add_unique(case, x, case.pick("int32", "int64"))
 
 
+@generator("TOPK_V2_WITH_COMPUTED_K", ("float32", "int8"), 2)
+def top_k(case, dtype):
+    x = case.data(dtype, case.shape(1, 3, 500))
+    k = plus(case, case.input(np.int32(case.between(0, x.shape[-1] - 1))), ints(1))
+    case.op("TOPK_V2", [x, k], [Tensor(dtype, x.quant, x.shape), Tensor("int32", shape=x.shape)])
+
+
 def suppression(case, dtype, name):
     """Corners on a coarse grid give empty and equal boxes, and rounded scores give ties."""
     count, is_soft = case.length(), name.endswith("V5")

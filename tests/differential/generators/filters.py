@@ -178,6 +178,26 @@ def convolution_3d(case, dtype):
     case.op("CONV_3D", operands, layer.output(), options)
 
 
+@generator("CONV_3D_TRANSPOSE", ("float32",), 4)
+def transposed_3d(case, dtype):
+    window = Window(case, "dhw", sizes=(1, 2, 3), spare=6)
+    inputs, outputs = case.length(40), case.length(20)
+    layer, count = Layer(case, dtype, inputs), batches(case)
+    volume = []
+    for axis, length, size in zip("dhw", window.image, window.filter, strict=True):
+        reach = (size - 1) * window.options[f"dilation_{axis}_factor"]
+        starts = length - reach * (window.options["padding"] == VALID)
+        volume.append(math.ceil(starts / window.options[f"stride_{axis}"]))
+    operands = [
+        ints([count, *window.image, outputs]),
+        layer.weights((*window.filter, outputs, inputs), 3),
+        layer.input((count, *volume, inputs)),
+        layer.bias(outputs, True),
+    ]
+    options = Options("Conv3D", **window.options, **layer.options)
+    case.op("CONV_3D_TRANSPOSE", operands, layer.output(), options)
+
+
 def zero_of_weights(case, dtype):
     return case.pick(0, 0, case.between(-128, 127)) if dtype == "int8" else 0
 
@@ -257,6 +277,18 @@ def batch_matmul(case, dtype):
         plain.inputs += case.inputs[1:]
         options = Options("BatchMatMul", **{**options.fields, "adj_x": False})
         plain.op("BATCH_MATMUL", [rows, y], output, options)
+
+
+@generator("BATCH_MATMUL_BY_INT8", ("int16",), 4)
+def batch_matmul_by_int8(case, dtype):
+    case.asks_litert = True
+    stack, depth = case.shape(0, 2, 6), case.pick(case.length(), case.length(), 600, 1100)
+    layer, adj_y = Layer(case, dtype, depth), case.chance()
+    x = layer.input((*stack, layer.channels(10), depth))
+    right = (depth, layer.channels(40))
+    y = layer.weights(broadcasting(case, stack) + (right[::-1] if adj_y else right), 0, 0)
+    y = y if case.chance(0.8) else case.input(y.value, y.quant)
+    case.op("BATCH_MATMUL", [x, y], layer.output(), Options("BatchMatMul", adj_y=adj_y))
 
 
 def pool(name, case, dtype):

@@ -5,9 +5,10 @@ import itertools
 from functools import partial
 
 import numpy as np
-from case import MOVABLE, generator
+from case import INTEGERS, MOVABLE, generator
 from graph import Options, Tensor, constant, ints, known
 
+COMBINABLE = ("float32", "float64", *INTEGERS, "bool")
 COMBINERS = {"ADD": np.add, "MULTIPLY": np.multiply, "MINIMUM": np.minimum, "MAXIMUM": np.maximum}
 
 
@@ -27,7 +28,7 @@ def index_vectors(case, dtype, lookups, limits):
     return [case.values(dtype, lookups, 0, limit - 1) for limit in limits]
 
 
-@generator("SCATTER_ND", MOVABLE)
+@generator("SCATTER_ND", COMBINABLE)
 def scatter_nd(case, dtype):
     shape, lookups = case.shape(1, 5, 1000), case.shape(0, 2, 12)
     at = index_vectors(case, "int32", lookups, shape[: case.between(1, len(shape))])
@@ -197,7 +198,7 @@ def reduced_windows(case, x, initial, combiner):
     return window, strides, dilations, value
 
 
-@generator("REDUCE_WINDOW", MOVABLE)
+@generator("REDUCE_WINDOW", COMBINABLE)
 def reduce_window(case, dtype):
     x = case.input(small_values(case, dtype, case.shape(1, 4, 1000)), case.quant(dtype))
     initial, combiner = scalar(case, dtype, x.quant), combiner_for(case, dtype)
@@ -284,7 +285,7 @@ def stablehlo_gather(case, dtype):
     case.op("STABLEHLO_GATHER", [x, windows.indices], known(value, x.quant), options)
 
 
-@generator("STABLEHLO_SCATTER", MOVABLE)
+@generator("STABLEHLO_SCATTER", (*COMBINABLE, "float16"))
 def stablehlo_scatter(case, dtype):
     x = case.data(dtype, case.shape(1, 4, 100))
     windows, combiner = Windows(case, x.shape), case.pick(None, *COMBINERS)

@@ -32,7 +32,7 @@ static bool matmul_supports(const struct cpu *cpu, const struct node *node)
 		return false;
 	}
 	product = product_of_rows(node, node_matmul(node).rows);
-	if (product.in->type == NPU_TYPE_INT16 ||
+	if (product.weights->type == NPU_TYPE_INT16 ||
 	    (!product.weights->data &&
 	     npu_type_size(product.weights->type) != npu_type_size(product.in->type))) {
 		/* A dense layer with constant weights has been given its reason already. */

@@ -44,19 +44,25 @@ static bool decline(const char *reason)
 	return false;
 }
 
+static bool has_weights_by_depth(const struct stage *stage)
+{
+	return stage->product.is_depthwise || stage->product.order == WEIGHTS_BY_DEPTH;
+}
+
 static bool sums_fit_32_bits(const struct stage *stage)
 {
 	const struct tensor *filter = stage->product.weights;
 	const size_t channels = (size_t)stage->window.out_channels;
-	const size_t count = tensor_elements(filter) / channels;
-	const int8_t *weights = filter->data;
+	const size_t depth = stage->product.depth, lines = tensor_elements(filter) / depth;
+	const size_t step = has_weights_by_depth(stage) ? channels : 1;
 
-	for (size_t c = 0; c < channels; c++) {
+	for (size_t line = 0; line < lines; line++) {
+		const int8_t *weights =
+			(const int8_t *)filter->data + line / step * step * depth + line % step;
 		size_t sum = 0;
 
-		for (size_t i = 0; i < count; i++)
-			sum += (size_t)abs(weights[stage->product.is_depthwise ? i * channels + c :
-										 c * count + i]);
+		for (size_t i = 0; i < depth; i++)
+			sum += (size_t)abs(weights[i * step]);
 		if (sum > UINT16_MAX)
 			return false;
 	}
@@ -85,12 +91,13 @@ static bool int16_sums_fit(const struct cpu *cpu, const struct stage *stage)
 	struct weight_key key;
 	const void *fit;
 
-	if (tensor_elements(filter) / (size_t)stage->window.out_channels <= UINT16_MAX / 128)
+	if (stage->product.depth <= UINT16_MAX / 128)
 		return true;
 	weight_key_init(&key, measure_sums);
 	weight_key_add_constant(&key, filter);
+	weight_key_add(&key, stage->product.depth);
 	weight_key_add(&key,
-		       (uint64_t)stage->window.out_channels << 1 | stage->product.is_depthwise);
+		       (uint64_t)stage->window.out_channels << 1 | has_weights_by_depth(stage));
 	if (weight_cache_use(cpu->weights, &key, cpu->arena, measure_sums, &choice, &fit))
 		return false;
 	return *(const bool *)fit || decline("an int16 layer's sums need more than 32 bits");
