@@ -79,6 +79,8 @@ enum op_flag {
 	OP_MOVES = 1 << 6,
 	/* Of a compound operator: its output must really have its type, as a cast's must. */
 	OP_ROUNDS = 1 << 7,
+	/* Of a compound operator: it reads bits, so its input must really have its type too. */
+	OP_READS_BITS = 1 << 8,
 };
 
 #define OP_ANY_COUNT UINT16_MAX

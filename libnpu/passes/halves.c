@@ -118,6 +118,8 @@ static bool has_half_input(const struct widening *widening, const struct node *n
 
 static bool compound_runs_wide(const struct widening *widening, const struct node *node)
 {
+	if (node->op->flags & OP_READS_BITS)
+		return false;
 	if (node->op->flags & OP_ROUNDS && has_half_output(node))
 		return false;
 	if (node->op->flags & (OP_MOVES | OP_ROUNDS))

@@ -93,7 +93,7 @@ def run_on(npu: Path, backend: str, test: NodeTest, folder: Path) -> Outcome:
         return Outcome(
             failure=difference([*map(np.zeros_like, outputs)], [*map(np.zeros_like, test.outputs)])
         )
-    return Outcome(failure=difference(outputs, test.outputs))
+    return Outcome(failure=difference(outputs, test.outputs, test.absolute_tolerance()))
 
 
 def run_everywhere(npu: Path, backends: list[str], test: NodeTest, folder: Path) -> Outcome:

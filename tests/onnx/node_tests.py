@@ -36,11 +36,11 @@ def is_numeric(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype != object
 
 
-def difference(actual: Any, expected: Any) -> str | None:
+def difference(actual: Any, expected: Any, absolute: float = ABSOLUTE) -> str | None:
     if isinstance(expected, list):
         if len(actual) != len(expected):
             return f"{len(actual)} values, not {len(expected)}"
-        differences = enumerate(map(difference, actual, expected))
+        differences = enumerate(map(difference, actual, expected, [absolute] * len(actual)))
         return next((f"output {index}: {text}" for index, text in differences if text), None)
     if expected is None:
         return None if actual is None else "a value, not none"
@@ -49,7 +49,7 @@ def difference(actual: Any, expected: Any) -> str | None:
     if "float" in expected.dtype.name:
         relative = RELATIVE_BFLOAT16 if expected.dtype == ml_dtypes.bfloat16 else RELATIVE
         wide = actual.astype(np.float64), expected.astype(np.float64)
-        is_right = np.isclose(*wide, relative, ABSOLUTE, equal_nan=True)
+        is_right = np.isclose(*wide, relative, absolute, equal_nan=True)
     else:
         is_right = actual == expected
     wrong = np.flatnonzero(~is_right)
@@ -78,6 +78,12 @@ class NodeTest:
     def is_random(self) -> bool:
         """Its outputs are NumPy's draws, so only their types and shapes can be right."""
         return any(node.op_type.startswith(("Random", "Bernoulli")) for node in nodes_of(self.graph))
+
+    def absolute_tolerance(self) -> float:
+        """Where a DFT is exactly 0, the wheel has what rounding in float32 left of its sums."""
+        if any(node.op_type == "DFT" for node in self.graph.node):
+            return ABSOLUTE * float(np.abs(self.outputs[0]).max())
+        return ABSOLUTE
 
     def vocabulary(self) -> set[str]:
         """The names of the operators, attributes and types that it uses."""

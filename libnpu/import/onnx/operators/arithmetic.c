@@ -120,6 +120,20 @@ static void expand_cast(struct expansion *x)
 					     PARAMS(SET(saturate, false)));
 }
 
+static void expand_bit_cast(struct expansion *x)
+{
+	struct tensor *in = x->in[0];
+	const enum npu_type type = x->node->outputs[0]->type;
+	const enum npu_type stored = type == NPU_TYPE_BOOL ? NPU_TYPE_UINT8 : type;
+
+	require(x, npu_type_size(type) == npu_type_size(in->type), "%s and %s differ in width",
+		npu_type_name(in->type), npu_type_name(type));
+	if (in->type == NPU_TYPE_BOOL)
+		in = emit_cast(x, in, NPU_TYPE_UINT8);
+	in = emit_elementwise(x, OP_BITCAST, OF_TYPE(stored), OPERANDS(in), NULL);
+	x->out[0] = emit_cast(x, in, type);
+}
+
 #define UNARY(id, code)                                                         \
 	{                                                                       \
 		ONNX_OP(id, 1, 1), .expand = expand_unary, .variant = OP_##code \
@@ -195,6 +209,8 @@ static const struct onnx_operator rows[] = {
 	{ ONNX_OP(IsInf, 1, 1), .expand = expand_is_inf, .output_type = gives_bool,
 	  .attributes = "detect_negative detect_positive" },
 	{ ONNX_OP(Where, 3, 3), .expand = expand_where, .output_type = gives_type_of_input_1 },
+	{ ONNX_OP(BitCast, 1, 1), .op.flags = OP_READS_BITS, .expand = expand_bit_cast,
+	  .output_type = gives_type_to, .attributes = "to" },
 	{ ONNX_OP(Cast, 1, 1), .op.flags = OP_ROUNDS, .expand = expand_cast,
 	  .output_type = gives_type_to, .attributes = "to saturate round_mode" },
 	{ ONNX_OP(CastLike, 2, 2), .op.flags = OP_ROUNDS, .expand = expand_cast,
