@@ -7,6 +7,7 @@
 #include "support/sweep.h"
 
 #define MAX_CHANNELS 320
+#define MAX_UNITS 5000
 
 /* A graph that grows at its end. Scales are chosen so that values stay near [-1, 1]. */
 struct chain {
@@ -112,7 +113,7 @@ static int add_weights(struct chain *chain, struct npu_shape shape, uint32_t axi
 		NPU_INIT(npu_tensor_info, .type = chain->type, .shape = shape);
 	bool per_channel = chain->type != NPU_TYPE_UINT8 && !one_in(4);
 	int32_t zero = one_in(4) ? 128 : random_int(0, 255);
-	float scales[MAX_CHANNELS];
+	float scales[MAX_UNITS];
 
 	if (chain->type == NPU_TYPE_FLOAT32)
 		return net_constant(chain->net, info, NULL);
@@ -124,7 +125,7 @@ static int add_weights(struct chain *chain, struct npu_shape shape, uint32_t axi
 			scales[c] = exp2f(roundf(log2f(scales[c])));
 	}
 	if (chain->float_scaling) {
-		int32_t zeros[MAX_CHANNELS];
+		int32_t zeros[MAX_UNITS];
 
 		info.type = random_pick(NPU_TYPE_UINT8, NPU_TYPE_INT8);
 		for (int32_t c = 0; c < shape.dims[axis]; c++)
@@ -145,7 +146,7 @@ static int add_weights(struct chain *chain, struct npu_shape shape, uint32_t axi
 
 static int add_bias(struct chain *chain, int32_t channels)
 {
-	int32_t values[MAX_CHANNELS];
+	int32_t values[MAX_UNITS];
 
 	if (one_in(8))
 		return NPU_NO_TENSOR;
@@ -374,7 +375,7 @@ static void dense_layers(void **state)
 {
 	for (int i = cases(60); i; i--) {
 		struct chain chain = chain_start(one_in(3) ? 1 : 4, random_channels(MAX_CHANNELS));
-		int32_t units = random_channels(MAX_CHANNELS);
+		int32_t units = i % 8 ? random_channels(MAX_CHANNELS) : random_int(2040, MAX_UNITS);
 		int weights = add_weights(&chain, SHAPE(units, chain.channels), 0, chain.channels);
 
 		chain_apply(&chain, "FULLY_CONNECTED",

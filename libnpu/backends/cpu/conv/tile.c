@@ -9,6 +9,8 @@
 #define TILE_PIXELS 24
 /* Fewer than this, and a kernel that multiplies tiles of 2x2 pixels cannot fill its registers. */
 #define PAIRED_PIXELS 48
+/* A wider layer, such as a vocabulary's, would leave room in a band for only a few rows. */
+#define MOST_CHANNELS ((size_t)2048)
 
 static struct stage *last_stage(struct chain *chain)
 {
@@ -31,11 +33,10 @@ static size_t weight_bytes(const struct chain *chain)
 }
 
 /* What the buffers grow by with each row of the band. */
-static size_t bytes_per_row(struct chain *chain)
+static size_t bytes_per_row(struct chain *chain, size_t channels)
 {
 	const struct window *out = &last_stage(chain)->window;
-	size_t bytes =
-		(size_t)out->x.out * (size_t)out->out_channels * npu_type_size(chain->output->type);
+	size_t bytes = (size_t)out->x.out * channels * npu_type_size(chain->output->type);
 	size_t rows = 1;
 
 	for (uint32_t i = chain->stage_count; i--;) {
@@ -79,7 +80,10 @@ void chain_divide(const struct cpu *cpu, struct chain *chain)
 	const struct window *window = &last_stage(chain)->window;
 	const size_t rows = (size_t)window->y.out, channels = (size_t)window->out_channels;
 	const size_t images = (size_t)window->batches, weights = weight_bytes(chain);
-	const size_t channel_step = share_step(chain), row_bytes = bytes_per_row(chain);
+	const size_t channel_step = share_step(chain);
+	const size_t widest =
+		rows > 1 ? MIN(ROUND_UP(MOST_CHANNELS, channel_step), channels) : channels;
+	const size_t row_bytes = bytes_per_row(chain, widest);
 	const size_t in_bytes = type_bytes(chain->stages[0].product.in->type,
 					   window_input_elements(&chain->stages[0].window));
 	size_t step = band_step(chain), tasks, bands;
@@ -95,6 +99,7 @@ void chain_divide(const struct cpu *cpu, struct chain *chain)
 	chain->share_channels = channels;
 	if (tasks > 1 && (weights > in_bytes || rows < cpu->threads * step))
 		chain->share_channels = ROUND_UP(DIV_ROUND_UP(channels, tasks), channel_step);
+	chain->share_channels = MIN(chain->share_channels, ROUND_UP(widest, channel_step));
 	chain->shares = DIV_ROUND_UP(channels, chain->share_channels);
 
 	/* Each band reads every weight, so it is no smaller than they are. */
