@@ -59,7 +59,7 @@ static const char *part_name(struct expansion *expansion)
 {
 	const struct imported_operator *from = expansion->from;
 	const char *whole = from->output_count ? from->outputs[0]->name : from->name;
-	const char *name = arena_printf(expansion->importer->arena, "%.200s/part", whole);
+	const char *name = arena_printf(expansion->importer->arena, "%.60s/part", whole);
 
 	if (!name && !expansion->err)
 		expansion->err = -ENOMEM;
@@ -93,6 +93,18 @@ struct tensor *expansion_temporary(struct expansion *expansion, const struct ten
 struct tensor *expansion_temporary_of(struct expansion *expansion, enum npu_type type)
 {
 	return expansion_temporary(expansion, &(struct tensor){ .type = type });
+}
+
+struct tensor *expansion_signed_weights(struct expansion *expansion, struct tensor *weights)
+{
+	struct tensor like;
+
+	if (!weights || weights->type != NPU_TYPE_UINT8 || !weights->data ||
+	    !tensor_is_symmetric(weights))
+		return weights;
+	like = *weights;
+	like.type = NPU_TYPE_INT8;
+	return expansion_tensor(expansion, &like);
 }
 
 void expansion_add_with_outputs(struct expansion *expansion, const char *name,

@@ -40,6 +40,12 @@ struct tensor *expansion_ints(struct expansion *expansion, const int32_t *values
 struct tensor *expansion_temporary(struct expansion *expansion, const struct tensor *like);
 struct tensor *expansion_temporary_of(struct expansion *expansion, enum npu_type type);
 
+/*
+ * For a float layer's weights, which may be NULL. Old converters stored symmetric ones as uint8,
+ * and TFLite reads their bytes as int8.
+ */
+struct tensor *expansion_signed_weights(struct expansion *expansion, struct tensor *weights);
+
 /* Adds an operator and gives its one output. If out is NULL, that is like input 0. */
 struct tensor *expansion_add(struct expansion *expansion, const char *name, struct tensor *out,
 			     struct tensor *const *inputs, size_t input_count,

@@ -333,8 +333,7 @@ static int import_options(struct import *import)
 	return 0;
 }
 
-/* A layer with a float input and quantised weights, whose input TFLite quantises on the fly. */
-static bool is_dynamic_range(const struct import *import)
+static bool is_float_layer(const struct import *import)
 {
 	const struct imported_operator *layer = &import->result;
 	const int32_t code = import->source->code;
@@ -345,8 +344,21 @@ static bool is_dynamic_range(const struct import *import)
 		return false;
 	if (layer->input_count <= MAX(slot, 1) || !layer->inputs[slot] || !layer->inputs[1])
 		return false;
-	return layer->inputs[slot]->type == NPU_TYPE_FLOAT32 &&
-	       tensor_has_type(layer->inputs[1], TYPE_BIT(INT8) | TYPES_SUB_BYTE);
+	return layer->inputs[slot]->type == NPU_TYPE_FLOAT32;
+}
+
+/* If its weights are quantised, TFLite quantises its input on the fly. */
+static int add_float_layer(struct import *import, struct expansion *expansion)
+{
+	struct imported_operator *layer = &import->result;
+
+	layer->inputs[1] = expansion_signed_weights(expansion, layer->inputs[1]);
+	if (expansion->err)
+		return expansion->err;
+	if (tensor_has_type(layer->inputs[1], TYPE_BIT(INT8) | TYPES_SUB_BYTE))
+		import->params[layer->param_count++] =
+			(struct npu_param){ .name = "quantize_input", .value = 1 };
+	return import->importer->ops->add_operator(import->importer, layer);
 }
 
 int import_operator(struct importer *importer, const struct source_operator *source)
@@ -362,6 +374,9 @@ int import_operator(struct importer *importer, const struct source_operator *sou
 			.custom_options_bytes = source->custom_options_bytes,
 		},
 	};
+	struct expansion expansion = { .importer = importer,
+				       .source = source,
+				       .from = &import.result };
 	int err = find_schema(&import);
 
 	if (err)
@@ -379,10 +394,8 @@ int import_operator(struct importer *importer, const struct source_operator *sou
 	if (source->code == OP_STABLEHLO_CASE)
 		return importer->ops->add_case(importer, &import.result, import.values[0].list);
 	if (import.schema->expand)
-		return import.schema->expand(&(struct expansion){
-			.importer = importer, .source = source, .from = &import.result });
-	if (is_dynamic_range(&import))
-		import.params[import.result.param_count++] =
-			(struct npu_param){ .name = "quantize_input", .value = 1 };
+		return import.schema->expand(&expansion);
+	if (is_float_layer(&import))
+		return add_float_layer(&import, &expansion);
 	return importer->ops->add_operator(importer, &import.result);
 }

@@ -48,25 +48,13 @@ static void take_inputs(const struct expansion *expansion, struct tensor **to, u
 		to[i] = expansion_input(expansion, first + i);
 }
 
-/* Old converters stored symmetric weights as uint8, and TFLite reads their bytes as int8. */
-static struct tensor *signed_weights(struct expansion *expansion, struct tensor *weights)
-{
-	struct tensor like;
-
-	if (!weights || weights->type != NPU_TYPE_UINT8 || !weights->data)
-		return weights;
-	like = *weights;
-	like.type = NPU_TYPE_INT8;
-	return expansion_tensor(expansion, &like);
-}
-
 /* A constant is dequantised once, while planning. */
 static struct tensor *float_weights(struct expansion *expansion, struct tensor *weights)
 {
 	if (!weights ||
 	    !tensor_has_type(weights, TYPE_BIT(UINT8) | TYPE_BIT(INT8) | TYPES_SUB_BYTE))
 		return weights;
-	weights = signed_weights(expansion, weights);
+	weights = expansion_signed_weights(expansion, weights);
 	return expansion_add(expansion, "DEQUANTIZE",
 			     expansion_temporary_of(expansion, NPU_TYPE_FLOAT32), &weights, 1,
 			     NO_PARAMS);
@@ -78,7 +66,7 @@ static void convert_weights(struct expansion *expansion, struct pass *pass)
 	if (!pass->inputs[0] || pass->inputs[0]->type != NPU_TYPE_FLOAT32)
 		return;
 	for (uint32_t i = 1; i < pass->input_count; i++) {
-		struct tensor *weights = signed_weights(expansion, pass->inputs[i]);
+		struct tensor *weights = expansion_signed_weights(expansion, pass->inputs[i]);
 		bool is_kept = pass->gates == LSTM_GATES && weights &&
 			       weights->type == NPU_TYPE_INT8 && weights->quant.count == 1;
 

@@ -9,6 +9,15 @@
 #include "ops/geometry.h"
 #include "ops/operand.h"
 
+static uint32_t output_types(const struct tensor *table)
+{
+	if (tensor_is_packed(table))
+		return TYPE_BIT(FLOAT32);
+	if (tensor_has_type(table, TYPE_BIT(INT16) | TYPE_BIT(INT32)))
+		return 1u << table->type;
+	return TYPE_BIT(FLOAT32) | 1u << table->type;
+}
+
 static int lookup_infer(struct node *node)
 {
 	const struct tensor *ids = node->inputs[0], *table = node->inputs[1];
@@ -20,8 +29,7 @@ static int lookup_infer(struct node *node)
 	err = check_rank(table, 2, NPU_MAX_RANK);
 	if (err)
 		return err;
-	err = check_type(out,
-			 TYPE_BIT(FLOAT32) | (tensor_is_packed(table) ? 0 : 1u << table->type));
+	err = check_type(out, output_types(table));
 	if (err)
 		return err;
 	if (out->type != table->type && !type_traits(table->type)->is_float) {
@@ -84,13 +92,14 @@ static const struct op rows[] = {
 		OP_NAMED(EMBEDDING_LOOKUP),
 		OP_INPUTS(2, 2),
 		.flags = OP_BLOCKWISE,
-		.types = TYPE_BIT(FLOAT32) | TYPE_BIT(FLOAT16) | TYPES_8_BIT | TYPES_SUB_BYTE,
+		.types = TYPE_BIT(FLOAT32) | TYPE_BIT(FLOAT16) | TYPES_QUANTIZED | TYPE_BIT(INT32) |
+			 TYPES_SUB_BYTE,
 		.typed_input = 1,
 		.weight_inputs = 1 << 1,
 		.infer = lookup_infer,
 		.prepare = lookup_prepare,
 		.run = lookup_run,
-		.note = "The output is float32, or has the table's type. The table may be quantised per tensor, per axis or in blocks. As in TFLite, a uint8 table whose zero points are 0 is dequantised as int8. An id outside it fails the run.",
+		.note = "The output has the table's type, or unless that is int16 or int32 is float32. The table may be quantised per tensor, per axis or in blocks. As in TFLite, a uint8 table whose zero points are 0 is dequantised as int8. An id outside it fails the run.",
 	},
 };
 

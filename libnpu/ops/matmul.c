@@ -165,7 +165,7 @@ static const struct op rows[] = {
 		OP_PARAMS(matmul_params, dense_params),
 		MATMUL(dense),
 		.types = TYPES_REAL,
-		.note = "No shuffled weights. With weights_by_depth they are [depth, channels]. " WEIGHTED_NOTE,
+		.note = "No shuffled weights. An int16 input may have int8 or int16 weights. With weights_by_depth they are [depth, channels]. " WEIGHTED_NOTE,
 	},
 	{
 		OP_NAMED(BATCH_MATMUL),

@@ -61,7 +61,7 @@ static int check_types(const struct node *node)
 		weights |= code == OP_CONV_3D ? 0 : TYPES_NARROW | TYPE_BIT(FLOAT16);
 		biases = TYPE_BIT(FLOAT32);
 	} else if (type == NPU_TYPE_INT16) {
-		weights = TYPE_BIT(INT8) | (code == OP_BATCH_MATMUL ? TYPE_BIT(INT16) : 0);
+		weights = TYPE_BIT(INT8) | (is_matrix_product(node) ? TYPE_BIT(INT16) : 0);
 		biases = TYPES_INDEX;
 	} else if (type == NPU_TYPE_INT8 && code == OP_BATCH_MATMUL) {
 		out |= TYPE_BIT(INT32);

@@ -5,6 +5,8 @@ import networks as nets
 import numpy as np
 import pytest
 from case import Case
+from case import Case
+from generators.indexing import region
 from graph import Options, Tensor, constant, ints
 from runtime import check, run
 from writer import write_model
@@ -108,25 +110,28 @@ def test_a_computed_constant_reaches_litert_and_the_application(runtime):
     assert "makes a constant" in runtime.left()["DEQUANTIZE"]
 
 
-def test_sparse_weights_are_left(runtime):
-    graph, x = nets.start(1, 4)
-    weights = constant(np.array([2, 3], "float32"))
-    dense = graph.op("DENSIFY", [weights], Tensor("float32", shape=(1, 4)))
-    nets.add(graph, x, dense)
+def test_the_region_of_a_scatter_that_is_left_stays_readable(runtime):
+    """LiteRT looks at the region's one operator, and must not find a delegate's there."""
+    case = Case("left scatter")
+    places = case.input(np.array([0, 1, 0, 1], "float32"))
+    indices = case.op("WHERE", [places], Tensor("int64", shape=(1, 1)))
+    options = Options(
+        "StablehloScatter",
+        update_window_dims=np.array([1]),
+        inserted_window_dims=np.array([0]),
+        scatter_dims_to_operand_dims=np.array([0]),
+        index_vector_dim=1,
+        update_computation_subgraph_index=region(case, "float32", "STABLEHLO_ADD"),
+    )
+    ones = np.ones((4, 2), "float32")
+    case.op("STABLEHLO_SCATTER", [constant(ones), indices, constant(ones[:2])], Tensor("float32"), options)
 
-    def make_sparse(schema, model):
-        rows, columns = schema.DimensionMetadataT(), schema.DimensionMetadataT()
-        rows.denseSize, columns.format = 1, schema.DimensionType.SPARSE_CSR
-        columns.arraySegmentsType = columns.arrayIndicesType = schema.SparseIndexVector.Int32Vector
-        columns.arraySegments, columns.arrayIndices = schema.Int32VectorT(), schema.Int32VectorT()
-        columns.arraySegments.values, columns.arrayIndices.values = [0, 2], [1, 3]
-        tensor = model.subgraphs[0].tensors[1]
-        tensor.shape, tensor.sparsity = [1, 4], schema.SparsityParametersT()
-        tensor.sparsity.traversalOrder, tensor.sparsity.dimMetadata = [0, 1], [rows, columns]
+    def leave_count_open(schema, model):
+        model.subgraphs[0].tensors[1].shapeSignature = [-1, 1]
 
-    interpreter = runtime.load(runtime.edited(write_model([graph]), make_sparse))
-    check(run(interpreter, x.value), [x.value + np.array([0, 2, 0, 3], "float32")])
-    assert "DENSIFY" in runtime.left()
+    interpreter = runtime.load(runtime.edited(write_model(case.subgraphs), leave_count_open))
+    check(run(interpreter, places.value), [ones + places.value[:, np.newaxis]])
+    assert "STABLEHLO_SCATTER" in runtime.left()
 
 
 @pytest.mark.parametrize("is_stated", [False, True])

@@ -246,6 +246,18 @@ def dense_in_blocks(case, dtype):
     case.op("FULLY_CONNECTED", [x, weights, layer.bias(outputs, True)], layer.output(), options)
 
 
+@generator("FULLY_CONNECTED_BY_INT16", ("int16",), 2)
+def dense_by_int16(case, dtype):
+    case.asks_litert = True
+    depth, outputs = case.length(), case.length()
+    layer = Layer(case, dtype, depth)
+    x = layer.input((case.length(5), depth))
+    weights = case.operand(case.values(dtype, (outputs, depth)), case.quant(dtype, layer.gain))
+    layer.bias_type, layer.bias_scale = "int64", np.float32(x.quant.scale * weights.quant.scale)
+    options = Options("FullyConnected", **layer.options)
+    case.op("FULLY_CONNECTED", [x, weights, layer.bias(outputs)], layer.output(), options)
+
+
 def broadcasting(case, shape):
     """A shape that broadcasts to the given one."""
     kept = shape[case.pick(0, 0, case.between(0, len(shape))) :]

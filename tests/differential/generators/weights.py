@@ -11,6 +11,7 @@ from generators.filters import (
     depthwise,
     transposed,
 )
+from generators.lstm import lstm, rnn
 from graph import SUB_BYTE_BITS, Quant, Tensor, constant, real_values, weights_of
 
 SIGNED = ("int8", *SUB_BYTE_BITS)
@@ -44,6 +45,24 @@ def embedding(case, dtype):
     # It takes float16 for int8, and starts every row at a whole byte.
     is_aligned = table.value[0].size * SUB_BYTE_BITS.get(dtype, 8) % 8 == 0
     case.reference_is_wrong = dtype == "float16" or not is_aligned or case.needs_litert()
+
+
+@generator("EMBEDDING_LOOKUP_AS_STORED", ("int8", "int16", "int32"))
+def embedding_as_stored(case, dtype):
+    case.asks_litert = True
+    table = case.operand(case.values(dtype, case.shape(2, 3)), case.quant(dtype))
+    ids = case.input(case.values("int32", [case.length()], 0, table.shape[0] - 1))
+    case.op("EMBEDDING_LOOKUP", [ids, table], Tensor(dtype, table.quant))
+
+
+@generator("signed_bytes_as_uint8", ("dynamic",), 4)
+def signed_bytes_as_uint8(case, dtype):
+    """As the first converters stored the weights of float layers."""
+    case.pick(convolution, dense, rnn, lstm)(case, dtype)
+    for op in case.operators:
+        for tensor in op.inputs:
+            if tensor and tensor.is_constant and tensor.dtype == "int8":
+                tensor.dtype = "uint8"
 
 
 @generator("dequantized", SIGNED, 3)

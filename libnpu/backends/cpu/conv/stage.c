@@ -116,6 +116,8 @@ static bool has_kernel_types(const struct cpu *cpu, const struct stage *stage)
 		return decline("the output's type is not the input's");
 	if (in->type != NPU_TYPE_INT16)
 		return true;
+	if (filter->type == NPU_TYPE_INT16)
+		return decline("the weights are int16");
 	if (tensor_zero_point(in) || tensor_zero_point(out) || tensor_zero_point(filter))
 		return decline("an int16 layer has a zero point");
 	return !node_has_wide_sums(product->node) || int16_sums_fit(cpu, stage);
