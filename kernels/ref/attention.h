@@ -19,6 +19,7 @@ struct attention {
 	size_t keys, depth, value_depth;
 	size_t key_stride, value_stride, mask_stride; /* from one key to the next */
 	size_t query_depth_stride, key_depth_stride, value_depth_stride, out_depth_stride;
+	bool has_half_keys, has_half_values; /* float16, and not float32 */
 	float scale;
 	float logit_cap; /* 0 for none */
 	enum mask_kind mask;
@@ -40,6 +41,6 @@ struct attention_query {
 
 /* scores has room for a float for each key. */
 void ref_attention(const struct attention *attention, const struct attention_query *query,
-		   const float *keys, const float *values, float *scores);
+		   const void *keys, const void *values, float *scores);
 
 #endif

@@ -12,7 +12,7 @@
 struct attention_block {
 	const struct attention_query *queries;
 	size_t count;
-	const float *keys, *values;
+	const void *keys, *values;
 	float *scratch; /* cache-line aligned */
 };
 
@@ -26,7 +26,7 @@ struct attention_kernel {
 SIMD_DECLARE(struct attention_kernel, flash_attention);
 
 #ifdef __x86_64__
-/* The same, to about 8 bits. */
+/* The same, to about 8 bits, for keys and values of float32. */
 extern const struct attention_kernel flash_attention_amx;
 #endif
 

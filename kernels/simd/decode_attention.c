@@ -4,6 +4,7 @@
  * axis of the keys, and of the values, is contiguous, and each one that is loaded serves several
  * queries.
  */
+#include "kernels/simd/attention_cache.h"
 #include "kernels/simd/attention_mask.h"
 
 /* Keys that stay in the cache from one group of queries to the next, and are skipped together. */
@@ -30,6 +31,7 @@ struct products {
 
 struct workspace {
 	float *in, *scores, *out; /* a row for each query */
+	float *widened;
 	size_t in_stride, scores_stride, out_stride;
 	float floors[ATTENTION_FEW_QUERIES];
 	struct visible_keys visible;
@@ -196,7 +198,8 @@ static void begin(const struct attention *attention, const struct attention_bloc
 	work->in_stride = padded(attention->depth);
 	work->out_stride = padded(attention->value_depth);
 	work->scores_stride = padded(work->visible.end - work->visible.first);
-	work->in = block->scratch;
+	work->widened = block->scratch;
+	work->in = work->widened + widened_floats(attention, KEY_RUN);
 	work->out = work->in + block->count * work->in_stride;
 	work->scores = work->out + block->count * work->out_stride;
 	memset(work->out, 0,
@@ -261,16 +264,20 @@ static void multiply_runs(const struct attention *attention, const struct attent
 	for (size_t first = work->visible.first; first < work->visible.end; first += KEY_RUN) {
 		const size_t keys = MIN(KEY_RUN, work->visible.end - first);
 		float *scores = work->scores + (first - work->visible.first);
+		struct cached_run run;
 
 		if (!is_run_visible(attention, block, work, first, keys))
 			continue;
+		run = load_run(by_values ? cached_values(attention, block) :
+					   cached_keys(attention, block),
+			       first, keys, work->widened);
 		if (by_values)
 			multiply(&(struct products){
-				.matrix = block->values + first * attention->value_stride,
+				.matrix = run.data,
 				.rows = attention->value_depth,
 				.depth = keys,
-				.row_stride = attention->value_depth_stride,
-				.depth_stride = attention->value_stride,
+				.row_stride = run.depth_stride,
+				.depth_stride = run.key_stride,
 				.in = scores,
 				.in_stride = work->scores_stride,
 				.out = work->out,
@@ -279,11 +286,11 @@ static void multiply_runs(const struct attention *attention, const struct attent
 			});
 		else
 			multiply(&(struct products){
-				.matrix = block->keys + first * attention->key_stride,
+				.matrix = run.data,
 				.rows = keys,
 				.depth = attention->depth,
-				.row_stride = attention->key_stride,
-				.depth_stride = attention->key_depth_stride,
+				.row_stride = run.key_stride,
+				.depth_stride = run.depth_stride,
 				.in = work->in,
 				.in_stride = work->in_stride,
 				.out = scores,
@@ -317,8 +324,9 @@ static void attend(const struct attention *attention, const struct attention_blo
 static size_t scratch_bytes(const struct attention *attention)
 {
 	return ATTENTION_FEW_QUERIES * sizeof(float) *
-	       (padded(attention->depth) + padded(attention->value_depth) +
-		padded(attention->keys));
+		       (padded(attention->depth) + padded(attention->value_depth) +
+			padded(attention->keys)) +
+	       widened_floats(attention, KEY_RUN) * sizeof(float);
 }
 
 const struct attention_kernel SIMD_SYMBOL(decode_attention) = {

@@ -7,6 +7,7 @@
 #ifndef KERNELS_SIMD_FLASH_ATTENTION_H
 #define KERNELS_SIMD_FLASH_ATTENTION_H
 
+#include "kernels/simd/attention_cache.h"
 #include "kernels/simd/attention_mask.h"
 
 #define PANEL_VECTORS 3
@@ -54,7 +55,8 @@ static size_t panel_rows(const struct attention *attention)
 
 static size_t scratch_bytes(const struct attention *attention)
 {
-	return sizeof(struct workspace) + MAX_PANELS * panel_rows(attention) * sizeof(panel_row);
+	return sizeof(struct workspace) + MAX_PANELS * panel_rows(attention) * sizeof(panel_row) +
+	       widened_floats(attention, KEY_RUN) * sizeof(float);
 }
 
 static inline void *room_of(const struct attention *attention, const struct attention_block *block)
@@ -219,15 +221,18 @@ static void attend_to_run(const struct attention *attention, const struct attent
 {
 	struct workspace *work = (void *)block->scratch;
 	const enum run_kind kind = load_masks(attention, work, panel, first, keys);
+	float *widened = (float *)(work->panels + MAX_PANELS * panel_rows(attention));
+	struct cached_run run;
 	panel_row factors;
 
 	if (kind == RUN_HIDDEN)
 		return;
-	multiply(&(struct product){ .left = block->keys + first * attention->key_stride,
+	run = load_run(cached_keys(attention, block), first, keys, widened);
+	multiply(&(struct product){ .left = run.data,
 				    .rows = keys,
 				    .depth = attention->depth,
-				    .row_stride = attention->key_stride,
-				    .depth_stride = attention->key_depth_stride,
+				    .row_stride = run.key_stride,
+				    .depth_stride = run.depth_stride,
 				    .right = panel->in,
 				    .out = work->scores,
 				    .room = room_of(attention, block) },
@@ -239,11 +244,12 @@ static void attend_to_run(const struct attention *attention, const struct attent
 		weigh_scores(panel, work->scores, keys, factors, 2);
 	else
 		weigh_scores(panel, work->scores, keys, factors, 1);
-	multiply(&(struct product){ .left = block->values + first * attention->value_stride,
+	run = load_run(cached_values(attention, block), first, keys, widened);
+	multiply(&(struct product){ .left = run.data,
 				    .rows = attention->value_depth,
 				    .depth = keys,
-				    .row_stride = attention->value_depth_stride,
-				    .depth_stride = attention->value_stride,
+				    .row_stride = run.depth_stride,
+				    .depth_stride = run.key_stride,
 				    .right = work->scores,
 				    .out = panel->out,
 				    .factors = factors,

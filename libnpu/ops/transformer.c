@@ -42,6 +42,8 @@ struct attention node_attention(const struct node *node)
 		.key_depth_stride = nest_stride(nest, ATTENTION_KEY, ATTENTION_DEPTH),
 		.value_depth_stride = nest_stride(nest, ATTENTION_VALUE, ATTENTION_VALUE_DEPTH),
 		.out_depth_stride = nest_stride(nest, NEST_OUTPUT, ATTENTION_VALUE_DEPTH),
+		.has_half_keys = node->inputs[ATTENTION_KEY]->type == NPU_TYPE_FLOAT16,
+		.has_half_values = node->inputs[ATTENTION_VALUE]->type == NPU_TYPE_FLOAT16,
 		.scale = params->scale,
 		.logit_cap = params->logit_cap,
 		.mask = mask_kind_of(node),
@@ -75,8 +77,10 @@ static int attention_infer(struct node *node)
 	};
 	const struct attention_params *params = node->params;
 	const struct tensor *mask = node_input(node, ATTENTION_MASK);
-	int err = check_floats(node, ATTENTION_MASK);
+	int err = check_floats(node, ATTENTION_KEY);
 
+	for (uint32_t i = ATTENTION_KEY; !err && i <= ATTENTION_VALUE; i++)
+		err = check_type(node->inputs[i], TYPE_BIT(FLOAT32) | TYPE_BIT(FLOAT16));
 	if (err)
 		return err;
 	err = mask ? check_type(mask, TYPE_BIT(FLOAT32) | TYPE_BIT(BOOL)) : 0;
@@ -108,15 +112,16 @@ static int attention_prepare(const struct node *node, struct arena *arena,
 static int attention_run(const struct op_call *call)
 {
 	const struct nest *nest = call->node->params;
-	const float *keys = call->in[ATTENTION_KEY], *values = call->in[ATTENTION_VALUE];
 	struct nest_cursor row = nest_seek(nest, ATTENTION_AXES, 0);
 
 	for (size_t left = nest_rows(nest, ATTENTION_AXES); left; left--) {
 		const struct attention_query query =
 			attention_query_at(call->prepared, call->in, call->out[0], &row);
 
-		ref_attention(call->prepared, &query, keys + row.at[ATTENTION_KEY],
-			      values + row.at[ATTENTION_VALUE], call->scratch);
+		ref_attention(call->prepared, &query,
+			      attention_cache_at(call->node, call->in, ATTENTION_KEY, &row),
+			      attention_cache_at(call->node, call->in, ATTENTION_VALUE, &row),
+			      call->scratch);
 		nest_step(nest, ATTENTION_AXES, &row);
 	}
 	return 0;
@@ -340,7 +345,7 @@ static const struct op rows[] = {
 		.prepare = attention_prepare,
 		.run = attention_run,
 		.multiply_adds = attention_multiply_adds,
-		.note = "Not in TFLite. Takes queries, keys, values and a mask. The loops run over the keys, their depth, the values' depth and then the queries, and each operand has a stride in each. A float mask is added to the scores; a boolean one puts masked_score in their place where it equals mask_hides. With is_rounded, the result need have only 8 bits. With zeroes_nan_rows, a query whose softmax is NaN gives zeros.",
+		.note = "Not in TFLite. Takes queries, keys, values and a mask. The keys and values may be float16. The loops run over the keys, their depth, the values' depth and then the queries, and each operand has a stride in each. A float mask is added to the scores; a boolean one puts masked_score in their place where it equals mask_hides. With is_rounded, the result need have only 8 bits. With zeroes_nan_rows, a query whose softmax is NaN gives zeros.",
 	},
 	{
 		OP_NAMED(ROPE),

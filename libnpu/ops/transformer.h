@@ -76,4 +76,12 @@ enum gate_function node_gate_function(const struct node *node); /* of GELU too *
 struct attention_query attention_query_at(const struct attention *attention, void *const *in,
 					  float *out, const struct nest_cursor *row);
 
+/* Where the row's keys or values start. */
+static inline const void *attention_cache_at(const struct node *node, void *const *in,
+					     enum attention_input input,
+					     const struct nest_cursor *row)
+{
+	return (const char *)in[input] + row->at[input] * npu_type_size(node->inputs[input]->type);
+}
+
 #endif

@@ -85,9 +85,23 @@ static bool step_past_factor(struct match *match, uint32_t operand)
 	return false;
 }
 
+/* The kernels widen only the keys and values that are seen, and never store the whole of them. */
+static bool step_past_widening(struct match *match, uint32_t operand)
+{
+	struct access *access = &match->draft.operands[operand];
+	const struct node *cast = producer_of(access->tensor, OP_CAST);
+
+	if (operand == ATTENTION_QUERY || !cast || access->tensor->type != NPU_TYPE_FLOAT32 ||
+	    cast->inputs[0]->type != NPU_TYPE_FLOAT16)
+		return false;
+	access->tensor = cast->inputs[0];
+	return true;
+}
+
 static bool step_back(struct match *match, uint32_t operand)
 {
-	return draft_step_back(&match->draft, operand) || step_past_factor(match, operand);
+	return draft_step_back(&match->draft, operand) || step_past_factor(match, operand) ||
+	       step_past_widening(match, operand);
 }
 
 /* The last node to do more to the scores than move and scale them; NULL if others read them. */
@@ -252,6 +266,8 @@ static bool match_attention(struct match *match, const struct node *node, uint32
 	    !match_softmax(match))
 		return false;
 	draft_trace(&match->draft, ATTENTION_VALUE);
+	if (step_past_widening(match, ATTENTION_VALUE))
+		draft_trace(&match->draft, ATTENTION_VALUE);
 	return true;
 }
 

@@ -48,13 +48,14 @@ struct form {
 	float cap;
 	bool folds_group; /* into the queries, and does not repeat the keys */
 	bool selects; /* with truth values, and does not add */
+	bool has_half_caches;
 	bool guards_nan; /* with zeros, after the softmax */
 	enum flaw flaw;
 };
 
 /* An input in that layout, as [batch, heads, tokens, depth]. */
 static int operand(struct net *net, enum layout layout, int32_t batch, int32_t heads,
-		   int32_t tokens, int32_t depth)
+		   int32_t tokens, int32_t depth, bool is_half)
 {
 	static const int32_t orders[LAYOUTS][4] = {
 		[TOKENS_FIRST] = { 0, 2, 1, 3 },
@@ -64,17 +65,25 @@ static int operand(struct net *net, enum layout layout, int32_t batch, int32_t h
 	};
 	const int32_t wanted[] = { batch, heads, tokens, depth };
 	int32_t dims[4];
+	int x;
 
 	for (size_t i = 0; i < 4; i++)
 		dims[orders[layout][i]] = wanted[i];
-	return float_with_list(net, "TRANSPOSE", float_input(net, (struct int_list){ dims, 4 }),
-			       (struct int_list){ orders[layout], 4 });
+	if (is_half)
+		x = net_op(
+			net, "CAST",
+			LIST(net_input(net, TENSOR(FLOAT16, dims[0], dims[1], dims[2], dims[3]))),
+			TENSOR(FLOAT32), NULL);
+	else
+		x = float_input(net, (struct int_list){ dims, 4 });
+	return float_with_list(net, "TRANSPOSE", x, (struct int_list){ orders[layout], 4 });
 }
 
 static int cache(struct net *net, const struct form *form, enum layout layout, int32_t depth)
 {
 	const int32_t batch = form->batch, heads = form->heads, keys = form->keys;
-	int x = operand(net, layout, batch, heads, keys, depth);
+	int x = operand(net, layout, batch, heads, keys, depth,
+			form->has_half_caches && random_int(0, 3));
 
 	if (form->folds_group)
 		return x;
@@ -176,7 +185,7 @@ static int unfold_group(struct net *net, const struct form *form, int x)
 static int scores_of(struct net *net, const struct form *form)
 {
 	int query = operand(net, form->query_layout, form->batch, form->heads * form->group,
-			    form->queries, form->depth);
+			    form->queries, form->depth, false);
 	int key = cache(net, form, form->key_layout, form->depth), scores;
 
 	query = fold_group(net, form, float_with_scalar(net, "MUL", query, 1.5f));
@@ -255,6 +264,7 @@ static struct form random_form(int32_t queries)
 		.hidden = hidden[random_int(0, ARRAY_SIZE(hidden) - 1)],
 		.cap = random_int(0, 3) ? 0 : 3,
 		.folds_group = random_int(0, 1),
+		.has_half_caches = !random_int(0, 3),
 		.guards_nan = random_int(0, 1),
 	};
 

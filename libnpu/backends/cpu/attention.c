@@ -72,8 +72,8 @@ static void attention_work(const void *layer, const struct part *part)
 		const struct attention_block block = {
 			.queries = queries,
 			.count = MIN(ATTENTION_MAX_QUERIES, self->queries - first),
-			.keys = (const float *)in[ATTENTION_KEY] + row.at[ATTENTION_KEY],
-			.values = (const float *)in[ATTENTION_VALUE] + row.at[ATTENTION_VALUE],
+			.keys = attention_cache_at(self->node, in, ATTENTION_KEY, &row),
+			.values = attention_cache_at(self->node, in, ATTENTION_VALUE, &row),
 			.scratch = part->scratch,
 		};
 
@@ -101,7 +101,7 @@ static const struct attention_kernel *choose_kernel(const struct cpu *cpu,
 		return SIMD_PICK(decode_attention, cpu->isas);
 #ifdef __x86_64__
 	if (isa_has(cpu->isas, ISA_AMX) && node_is_rounded_attention(self->node) &&
-	    self->queries > ATTENTION_FEW_QUERIES)
+	    self->queries > ATTENTION_FEW_QUERIES && !rule->has_half_keys && !rule->has_half_values)
 		return &flash_attention_amx;
 #endif
 	return SIMD_PICK(flash_attention, cpu->isas);
