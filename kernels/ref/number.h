@@ -50,6 +50,22 @@ static inline int32_t sub_byte_load(const void *data, size_t at, unsigned int bi
 	return (int8_t)(byte << (8 - bits - at % per_byte * bits)) >> (8 - bits);
 }
 
+static inline void sub_byte_store(void *data, size_t at, unsigned int bits, int64_t value)
+{
+	const unsigned int shift = at * bits % 8, mask = ((1u << bits) - 1) << shift;
+	uint8_t *byte = (uint8_t *)data + at * bits / 8;
+
+	*byte = (uint8_t)((*byte & ~mask) | ((unsigned int)value << shift & mask));
+}
+
+/* 0 for a type of whole bytes. */
+static inline unsigned int number_sub_byte_bits(enum number_type type)
+{
+	if (type == NUMBER_INT4 || type == NUMBER_UINT4)
+		return 4;
+	return type == NUMBER_INT2 || type == NUMBER_UINT2 ? 2 : 0;
+}
+
 /* A uint64 comes as its bits. */
 static inline int64_t number_load(enum number_type type, const void *data, size_t at)
 {
@@ -101,6 +117,14 @@ static inline void number_store(enum number_type type, void *data, size_t at, in
 	case NUMBER_INT64:
 	case NUMBER_UINT64:
 		((int64_t *)data)[at] = value;
+		break;
+	case NUMBER_INT4:
+	case NUMBER_UINT4:
+		sub_byte_store(data, at, 4, value);
+		break;
+	case NUMBER_INT2:
+	case NUMBER_UINT2:
+		sub_byte_store(data, at, 2, value);
 		break;
 	default:
 		((uint8_t *)data)[at] = value != 0;

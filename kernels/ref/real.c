@@ -147,13 +147,16 @@ void real_store_any(enum number_type type, void *data, size_t at, double value)
 		((uint8_t *)data)[at] = (uint8_t)encode(&small_floats[type], value);
 		break;
 	default:
-		number_store(type, data, at, truncate_real(type, value));
+		if (number_sub_byte_bits(type))
+			number_store(type, data, at, truncate_real(NUMBER_INT64, rint(value)));
+		else
+			number_store(type, data, at, truncate_real(type, value));
 	}
 }
 
 double float8_limit(enum number_type type)
 {
-	if (type < NUMBER_FLOAT8_E4M3FN)
+	if (type < NUMBER_FLOAT8_E4M3FN || type > NUMBER_FLOAT8_E5M2FNUZ)
 		return INFINITY;
 	return decode_size(&small_floats[type], small_floats[type].largest);
 }

@@ -9,7 +9,7 @@
 static inline bool number_is_float(enum number_type type)
 {
 	return type == NUMBER_FLOAT32 || type == NUMBER_FLOAT16 || type == NUMBER_FLOAT64 ||
-	       type >= NUMBER_BFLOAT16;
+	       (type >= NUMBER_BFLOAT16 && type <= NUMBER_FLOAT8_E5M2FNUZ);
 }
 
 double real_load_any(enum number_type type, const void *data, size_t at);
@@ -23,7 +23,7 @@ static inline double real_load(enum number_type type, const void *data, size_t a
 
 /*
  * A float is the nearest, of two the even one, and past its range it is infinite, or else NaN. An
- * integer drops the fraction and saturates.
+ * integer drops the fraction and saturates, but one of under a byte is the nearest and wraps.
  */
 static inline void real_store(enum number_type type, void *data, size_t at, double value)
 {

@@ -19,7 +19,7 @@ static int check_read(const struct checker *checker, const struct tensor *tensor
 
 static int check_output(const struct checker *checker, const struct tensor *tensor)
 {
-	if (tensor_is_packed(tensor))
+	if (tensor_is_packed(tensor) && (tensor->quant.count || tensor->quant.block_length))
 		return fail(-ENOTSUP, "output '%s' has sub-byte elements or blocks: dequantise it",
 			    tensor->name);
 	return check_read(checker, tensor);

@@ -62,6 +62,9 @@ int network_clone(struct network *to, const struct network *from, uint32_t entry
 /* Works out every tensor's producer, reader_count and is_output. */
 void network_link(struct network *network);
 
+/* Removes the nodes of a linked network that no output needs. */
+void network_remove_dead_nodes(struct network *network);
+
 /* 0 if every node reads only what has been written before, and nothing is written twice. */
 int network_check(const struct network *network);
 

@@ -101,10 +101,10 @@ static int check_packed(const struct tensor *tensor)
 {
 	const struct quant *quant = &tensor->quant;
 
-	if (!tensor->data)
-		return fail(
-			-ENOTSUP, "tensor '%s' is %s, which only a constant may be", tensor->name,
-			quant->block_length ? "quantised in blocks" : npu_type_name(tensor->type));
+	if (!tensor->data && (quant->count || quant->block_length || tensor->is_state))
+		return fail(-ENOTSUP, "tensor '%s' is quantised %s, which only a constant may be",
+			    tensor->name,
+			    quant->block_length ? "in blocks" : npu_type_name(tensor->type));
 	if (!quant->block_length)
 		return 0;
 	if (!tensor_has_type(tensor, TYPES_NARROW))

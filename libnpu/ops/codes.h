@@ -104,6 +104,7 @@ enum op_code {
 	OP_COMPOUND, /* any that has expand(); none has a row in the table */
 	OP_TABLE,
 	OP_LSTM_CELL,
+	OP_DEQUANTIZE_BLOCKS,
 };
 
 #endif

@@ -3,8 +3,10 @@
 #include "ops/convert.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "kernels/ref/convert.h"
+#include "kernels/ref/real.h"
 #include "ops/geometry.h"
 #include "ops/quant.h"
 
@@ -146,7 +148,7 @@ static int table_run(const struct op_call *call)
 
 static int cast_infer(struct node *node)
 {
-	return infer_output(node, TYPES_WHOLE_BYTE);
+	return infer_output(node, TYPES_WHOLE_BYTE | TYPES_SUB_BYTE);
 }
 
 static int cast_run(const struct op_call *call)
@@ -154,6 +156,9 @@ static int cast_run(const struct op_call *call)
 	const struct cast_params *params = call->node->params;
 	const struct tensor *in = call->node->inputs[0];
 
+	/* Its last byte may have bits to spare. */
+	if (tensor_is_packed(call->node->outputs[0]))
+		memset(call->out[0], 0, tensor_bytes(call->node->outputs[0]));
 	ref_cast(operand_type(in), operand_type(call->node->outputs[0]), params->saturate,
 		 call->in[0], call->out[0], tensor_elements(in));
 	return 0;
@@ -218,6 +223,47 @@ static int dequantize_run(const struct op_call *call)
 	const struct tensor *in = call->node->inputs[0];
 
 	tensor_read_reals(in, call->in[0], 0, tensor_elements(in), call->out[0]);
+	return 0;
+}
+
+static int blocks_infer(struct node *node)
+{
+	const struct tensor *in = node->inputs[0], *zeros = node->inputs[1];
+	int err = check_rank(in, 2, 2);
+
+	if (err)
+		return err;
+	err = check_rank(zeros, 2, 2);
+	if (err)
+		return err;
+	err = check_type(zeros, TYPES_NARROW | TYPE_BIT(FLOAT32));
+	if (err)
+		return err;
+	if (!in->quant.block_length || zeros->quant.block_length ||
+	    zeros->shape.dims[0] != in->shape.dims[0] ||
+	    tensor_channels(zeros) < tensor_row_blocks(in))
+		return fail(-EINVAL, "tensor '%s' %s has no zero point for each block of '%s'",
+			    zeros->name, shape_text(&zeros->shape).text, in->name);
+	return infer_output(node, TYPE_BIT(FLOAT32));
+}
+
+static int blocks_run(const struct op_call *call)
+{
+	const struct tensor *in = call->node->inputs[0], *zeros = call->node->inputs[1];
+	const struct quant *quant = &in->quant;
+	const size_t length = tensor_channels(in);
+	float *out = call->out[0];
+
+	for (size_t at = 0; at < tensor_elements(in); at++) {
+		const size_t row = at / length, block = at % length / quant->block_length;
+		const double zero = real_load(operand_type(zeros), call->in[1],
+					      row * tensor_channels(zeros) + block);
+		const double scale =
+			real_load((enum number_type)quant->block_scale_type, quant->block_scales,
+				  row * tensor_row_blocks(in) + block);
+
+		out[at] = (float)((real_load(operand_type(in), call->in[0], at) - zero) * scale);
+	}
 	return 0;
 }
 
@@ -293,7 +339,17 @@ static const struct op rows[] = {
 		CONVERSION(CAST, cast),
 		OP_PARAMS(cast_params, cast_params),
 		.types = TYPES_WHOLE_BYTE | TYPES_SUB_BYTE,
-		.note = "Not to types of under a byte. Floats round to the nearest even, and `saturate` holds float8 to its finite range. Floats outside an integer's range saturate, which TFLite promises only from float32 to uint8, int16 and int32. NaN gives 0, or the largest int32. A complex number gives its real part.",
+		.note = " Floats round to the nearest even, and `saturate` holds float8 to its finite range. Floats outside an integer's range saturate, which TFLite promises only from float32 to uint8, int16 and int32. NaN gives 0, or the largest int32. Types of under a byte take the low bits of the nearest integer. A complex number gives its real part.",
+	},
+	{
+		OP_NAMED(DEQUANTIZE_BLOCKS),
+		OP_INPUTS(2, 2),
+		.flags = OP_BLOCKWISE,
+		.infer = blocks_infer,
+		.run = blocks_run,
+		.types = TYPES_NARROW,
+		.weight_inputs = 1 << 0 | 1 << 1,
+		.note = "Not in TFLite. For a matrix in blocks, with a row of their zero points in input 1 for each of its own.",
 	},
 	{
 		OP_NAMED(TABLE),

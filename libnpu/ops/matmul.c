@@ -173,7 +173,7 @@ static const struct op rows[] = {
 		OP_PARAMS(matmul_params, batch_params),
 		MATMUL(batch),
 		.types = TYPES_REAL,
-		.note = "An int32 output of int8 inputs holds the plain sums. An int16 input may have int8 weights. With adj_x, the last batch axis of input 1 broadcasts too; TFLite reads outside its inputs. " WEIGHTED_NOTE,
+		.note = "An int32 output of int8 or int16 inputs holds the plain sums. An int16 input may have int8 weights. With adj_x, the last batch axis of input 1 broadcasts too; TFLite reads outside its inputs. " WEIGHTED_NOTE,
 	},
 };
 

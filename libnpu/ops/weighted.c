@@ -11,7 +11,7 @@ static const struct tensor *input_of(const struct node *node)
 	return node->inputs[node->op->typed_input];
 }
 
-static uint32_t bias_index(const struct node *node)
+uint32_t weighted_bias_index(const struct node *node)
 {
 	return node->op->code == OP_TRANSPOSE_CONV ? 3 : 2;
 }
@@ -21,7 +21,7 @@ static bool is_matrix_product(const struct node *node)
 	return node->op->code == OP_FULLY_CONNECTED || node->op->code == OP_BATCH_MATMUL;
 }
 
-/* An int8 matrix product may give its sums as they are. */
+/* A layer may give its sums as they are, if it is an int8 matrix product or has int16 weights. */
 static bool gives_sums(const struct node *node)
 {
 	return node->outputs[0]->type == NPU_TYPE_INT32;
@@ -51,7 +51,7 @@ uint32_t weighted_channel_axis(const struct node *node, const struct tensor *wei
 
 static int check_types(const struct node *node)
 {
-	const struct tensor *bias = node_input(node, bias_index(node));
+	const struct tensor *bias = node_input(node, weighted_bias_index(node));
 	enum npu_type type = input_of(node)->type;
 	enum op_code code = node->op->code;
 	uint32_t weights = 1u << type, out = 1u << type, biases = TYPE_BIT(INT32);
@@ -60,6 +60,8 @@ static int check_types(const struct node *node)
 	if (type == NPU_TYPE_FLOAT32) {
 		weights |= code == OP_CONV_3D ? 0 : TYPES_NARROW | TYPE_BIT(FLOAT16);
 		biases = TYPE_BIT(FLOAT32);
+	} else if (type == NPU_TYPE_INT16 && gives_sums(node)) {
+		out = TYPE_BIT(INT32);
 	} else if (type == NPU_TYPE_INT16) {
 		weights = TYPE_BIT(INT8) | (is_matrix_product(node) ? TYPE_BIT(INT16) : 0);
 		biases = TYPES_INDEX;
@@ -129,7 +131,7 @@ static int check_weight_scales(const struct node *node, uint32_t channel_axis)
 int weighted_check(const struct node *node)
 {
 	const struct tensor *in = input_of(node), *weights = node->inputs[1];
-	const struct tensor *bias = node_input(node, bias_index(node));
+	const struct tensor *bias = node_input(node, weighted_bias_index(node));
 	const uint32_t channel_axis = weighted_channel_axis(node, weights);
 	int err = check_types(node);
 
@@ -166,7 +168,8 @@ bool node_may_quantize_input(const struct node *node)
 
 int weighted_prepare(const struct node *node, struct arena *arena, struct op_prepared *prepared)
 {
-	const struct tensor *weights = node->inputs[1], *bias = node_input(node, bias_index(node));
+	const struct tensor *weights = node->inputs[1],
+			    *bias = node_input(node, weighted_bias_index(node));
 	struct ref_filter filter = {
 		.in_format = operand_format(input_of(node)),
 		.weights_format = operand_format(weights),
@@ -202,7 +205,7 @@ int weighted_prepare(const struct node *node, struct arena *arena, struct op_pre
 struct ref_filter weighted_filter(const struct op_call *call)
 {
 	struct ref_filter filter = *(const struct ref_filter *)call->prepared;
-	uint32_t bias = bias_index(call->node);
+	uint32_t bias = weighted_bias_index(call->node);
 
 	filter.in = call->in[call->node->op->typed_input];
 	filter.weights = call->in[1];

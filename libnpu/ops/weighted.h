@@ -6,6 +6,8 @@
 #include "kernels/ref/filter.h"
 #include "ops/op.h"
 
+uint32_t weighted_bias_index(const struct node *node);
+
 /* The axis that counts output channels, if the node had these weights. */
 uint32_t weighted_channel_axis(const struct node *node, const struct tensor *weights);
 

@@ -11,14 +11,9 @@ enum {
 	LAYER,
 };
 
-static uint32_t bias_slot(const struct node *layer)
-{
-	return layer->op->code == OP_TRANSPOSE_CONV ? 3 : 2;
-}
-
 static bool is_linear_float(const struct node *layer)
 {
-	const struct tensor *bias = node_input(layer, bias_slot(layer));
+	const struct tensor *bias = node_input(layer, weighted_bias_index(layer));
 
 	return layer->outputs[0]->type == NPU_TYPE_FLOAT32 && !node_activation(layer) &&
 	       (!bias || bias->data);
@@ -99,17 +94,18 @@ static int change_input(struct network *network, struct node *const *nodes, uint
 
 static int set_bias(struct network *network, struct node *layer, const struct tensor *vector)
 {
-	struct tensor **inputs = arena_new(&network->arena, struct tensor *, bias_slot(layer) + 1);
+	struct tensor **inputs =
+		arena_new(&network->arena, struct tensor *, weighted_bias_index(layer) + 1);
 	struct tensor like = *vector;
 
 	if (!inputs)
 		return -ENOMEM;
-	for (uint32_t i = 0; i < bias_slot(layer); i++)
+	for (uint32_t i = 0; i < weighted_bias_index(layer); i++)
 		inputs[i] = layer->inputs[i];
 	layer->inputs = inputs;
-	layer->input_count = bias_slot(layer) + 1;
+	layer->input_count = weighted_bias_index(layer) + 1;
 	like.shape = (struct npu_shape){ .rank = 1, .dims = { (int32_t)tensor_elements(vector) } };
-	return network_add_tensor(network, &like, &inputs[bias_slot(layer)]);
+	return network_add_tensor(network, &like, &inputs[weighted_bias_index(layer)]);
 }
 
 static int absorb_step(struct network *network, struct node *const *nodes)
@@ -120,8 +116,8 @@ static int absorb_step(struct network *network, struct node *const *nodes)
 
 	if (err)
 		return err;
-	if (node_input(layer, bias_slot(layer)))
-		err = change_input(network, nodes, bias_slot(layer));
+	if (node_input(layer, weighted_bias_index(layer)))
+		err = change_input(network, nodes, weighted_bias_index(layer));
 	else if (!multiplies)
 		err = set_bias(network, layer, other_operand(nodes));
 	if (err)

@@ -17,6 +17,15 @@ int pass_fold_expanded(struct pass_context *context);
 /* Has nodes read an earlier result of the same work. What is left over is dead code. */
 int pass_merge_repeats(struct pass_context *context);
 
+/* Whether any node dequantises integers. If not, the next two have nothing to do. */
+bool network_dequantizes(const struct network *network);
+
+/* Makes integer operators of float ones between DEQUANTIZE and QUANTIZE. */
+int pass_integer_layers(struct pass_context *context);
+
+/* Has the float layers that are left read their weights as integers. */
+int pass_narrow_weights(struct pass_context *context);
+
 /* Removes nodes that no output needs. */
 int pass_dead_code(struct pass_context *context);
 

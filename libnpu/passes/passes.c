@@ -15,6 +15,9 @@ static const struct fusion *const early_fusions[] = { &fuse_splice, &fuse_stored
 /* What an expansion has left unfolded for them. */
 static const struct fusion *const unfolded_fusions[] = { &fuse_stored_weights };
 
+/* A bias is part of an integer layer. */
+static const struct fusion *const bias_fusions[] = { &fuse_bias };
+
 /* What other formats' converters have done already. */
 static const struct fusion *const expanded_fusions[] = { &fuse_channel_scale, &fuse_bias,
 							 &absorb_copy };
@@ -31,6 +34,12 @@ static const struct fusion *const cpu_fusions[] = {
 	&fuse_gate,	    &mark_rounded_attention,
 };
 
+int pass_dead_code(struct pass_context *context)
+{
+	network_remove_dead_nodes(context->network);
+	return 0;
+}
+
 static int pass_early_fusions(struct pass_context *context)
 {
 	return fusions_apply(context->network, early_fusions, ARRAY_SIZE(early_fusions));
@@ -39,6 +48,11 @@ static int pass_early_fusions(struct pass_context *context)
 static int pass_unfolded_fusions(struct pass_context *context)
 {
 	return fusions_apply(context->network, unfolded_fusions, ARRAY_SIZE(unfolded_fusions));
+}
+
+static int pass_bias_fusions(struct pass_context *context)
+{
+	return fusions_apply(context->network, bias_fusions, ARRAY_SIZE(bias_fusions));
 }
 
 static int pass_expanded_fusions(struct pass_context *context)
@@ -58,14 +72,7 @@ static int pass_cpu_fusions(struct pass_context *context)
 
 typedef int (*pass_fn)(struct pass_context *context);
 
-/* Each finds the network linked. */
-static const pass_fn resolving_passes[] = { pass_widen_halves, pass_early_fusions, pass_infer };
-static const pass_fn expanded_passes[] = { pass_dead_code,     pass_unfolded_fusions,
-					   pass_dead_code,     pass_fold_expanded,
-					   pass_merge_repeats, pass_expanded_fusions };
-static const pass_fn simplifying_passes[] = { pass_dead_code, pass_use_room, pass_fusions,
-					      pass_dead_code, pass_separate_outputs };
-
+/* Each pass finds the network linked. */
 static int run_passes(struct pass_context *context, const pass_fn *passes, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -77,6 +84,24 @@ static int run_passes(struct pass_context *context, const pass_fn *passes, size_
 	}
 	return 0;
 }
+
+static int pass_quantized(struct pass_context *context)
+{
+	static const pass_fn passes[] = { pass_bias_fusions, pass_integer_layers, pass_dead_code,
+					  pass_narrow_weights, pass_dead_code };
+
+	return network_dequantizes(context->network) ?
+		       run_passes(context, passes, ARRAY_SIZE(passes)) :
+		       0;
+}
+
+static const pass_fn resolving_passes[] = { pass_widen_halves, pass_early_fusions, pass_infer };
+static const pass_fn expanded_passes[] = { pass_dead_code,	  pass_quantized,
+					   pass_unfolded_fusions, pass_dead_code,
+					   pass_fold_expanded,	  pass_merge_repeats,
+					   pass_expanded_fusions };
+static const pass_fn simplifying_passes[] = { pass_dead_code, pass_use_room, pass_fusions,
+					      pass_dead_code, pass_separate_outputs };
 
 static void apply_arguments(struct graph *graph, const struct argument *arguments)
 {

@@ -34,7 +34,7 @@ bool node_keeps_quant(const struct node *node)
 	return has_same_quant(node->inputs[0], node->outputs[0]);
 }
 
-static int append_layers(struct network *network, struct node *to, const struct node *from)
+int node_append_layers(struct network *network, struct node *to, const struct node *from)
 {
 	int err = 0;
 
@@ -58,7 +58,7 @@ int node_read_past(struct network *network, struct node *node, uint32_t input)
 		return 0;
 	}
 	/* Adding to the producer's list keeps the time for a long chain linear. */
-	err = append_layers(network, producer, node);
+	err = node_append_layers(network, producer, node);
 	node->layers = producer->layers;
 	node->layer_count = producer->layer_count;
 	producer->op = NULL;
@@ -68,7 +68,7 @@ int node_read_past(struct network *network, struct node *node, uint32_t input)
 int node_absorb_layers(struct network *network, struct node *node, struct node *other)
 {
 	other->op = NULL;
-	return append_layers(network, node, other);
+	return node_append_layers(network, node, other);
 }
 
 int node_absorb_reader(struct network *network, struct node *node, struct node *reader)
@@ -118,7 +118,7 @@ static int release(struct network *network, struct node *heir, const struct node
 		if (err)
 			return err;
 	}
-	return append_layers(network, heir, node);
+	return node_append_layers(network, heir, node);
 }
 
 int node_replace(struct network *network, struct node *node, enum op_code code,

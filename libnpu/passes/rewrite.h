@@ -25,6 +25,12 @@ bool node_keeps_quant(const struct node *node);
 /* The node now does the work of an earlier one, whose layers it takes if it was its only reader. */
 int node_read_past(struct network *network, struct node *node, uint32_t input);
 
+/* The first node stands for the layers of the second too. */
+int node_append_layers(struct network *network, struct node *to, const struct node *from);
+
+/* Whether a TRANSPOSE leaves every element in its place. */
+bool transpose_moves_nothing(const struct node *node);
+
 /* The other node is gone, and this one stands for its layers. */
 int node_absorb_layers(struct network *network, struct node *node, struct node *other);
 

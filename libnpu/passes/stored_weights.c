@@ -34,7 +34,8 @@ static bool takes_stored_weights(struct node *const *nodes)
 	if (!in || in->type != NPU_TYPE_FLOAT32)
 		return false;
 	if (weights->quant.block_length)
-		return layer->op->code == OP_FULLY_CONNECTED;
+		return layer->op->code == OP_FULLY_CONNECTED &&
+		       !weighted_channel_axis(layer, weights);
 	if (weights->quant.count > 1 &&
 	    weights->quant.axis != weighted_channel_axis(layer, weights))
 		return false;

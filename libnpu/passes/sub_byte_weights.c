@@ -17,7 +17,8 @@ static bool needs_bytes(const struct node *node)
 {
 	const struct tensor *weights = node->inputs[1];
 
-	if (!tensor_has_type(weights, TYPES_SUB_BYTE) || weights->quant.block_length)
+	if (!tensor_has_type(weights, TYPES_SUB_BYTE) || weights->quant.block_length ||
+	    !weights->data)
 		return false;
 	return node->op->code != OP_FULLY_CONNECTED || node->inputs[0]->type != NPU_TYPE_FLOAT32;
 }

@@ -33,7 +33,7 @@ static bool cancels(const struct node *first, const struct node *second)
 }
 
 /* The axes that are longer than 1 keep their order. */
-static bool moves_nothing(const struct node *node)
+bool transpose_moves_nothing(const struct node *node)
 {
 	const struct npu_shape *shape = &node->outputs[0]->shape;
 	struct permutation permutation = node_permutation(node);
@@ -148,7 +148,7 @@ const struct fusion cancel_transposes = { PATTERN(transposed_result),
 					  .rewrite = cancel_around };
 
 static const struct pattern_node idle_transpose[] = {
-	[LAST] = { OPS(OP_TRANSPOSE), .where = moves_nothing },
+	[LAST] = { OPS(OP_TRANSPOSE), .where = transpose_moves_nothing },
 };
 
 static int make_view(struct network *network, struct node *const *nodes)

@@ -45,6 +45,8 @@ static double distance(const struct tensor *tensor, const void *a, const void *b
 	size_t size = npu_type_size(tensor->type);
 	double x = element(tensor, a, index), y = element(tensor, b, index);
 
+	if (tensor_is_packed(tensor))
+		return fabs(x - y);
 	if (!memcmp((const char *)a + index * size, (const char *)b + index * size, size) ||
 	    (isnan(x) && isnan(y)))
 		return 0;

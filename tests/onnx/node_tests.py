@@ -59,6 +59,14 @@ def difference(actual: Any, expected: Any, absolute: float = ABSOLUTE) -> str | 
     return f"{wrong.size} of {expected.size} differ; {first}"
 
 
+def saturated_product(inputs: list[Any]) -> Any:
+    """QLinearMatMul by its specification. The wheel's int8 results wrap around instead."""
+    a, a_scale, a_zero, b, b_scale, b_zero, scale, zero = inputs
+    sums = (a.astype(np.int32) - a_zero) @ (b.astype(np.int32) - b_zero)
+    steps = np.rint(sums * (a_scale * b_scale / scale).astype(np.float64))
+    return np.clip(steps + zero, -128, 127).astype(np.int8)
+
+
 class NodeTest:
     def __init__(self, name: str) -> None:
         self.name, self.model = name, DATA / name / "model.onnx"
@@ -71,6 +79,8 @@ class NodeTest:
             ]
             for kind, ports in (("input", self.graph.input), ("output", self.graph.output))
         )
+        if name.startswith("test_qlinearmatmul") and "_int8" in name:
+            self.outputs = [saturated_product(self.inputs)]
         self.is_numeric = all(port.type.HasField("tensor_type") for port in self.ports) and all(
             map(is_numeric, self.inputs + self.outputs)
         )

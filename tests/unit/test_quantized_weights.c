@@ -151,7 +151,7 @@ static void what_cannot_be_weights_is_refused(void **state)
 	struct net *net = net_create();
 	int weights = blockwise_weights(net), out = net_tensor(net, TENSOR(FLOAT32));
 
-	assert_refused(try_tensor(TENSOR(INT4, 2), NULL), -ENOTSUP, "only a constant");
+	assert_refused(try_tensor(QUANT(INT4, 1, 0, 2), NULL), -ENOTSUP, "only a constant");
 	assert_refused(try_tensor(in_blocks(TENSOR(INT8, 2), 2, block_scales), NULL), -ENOTSUP,
 		       "only a constant");
 	assert_refused(try_tensor(in_blocks(TENSOR(INT16, 1), 2, block_scales), nibbles), -ENOTSUP,

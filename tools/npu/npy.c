@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "kernels/ref/number.h"
 #include "npy.h"
 #include "report.h"
 #include "tensor.h"
@@ -49,10 +50,11 @@ static bool parse_type(const char *text, struct npy_header *header)
 	return true;
 }
 
-/* NumPy saves the types that ml_dtypes adds as so many bytes. */
+/* NumPy saves the types that ml_dtypes adds as so many bytes, and at least one. */
 static bool is_void(enum npu_type type)
 {
-	return type == NPU_TYPE_BFLOAT16 || !strncmp(npu_type_name(type), "float8", 6);
+	return type == NPU_TYPE_BFLOAT16 || !strncmp(npu_type_name(type), "float8", 6) ||
+	       number_sub_byte_bits((enum number_type)type);
 }
 
 static bool has_type(const struct npy_header *header, enum npu_type type)
@@ -152,13 +154,17 @@ static void copy_elements(const struct npy_header *header, const uint8_t *source
 	/* The bytes of each part of a complex number are swapped on their own. */
 	size_t swap = (info->type == NPU_TYPE_COMPLEX64 ? size / 2 : size) - 1;
 
-	if (!header->fortran_order && !header->big_endian) {
+	if (!header->fortran_order && !header->big_endian && !tensor_field_bits(info)) {
 		memcpy(data, source, info->bytes);
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
 		size_t from = header->fortran_order ? fortran_index(&header->shape, i) : i;
 
+		if (tensor_field_bits(info)) {
+			sub_byte_store(data, i, tensor_field_bits(info), source[from]);
+			continue;
+		}
 		for (size_t byte = 0; byte < size; byte++)
 			data[i * size + byte] =
 				source[from * size + (header->big_endian ? byte ^ swap : byte)];
@@ -182,6 +188,7 @@ int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 int npy_read(const struct file *file, const struct npu_tensor_info *info, void *data)
 {
 	struct npy_header header = { 0 };
+	const size_t wanted = tensor_elements(info) * npu_type_size(info->type);
 	bool same_type;
 	size_t bytes;
 
@@ -194,9 +201,9 @@ int npy_read(const struct file *file, const struct npu_tensor_info *info, void *
 			    describe_type(header.type, &header.shape).text, tensor_name(info),
 			    tensor_describe(info).text);
 	bytes = file->bytes - header.data_offset;
-	if (bytes != info->bytes)
+	if (bytes != wanted)
 		return fail("%s: %s: %zu bytes of data, and its header says %zu", file->path,
-			    bytes < info->bytes ? "truncated" : "too long", bytes, info->bytes);
+			    bytes < wanted ? "truncated" : "too long", bytes, wanted);
 	copy_elements(&header, file->data + header.data_offset, info, data);
 	return 0;
 }
@@ -246,6 +253,7 @@ int npy_read_ids(const struct file *file, int32_t **ids, size_t *count)
 static void write_array(FILE *stream, const struct npu_tensor_info *info, const void *data)
 {
 	size_t size = npu_type_size(info->type), start = MAGIC_BYTES + 4;
+	const unsigned int bits = tensor_field_bits(info);
 	const struct npu_shape *shape = &info->shape;
 	char text[256] = "";
 	uint16_t length;
@@ -260,7 +268,10 @@ static void write_array(FILE *stream, const struct npu_tensor_info *info, const 
 
 	fprintf(stream, NPY_MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xff, length >> 8, length - 1,
 		text);
-	fwrite(data, 1, info->bytes, stream);
+	if (!bits)
+		fwrite(data, 1, info->bytes, stream);
+	for (size_t i = 0, count = bits ? tensor_elements(info) : 0; i < count; i++)
+		putc(sub_byte_load(data, i, bits) & ((1 << bits) - 1), stream);
 }
 
 static bool write_file(const char *path, const struct npu_tensor_info *info, const void *data)

@@ -50,19 +50,31 @@ void tensor_print(const char *role, size_t index, struct type_text type,
 	putchar('\n');
 }
 
+unsigned int tensor_field_bits(const struct npu_tensor_info *info)
+{
+	return number_sub_byte_bits((enum number_type)info->type);
+}
+
 void tensor_set_shape(struct npu_tensor_info *info, const struct npu_shape *shape)
 {
-	double bytes = (double)npu_type_size(info->type);
+	double bytes = tensor_field_bits(info) ? tensor_field_bits(info) / 8.0 :
+						 (double)npu_type_size(info->type);
 
 	for (uint32_t i = 0; i < shape->rank; i++)
 		bytes *= shape->dims[i];
 	info->shape = *shape;
-	info->bytes = (size_t)fmin(bytes, 0x1p31);
+	info->bytes = (size_t)fmin(ceil(bytes), 0x1p31);
 }
 
 size_t tensor_elements(const struct npu_tensor_info *info)
 {
-	return info->bytes / npu_type_size(info->type);
+	size_t count = 1;
+
+	if (!tensor_field_bits(info))
+		return info->bytes / npu_type_size(info->type);
+	for (uint32_t i = 0; i < info->shape.rank; i++)
+		count *= (size_t)info->shape.dims[i];
+	return count;
 }
 
 /* Which scale and zero point an element of a quantised tensor has. */

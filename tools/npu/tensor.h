@@ -25,6 +25,9 @@ void tensor_print(const char *role, size_t index, struct type_text type,
 /* A size that no tensor can have becomes 2 GiB. */
 void tensor_set_shape(struct npu_tensor_info *info, const struct npu_shape *shape);
 
+/* Of an element that shares its byte with others; else 0. */
+unsigned int tensor_field_bits(const struct npu_tensor_info *info);
+
 size_t tensor_elements(const struct npu_tensor_info *info);
 
 bool tensor_is_float(const struct npu_tensor_info *info);

@@ -271,6 +271,12 @@ struct tensor *emit_pad(struct expansion *x, struct tensor *in, const int64_t (*
 struct tensor *emit_gather(struct expansion *x, struct tensor *in, struct tensor *indices,
 			   uint32_t axis);
 
+/* The type of a sum of products. int16, which no file multiplies, is for exact sums of bytes. */
+static inline enum npu_type sum_type(const struct tensor *factor)
+{
+	return factor->type == NPU_TYPE_INT16 ? NPU_TYPE_INT32 : factor->type;
+}
+
 /* NumPy's matmul: matmul.c. */
 struct tensor *emit_matmul(struct expansion *x, struct tensor *a, struct tensor *b);
 /* With the last two axes changed. For weights that costs a product nothing. */

@@ -68,6 +68,7 @@ enum npu_type gives_bool(const struct node *node, uint32_t output);
 enum npu_type gives_int64(const struct node *node, uint32_t output);
 enum npu_type gives_values_then_int64(const struct node *node, uint32_t output);
 enum npu_type gives_type_of_input_1(const struct node *node, uint32_t output);
+enum npu_type gives_type_of_input_2(const struct node *node, uint32_t output);
 /* The type that an attribute names. */
 enum npu_type node_type_attribute(const struct node *node, const char *name,
 				  enum npu_type fallback);

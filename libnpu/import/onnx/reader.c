@@ -96,9 +96,6 @@ static int describe(struct onnx_reader *reader, const struct onnx_value_info *in
 	if (!type || !type->elem_type)
 		return 0;
 	like->type = reader_type(reader, type->elem_type);
-	if (tensor_is_packed(like))
-		refusals_add(&reader->refusals, "inputs or outputs of %s",
-			     npu_type_name(like->type));
 	return type->shape ? read_stated_shape(type->shape, like) : 0;
 }
 
@@ -233,5 +230,8 @@ int onnx_import(const struct model_file *source, struct network *network)
 	arena_free(&reader.arena);
 	if (err)
 		return err;
-	return refusals_report(&reader.refusals);
+	err = refusals_report(&reader.refusals);
+	if (err)
+		return err;
+	return merge_dynamic_range_layers(network);
 }

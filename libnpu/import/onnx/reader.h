@@ -101,6 +101,9 @@ int read_sparse_constant(struct onnx_reader *reader, const struct onnx_sparse_te
 /* 0, with the type listed as refused, if the library lacks it. */
 enum npu_type reader_type(struct onnx_reader *reader, int64_t data_type);
 
+/* For a network that has been read whole. */
+int merge_dynamic_range_layers(struct network *network);
+
 /* The bytes of a tensor that lies in another file. They need not be aligned. */
 int read_external_data(struct onnx_reader *reader, const struct onnx_tensor *message, size_t bytes,
 		       const uint8_t **data);

@@ -50,7 +50,7 @@ struct tensor *emit_elementwise(struct expansion *x, enum op_code code, const st
 {
 	const uint32_t rank = highest_rank(in);
 
-	if (!prefers_channels_last(in, rank))
+	if (tensor_is_packed(like) || !prefers_channels_last(in, rank))
 		return emit(x, code, like, in, params);
 	return from_channels_last(x, emit(x, code, like, stored_operands(x, in, rank), params),
 				  rank);

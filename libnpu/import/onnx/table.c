@@ -122,6 +122,11 @@ enum npu_type gives_type_of_input_1(const struct node *node, uint32_t output)
 	return node->inputs[1]->type;
 }
 
+enum npu_type gives_type_of_input_2(const struct node *node, uint32_t output)
+{
+	return node->inputs[2]->type;
+}
+
 const struct onnx_attribute *node_attribute(const struct node *node, const char *name)
 {
 	return onnx_find_attribute(((const struct onnx_params *)node->params)->attributes, name);

@@ -49,7 +49,10 @@ enum npu_type {
 	NPU_TYPE_INT64,
 	NPU_TYPE_BOOL,
 	NPU_TYPE_RESOURCE, /* the handle of a resource variable */
-	/* Signed, and for constant weights only. A byte holds its first element in its low bits. */
+	/*
+	 * Signed. A byte holds its first element in its low bits. They are for constant weights,
+	 * and any other tensor of them has no scale and can only be cast.
+	 */
 	NPU_TYPE_INT4,
 	NPU_TYPE_INT2,
 	NPU_TYPE_FLOAT64,

@@ -18,7 +18,7 @@ static struct tensor *convolve_2d(struct expansion *x, struct tensor *image, str
 	filter = to_channels_last(x, filter);
 	if (is_depthwise)
 		filter = emit_transpose(x, filter, INTS(3, 1, 2, 0));
-	return emit(x, is_depthwise ? OP_DEPTHWISE_CONV_2D : OP_CONV_2D, OF_TYPE(image->type),
+	return emit(x, is_depthwise ? OP_DEPTHWISE_CONV_2D : OP_CONV_2D, OF_TYPE(sum_type(image)),
 		    OPERANDS(stored, filter, bias),
 		    PARAMS(SLIDING_PARAMS(down, across), TRAILING_PAD_PARAMS(down, across),
 			   SET(dilation_h, (double)down->dilation),

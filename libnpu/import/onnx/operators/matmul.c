@@ -48,8 +48,10 @@ static struct tensor *product_of_matrices(struct expansion *x, struct tensor *a,
 	const struct tensor *like = OF_TYPE(a->type);
 	bool adj_y;
 
+	if (a->type == NPU_TYPE_INT16 && tensor_elements(b))
+		return emit(x, OP_BATCH_MATMUL, OF_TYPE(sum_type(a)), OPERANDS(a, b), NULL);
 	if (!is_float(a) || a->type == NPU_TYPE_FLOAT64 || !tensor_elements(b))
-		return sum_of_products(x, a, b);
+		return emit_cast(x, sum_of_products(x, a, b), sum_type(a));
 	adj_y = take_transpose(&b);
 	if (rank_of(b) == 2 && is_weights(b))
 		return emit(x, OP_FULLY_CONNECTED, like, OPERANDS(a, b),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "passes/internal.h"
+#include "graph/network.h"
 
 static bool is_needed(const struct node *node)
 {
@@ -33,9 +33,8 @@ static void remove_dead_nodes(struct graph *graph)
 		memmove(graph->nodes, graph->nodes + first, graph->node_count * sizeof(void *));
 }
 
-int pass_dead_code(struct pass_context *context)
+void network_remove_dead_nodes(struct network *network)
 {
-	for (uint32_t i = 0; i < context->network->graph_count; i++)
-		remove_dead_nodes(context->network->graphs[i]);
-	return 0;
+	for (uint32_t i = 0; i < network->graph_count; i++)
+		remove_dead_nodes(network->graphs[i]);
 }
