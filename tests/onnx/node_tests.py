@@ -87,7 +87,9 @@ class NodeTest:
 
     def is_random(self) -> bool:
         """Its outputs are NumPy's draws, so only their types and shapes can be right."""
-        return any(node.op_type.startswith(("Random", "Bernoulli")) for node in nodes_of(self.graph))
+        return any(
+            node.op_type.startswith(("Random", "Bernoulli")) for node in nodes_of(self.graph)
+        )
 
     def absolute_tolerance(self) -> float:
         """Where a DFT is exactly 0, the wheel has what rounding in float32 left of its sums."""
