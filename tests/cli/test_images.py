@@ -173,6 +173,12 @@ def test_resize(npu, side):
         assert np.abs(actual.astype(int) - image).mean() < 2, mode
 
 
+def test_every_ratio_of_sizes(npu):
+    content = encode(Image.new("RGB", (40, 40), (200, 10, 90)), "PNG")
+    for side in range(20, 40):
+        assert (read(npu, content, shape=(1, side, side, 3)) == (200, 10, 90)).all()
+
+
 def test_large_photo(npu):
     content = encode(PICTURE.resize((2400, 1600), Image.Resampling.BICUBIC), "JPEG", quality=95)
     expected = Image.open(io.BytesIO(content)).resize(PICTURE.size, Image.Resampling.BILINEAR)
