@@ -40,6 +40,7 @@ struct tensor {
 	enum npu_type type;
 	struct npu_shape shape;
 	uint32_t unknown_dims;
+	const char *const *dim_names; /* of an input, by axis; NULL where the model has none */
 	struct quant quant;
 	const void *data; /* a constant's elements, aligned for the type; else NULL */
 	const void *shared_data; /* equals data if every plan of the model has it at that address */
@@ -74,6 +75,7 @@ struct node {
 	struct tensor **outputs;
 	uint32_t input_count;
 	uint32_t output_count;
+	const char *compound_name; /* of the operator that it was expanded from, if any */
 	const struct layer **layers; /* those it stands for, once passes have merged some */
 	uint32_t layer_count;
 };

@@ -125,6 +125,12 @@ struct op {
 		      struct tensor **results);
 };
 
+/* What the user knows its operator as. */
+static inline const char *node_operator_name(const struct node *node)
+{
+	return node->compound_name ? node->compound_name : node->op->name;
+}
+
 /* The numbers of the node->op->subgraphs subgraphs that a node runs. */
 static inline int32_t *node_subgraphs(const struct node *node)
 {

@@ -106,6 +106,7 @@ static int add_node(struct expander *expander, struct node *node, bool may_fold)
 		return result < 0 ? result : 0;
 	for (uint32_t i = 0; i < node->output_count; i++)
 		node->outputs[i]->producer = node;
+	node->compound_name = self->compound->layers[0]->operator_name;
 	if (arena_append(&network->arena, node->layers, node->layer_count,
 			 self->compound->layers[0]))
 		return -ENOMEM;

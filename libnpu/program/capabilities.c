@@ -48,7 +48,7 @@ int capabilities_check(const struct npu_program_capabilities *capabilities, cons
 	if (node->op->code == OP_CUSTOM)
 		return fail(-ENOTSUP, "the application's own operators run on the CPU");
 	if (!capabilities_have(capabilities, node->op))
-		return fail(-ENOTSUP, "the device has no %s", node->op->name);
+		return fail(-ENOTSUP, "the device has no %s", node_operator_name(node));
 	err = check_types(capabilities->types, node->inputs, node->input_count);
 	if (err)
 		return err;

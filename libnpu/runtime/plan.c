@@ -3,6 +3,7 @@
 #include "runtime/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "graph/limits.h"
 #include "kernels/macros.h"
@@ -47,6 +48,49 @@ static int read_options(struct npu_plan *plan, const struct npu_plan_options *gi
 	return keep_text(plan, &options->scheduler);
 }
 
+/* The size that the given shapes have for a named dimension; -1 if none, or they disagree. */
+static int32_t size_of_name(const struct graph *graph, const struct npu_input_shape *shapes,
+			    size_t count, const char *name)
+{
+	int32_t size = -1;
+
+	for (const struct npu_input_shape *given = shapes; given < shapes + count; given++) {
+		const struct tensor *input = graph->inputs[given->input];
+
+		if (!input->dim_names || given->shape.rank != input->shape.rank)
+			continue;
+		for (uint32_t i = 0; i < given->shape.rank; i++) {
+			if (!input->dim_names[i] || strcmp(input->dim_names[i], name) != 0)
+				continue;
+			if (size >= 0 && size != given->shape.dims[i])
+				return -1;
+			size = given->shape.dims[i];
+		}
+	}
+	return size;
+}
+
+/* An input that is given no shape follows the others in the dimensions that have their names. */
+static int follow_names(const struct graph *graph, uint32_t index,
+			const struct npu_input_shape *shapes, size_t count, struct npu_shape *shape)
+{
+	struct tensor input = *graph->inputs[index];
+
+	for (size_t i = 0; i < count; i++)
+		if (shapes[i].input == index)
+			return 0;
+	for (uint32_t i = 0; i < input.shape.rank; i++) {
+		const int32_t size = input.dim_names[i] ? size_of_name(graph, shapes, count,
+								       input.dim_names[i]) :
+							  -1;
+
+		if (size >= 0)
+			input.shape.dims[i] = size;
+	}
+	*shape = input.shape;
+	return tensor_check_shape(&input);
+}
+
 int arguments_from_shapes(const struct graph *graph, const struct npu_input_shape *shapes,
 			  size_t count, struct argument **arguments)
 {
@@ -69,6 +113,14 @@ int arguments_from_shapes(const struct graph *graph, const struct npu_input_shap
 		if (err)
 			return err;
 		(*arguments)[shapes[i].input].shape = input.shape;
+	}
+	for (uint32_t i = 0; count && i < graph->input_count; i++) {
+		int err = graph->inputs[i]->dim_names ?
+				  follow_names(graph, i, shapes, count, &(*arguments)[i].shape) :
+				  0;
+
+		if (err)
+			return err;
 	}
 	return 0;
 }

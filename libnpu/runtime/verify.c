@@ -277,6 +277,12 @@ static int verify_step(struct verifier *verifier)
 	return err;
 }
 
+/* Running it a second time would give another result, or have another effect. */
+static bool has_no_reference(const struct node *node)
+{
+	return node->op->code == OP_CUSTOM || node->op->code == OP_NOISE;
+}
+
 static int verify_frame(struct frame *frame, void *report);
 
 /* The report's numbers are those of the outermost plan, which has one layer list for them all. */
@@ -311,7 +317,7 @@ static int verify_frame(struct frame *frame, void *report)
 	for (uint32_t i = 0; !err && !verifier.report.differs && i < plan->ranges[0].end; i++) {
 		verifier.step = &plan->steps[i];
 		/* The application's operator is its own reference, and may have effects. */
-		if (verifier.step->workload.nodes[0]->op->code == OP_CUSTOM)
+		if (has_no_reference(verifier.step->workload.nodes[0]))
 			err = frame_execute(frame, (struct step_range){ .first = i, .end = i + 1 });
 		else if (verifier.step->kind == STEP_DEFERRED)
 			err = verify_deferred(&verifier);

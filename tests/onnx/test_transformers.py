@@ -49,10 +49,16 @@ class Node:
     def save(self, folder: Path) -> list[str]:
         names = ["" if x is None else f"x{i}" for i, x in enumerate(self.inputs)]
         graph = helper.make_graph(
-            [helper.make_node(self.name, names, self.outputs, domain=self.domain, **self.attributes)],
+            [
+                helper.make_node(
+                    self.name, names, self.outputs, domain=self.domain, **self.attributes
+                )
+            ],
             "node",
             [
-                helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+                helper.make_tensor_value_info(
+                    name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
+                )
                 for name, x in self.feeds().items()
             ],
             [helper.make_empty_tensor_value_info(name) for name in self.outputs if name],
@@ -109,7 +115,9 @@ def group_query(
 ) -> Node:
     """Each of the batch has so many tokens in its past, whose length is room if that is given."""
     batch, total = len(filled), max(filled) + tokens
-    parts = [floats(batch, tokens, heads * DEPTH).astype(dtype) for heads in (HEADS, GROUPS, GROUPS)]
+    parts = [
+        floats(batch, tokens, heads * DEPTH).astype(dtype) for heads in (HEADS, GROUPS, GROUPS)
+    ]
     pasts = floats(2, batch, GROUPS, room or max(filled), DEPTH).astype(dtype)
     for index, count in enumerate(filled):
         pasts[:, index, :, count:] = 0
@@ -310,7 +318,9 @@ def test_group_norm(tmp_path: Path, has_skip: bool, channels_last: int) -> None:
     )
     y = y.reshape(image.shape) * scales.array + offsets.array
     y = y / (1 + np.exp(-y)) if has_skip else y
-    image, y, total = (x if channels_last else np.moveaxis(x, 3, 1).copy() for x in (image, y, total))
+    image, y, total = (
+        x if channels_last else np.moveaxis(x, 3, 1).copy() for x in (image, y, total)
+    )
     attributes = {"groups": 4, "activation": int(has_skip), "channels_last": channels_last}
     if has_skip:
         node = Node("SkipGroupNorm", [image, scales, offsets, skip, bias], "y sum", **attributes)

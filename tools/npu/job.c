@@ -218,6 +218,8 @@ static void report_file_shapes(const struct job *job)
 		if (!input->gives_shape)
 			continue;
 		npu_model_input_info(job->inference.model, i, &info);
+		if (!memcmp(&info.shape, &input->shape, sizeof(info.shape)))
+			continue;
 		report("%s: the model was planned for the file's shape, %s, and not for its own: input '%s' is %s",
 		       input->file.path, describe_type("", &input->shape).text, tensor_name(&info),
 		       tensor_describe(&info).text);

@@ -96,6 +96,12 @@ static struct flatbuffer buffer_contents(struct fb_table buffer)
 	return (struct flatbuffer){ .data = buffer.file->data + offset, .bytes = size };
 }
 
+static bool has_identifier(const uint8_t *data, size_t bytes, const char *identifier)
+{
+	return bytes >= IDENTIFIER_AT + strlen(identifier) &&
+	       !memcmp(data + IDENTIFIER_AT, identifier, strlen(identifier));
+}
+
 static int metadata_open(struct metadata *metadata, const struct inference *inference)
 {
 	const char *signature = inference->model_options.signature;
@@ -107,6 +113,9 @@ static int metadata_open(struct metadata *metadata, const struct inference *infe
 	if (file_read(&metadata->file, strcmp(inference->path, "-") ? inference->path : "./-",
 		      NPU_MAX_FILE_BYTES))
 		return -1;
+	/* An ONNX file has none. */
+	if (!has_identifier(metadata->file.data, metadata->file.bytes, "TFL3"))
+		return 0;
 	metadata->model.data = metadata->file.data;
 	metadata->model.bytes = metadata->file.bytes;
 	root = fb_root(&metadata->model);
@@ -115,8 +124,7 @@ static int metadata_open(struct metadata *metadata, const struct inference *infe
 		return 0;
 
 	*buffer = buffer_contents(element(root, MODEL_BUFFERS, fb_int(entry, ENTRY_BUFFER, 4, 0)));
-	if (buffer->bytes < IDENTIFIER_AT + strlen(IDENTIFIER) ||
-	    memcmp(buffer->data + IDENTIFIER_AT, IDENTIFIER, strlen(IDENTIFIER)) != 0) {
+	if (!has_identifier(buffer->data, buffer->bytes, IDENTIFIER)) {
 		buffer->is_damaged = true;
 		return 0;
 	}

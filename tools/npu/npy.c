@@ -174,12 +174,14 @@ static void copy_elements(const struct npy_header *header, const uint8_t *source
 int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 		  struct npu_shape *shape)
 {
+	const bool has_open_rank = !info->shape.rank && info->unknown_dims;
 	struct npy_header header = { 0 };
 
 	if (read_header(file, &header))
 		return -1;
-	if (!has_type(&header, info->type) || header.shape.rank != info->shape.rank ||
-	    shapes_match(&header.shape, &info->shape))
+	if (!has_type(&header, info->type) ||
+	    (header.shape.rank != info->shape.rank && !has_open_rank) ||
+	    (shapes_match(&header.shape, &info->shape) && !info->unknown_dims))
 		return 0;
 	*shape = header.shape;
 	return 1;

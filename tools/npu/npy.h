@@ -10,8 +10,8 @@
 #define NPY_MAGIC "\x93NUMPY"
 
 /*
- * 1 if the file has the input's type and asks for another shape of its rank, which shape then is.
- * 0 if it does not.
+ * 1 if the file has the input's type and decides its shape, which shape then is: one of the input's
+ * rank, that is another or fills in open dimensions. 0 if it does not.
  */
 int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 		  struct npu_shape *shape);

@@ -161,7 +161,7 @@ static int cpu_validate(void *context, const struct node *node)
 {
 	if (!node->op->multiply_adds || node_has_empty_tensor(node))
 		return 0;
-	error_set("no vector kernel for this %s", node->op->name);
+	error_set("no vector kernel for this %s", node_operator_name(node));
 	return cpu_find_layer(context, node) ? 0 : -ENOTSUP;
 }
 

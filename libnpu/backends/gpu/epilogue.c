@@ -110,19 +110,21 @@ static int check_step(const struct validation *validation, const struct node *no
 		if (has_table(validation->cache, node, main))
 			return 0;
 		if (formula && (in->quant.count > 1 || out->quant.count > 1))
-			return fail(-ENOTSUP, "no kernel for %s per axis", node->op->name);
+			return fail(-ENOTSUP, "no kernel for %s per axis",
+				    node_operator_name(node));
 		if (formula &&
 		    ((is_float(in) && formula->flags & DIVIDES) || node_has_float_scaling(node)) &&
 		    !validation->traits->divides_exactly)
 			return fail(-ENOTSUP, "%s needs correctly rounded division",
-				    node->op->name);
+				    node_operator_name(node));
 		if (formula &&
 		    (is_float(in) || is_conversion(node) || formula->flags & TAKES_INTEGERS ||
 		     (formula->flags & TAKES_STEPS && tensor_has_type(in, TYPES_QUANTIZED) &&
 		      in->quant.count)))
 			return 0;
 	}
-	return fail(-ENOTSUP, "no kernel for %s of %s", node->op->name, npu_type_name(in->type));
+	return fail(-ENOTSUP, "no kernel for %s of %s", node_operator_name(node),
+		    npu_type_name(in->type));
 }
 
 /* The input that the epilogue carries: one that is computed, and if possible not broadcast. */

@@ -41,7 +41,8 @@ int pool_validate(const struct validation *validation, const struct node *node)
 	if ((int64_t)window.y.size * window.x.size > MAX_POOL_TAPS)
 		return fail(-ENOTSUP, "the window has more than %d taps", MAX_POOL_TAPS);
 	if (node_has_float_scaling(node) && !validation->traits->divides_exactly)
-		return fail(-ENOTSUP, "%s needs correctly rounded division", node->op->name);
+		return fail(-ENOTSUP, "%s needs correctly rounded division",
+			    node_operator_name(node));
 	return window_validate(&window);
 }
 
@@ -75,7 +76,8 @@ int pool_lower(struct lowering *lowering, const struct node *node)
 int reduce_validate(const struct validation *validation, const struct node *node)
 {
 	if (!is_float(node->inputs[0]) && !node_reduction(node).quantised)
-		return fail(-ENOTSUP, "no kernel for %s of plain integers", node->op->name);
+		return fail(-ENOTSUP, "no kernel for %s of plain integers",
+			    node_operator_name(node));
 	return 0;
 }
 

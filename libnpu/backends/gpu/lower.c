@@ -144,10 +144,10 @@ int gpu_validate(const struct gpu_device *device, struct weight_cache *cache,
 	int err;
 
 	if (!entry)
-		return fail(-ENOTSUP, "no kernel for %s", node->op->name);
+		return fail(-ENOTSUP, "no kernel for %s", node_operator_name(node));
 	typed = node->inputs[node->op->typed_input];
 	if (!tensor_has_type(typed, entry->types))
-		return fail(-ENOTSUP, "no kernel for %s of %s", node->op->name,
+		return fail(-ENOTSUP, "no kernel for %s of %s", node_operator_name(node),
 			    npu_type_name(typed->type));
 	/* A view's other inputs only say its shape. */
 	err = check_tensors(device, node->inputs, node->op->flags & OP_VIEW ? 1 : node->input_count,

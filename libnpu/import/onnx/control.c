@@ -304,6 +304,21 @@ static int check_present(const struct node_source *source, uint32_t first)
 	return 0;
 }
 
+/* What a loop that never iterates gives for an output of its body. */
+static struct tensor *no_results(struct loop *loop, uint32_t output, enum npu_type type)
+{
+	const struct onnx_type *stated = loop->graphs[BODY].source->output.at[output]->type;
+	const struct onnx_shape *shape =
+		stated && stated->tensor_type ? stated->tensor_type->shape : NULL;
+	const uint32_t rank = shape ? MIN(shape->dim.count, NPU_MAX_RANK - 1) : 0;
+	struct tensor *empty = constant(loop->scope, &loop->err, type, 0, 1 + rank);
+
+	for (uint32_t i = 0; !loop->err && i < rank; i++)
+		empty->shape.dims[1 + i] =
+			(int32_t)CLAMP(shape->dim.at[i]->dim_value, 0, INT32_MAX);
+	return empty;
+}
+
 /* Its gathered results grow, so such a loop is planned in each iteration. */
 int read_loop(struct scope *scope, struct node_source *source)
 {
@@ -327,7 +342,7 @@ int read_loop(struct scope *scope, struct node_source *source)
 
 		if (i > carried) {
 			struct tensor *so_far =
-				add_variable(&loop, constant(scope, &loop.err, next->type, 0, 1));
+				add_variable(&loop, no_results(&loop, i, next->type));
 
 			next = apply(&body->scope, &loop.err, "LoopAppend", OPERANDS(so_far, next));
 		}

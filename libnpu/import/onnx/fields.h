@@ -73,7 +73,8 @@
 #define onnx_node_DEFAULT NULL
 
 #define onnx_dimension_FIELDLIST(X, a) \
-	X(a, STATIC, OPTIONAL, INT64, dim_value, 1)
+	X(a, STATIC, OPTIONAL, INT64, dim_value, 1) \
+	X(a, CALLBACK, SINGULAR, STRING, dim_param, 2)
 #define onnx_dimension_CALLBACK decode_field
 #define onnx_dimension_DEFAULT NULL
 

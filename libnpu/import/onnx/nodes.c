@@ -29,9 +29,7 @@ const char *function_key(struct arena *arena, const char *domain, const char *na
 static int spend(struct onnx_reader *reader, size_t work)
 {
 	if (work > reader->work_left)
-		return fail(-E2BIG,
-			    "the functions unfold to over the limit of %d nodes and operands",
-			    ONNX_MAX_PARTS);
+		return fail(-E2BIG, "the functions unfold to over the limit of nodes and operands");
 	reader->work_left -= work;
 	return 0;
 }

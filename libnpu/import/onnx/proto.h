@@ -109,6 +109,7 @@ struct onnx_dimension {
 	struct onnx_decoder *decoder;
 	bool has_dim_value;
 	int64_t dim_value;
+	const char *dim_param;
 };
 
 struct onnx_shape {

@@ -6,6 +6,10 @@
 
 #define NEWEST_OPSET 29
 
+/* The nodes and operands that functions may unfold to. A file without them needs under 1. */
+#define BASE_WORK (1 << 17)
+#define WORK_PER_BYTE 8
+
 /* A protobuf's first byte is a field's number and its wire type. */
 #define KEY(number, wire_type) ((number) << 3 | (wire_type))
 
@@ -63,8 +67,14 @@ static const char *kind_name(const struct onnx_type *type)
 	return type->optional_type.data ? "optional" : "sparse or opaque";
 }
 
-static int read_stated_shape(const struct onnx_shape *stated, struct tensor *tensor)
+static int read_stated_shape(struct arena *arena, const struct onnx_shape *stated,
+			     struct tensor *tensor)
 {
+	const char **names = arena_new(arena, const char *, NPU_MAX_RANK);
+
+	if (!names)
+		return -ENOMEM;
+	tensor->dim_names = names;
 	if (stated->dim.count > NPU_MAX_RANK)
 		return fail(-E2BIG, "tensor '%s' has rank %u, and the limit is %d", tensor->name,
 			    stated->dim.count, NPU_MAX_RANK);
@@ -78,6 +88,8 @@ static int read_stated_shape(const struct onnx_shape *stated, struct tensor *ten
 				    dim->dim_value);
 		tensor->shape.dims[i] = is_open ? 1 : (int32_t)dim->dim_value;
 		tensor->unknown_dims |= (uint32_t)is_open << i;
+		if (is_open && *text_or_empty(dim->dim_param))
+			names[i] = dim->dim_param;
 	}
 	return 0;
 }
@@ -96,7 +108,8 @@ static int describe(struct onnx_reader *reader, const struct onnx_value_info *in
 	if (!type || !type->elem_type)
 		return 0;
 	like->type = reader_type(reader, type->elem_type);
-	return type->shape ? read_stated_shape(type->shape, like) : 0;
+	like->unknown_dims = !type->shape;
+	return type->shape ? read_stated_shape(&reader->network->arena, type->shape, like) : 0;
 }
 
 static int read_input(struct scope *scope, const struct onnx_value_info *info)
@@ -215,7 +228,7 @@ int onnx_import(const struct model_file *source, struct network *network)
 		.source = source,
 		.network = network,
 		.file_bytes = source->bytes,
-		.work_left = ONNX_MAX_PARTS,
+		.work_left = MIN(BASE_WORK + WORK_PER_BYTE * source->bytes, ONNX_MAX_PARTS),
 		.refused = { .name = "" },
 	};
 	struct scope scope = { .reader = &reader };

@@ -81,7 +81,9 @@ struct npu_tensor_info {
 	const char *name; /* as the file has it: not always valid UTF-8 */
 	enum npu_type type;
 	struct npu_shape shape;
-	uint32_t unknown_dims; /* bit K: the model leaves dimension K open; shape has a default */
+	/* Bit K: the model leaves dimension K open, and shape has a default. At rank 0, its rank.
+	 */
+	uint32_t unknown_dims;
 	uint32_t quant_count; /* 0: not quantised; 1: per tensor; more: along quant_axis */
 	size_t bytes;
 	const float *scales; /* real value = scale * (element - zero point) */

@@ -20,11 +20,14 @@ struct npu_model_options {
 	size_t custom_operator_count;
 };
 
-/* Reads a .tflite file. */
+/* Reads a TFLite or ONNX file, which its content tells apart. */
 NPU_API int npu_model_load_file(const char *path, const struct npu_model_options *options,
 				struct npu_model **model);
 
-/* The same from memory, which must stay unchanged until the model and its plans are destroyed. */
+/*
+ * The same from memory, which must stay unchanged until the model and its plans are destroyed. An
+ * ONNX model with external data needs its file.
+ */
 NPU_API int npu_model_load_memory(const void *data, size_t bytes,
 				  const struct npu_model_options *options,
 				  struct npu_model **model);

@@ -36,7 +36,7 @@ static bool transposed_supports(const struct cpu *cpu, const struct node *node)
 		return false;
 	window = transposed_window(node);
 	if (node->inputs[2]->type == NPU_TYPE_INT16) {
-		error_set("no vector kernel for an int16 TRANSPOSE_CONV");
+		error_set("no vector kernel for an int16 %s", node_operator_name(node));
 		return false;
 	}
 	if (!is_modest(&window.y) || !is_modest(&window.x) ||

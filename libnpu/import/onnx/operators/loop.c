@@ -2,7 +2,7 @@
 /* The steps with which Loop and Scan gather their results. */
 #include "import/onnx/operator.h"
 
-/* Input 0 holds the results so far, and is an empty vector at first. */
+/* Input 0 holds the results so far, and has no rows at first. */
 static void expand_append(struct expansion *x)
 {
 	struct tensor *row = emit_unsqueeze(x, x->in[1], 1);
