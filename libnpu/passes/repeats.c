@@ -9,12 +9,14 @@
 #include "kernels/macros.h"
 #include "passes/internal.h"
 
-/* Of a constant. Colliding nodes take each other's place, so the time stays linear. */
+/* Of a constant. */
 #define HASHED_BYTES 32
-#define TABLE_BITS 10
+/* A node is compared with the latest few of its hash, so the time stays linear. */
+#define TABLE_BITS 9
+#define WAYS 8
 
 struct merging {
-	const struct node *seen[1 << TABLE_BITS];
+	const struct node *seen[1 << TABLE_BITS][WAYS];
 	struct tensor *replacements[]; /* by id */
 };
 
@@ -84,23 +86,33 @@ static bool repeats(const struct node *node, const struct node *earlier)
 	return true;
 }
 
+/* The earlier node that this one repeats, or else itself. Either becomes the latest. */
+static const struct node *find_original(struct merging *merging, const struct node *node)
+{
+	const struct node **seen = merging->seen[place_of(node)];
+	size_t way = 0;
+
+	while (way < WAYS && !(seen[way] && repeats(node, seen[way])))
+		way++;
+	if (way < WAYS)
+		node = seen[way];
+	memmove(seen + 1, seen, MIN(way, WAYS - 1) * sizeof(const struct node *));
+	seen[0] = node;
+	return node;
+}
+
 static void merge_in_graph(struct merging *merging, const struct graph *graph)
 {
 	memset(merging->seen, 0, sizeof(merging->seen));
 	for (uint32_t n = 0; n < graph->node_count; n++) {
 		struct node *node = graph->nodes[n];
-		const struct node **earlier;
 
 		for (uint32_t i = 0; i < node->input_count; i++)
 			if (node->inputs[i] && merging->replacements[node->inputs[i]->id])
 				node->inputs[i] = merging->replacements[node->inputs[i]->id];
-		if (!may_merge(node))
-			continue;
-		earlier = &merging->seen[place_of(node)];
-		if (*earlier && repeats(node, *earlier))
-			merging->replacements[node->outputs[0]->id] = (*earlier)->outputs[0];
-		else
-			*earlier = node;
+		if (may_merge(node))
+			merging->replacements[node->outputs[0]->id] =
+				find_original(merging, node)->outputs[0];
 	}
 }
 

@@ -198,7 +198,25 @@ def projected(*inputs: Any, outputs: str = "y", width: int = 3 * WIDTH, **attrib
     return Node("Attention", operands, outputs, num_heads=HEADS, **attributes)
 
 
+def quantized(dtype: Any, scales: int, zero: int) -> Node:
+    """The input has 7 bits, so that no kernel of ONNX Runtime saturates."""
+    limits = np.iinfo(dtype)
+    inputs = [
+        RANDOM.integers(0, 128, (BATCH, TOKENS, 24), np.uint8),
+        Constant(RANDOM.integers(limits.min, limits.max, (24, 3 * WIDTH), dtype)),
+        Constant(floats(3 * WIDTH)),
+        np.array(0.02, np.float32),
+        Constant(RANDOM.uniform(0.002, 0.004, scales).astype(np.float32)),
+        truths(BATCH, TOKENS),
+        np.array(60, np.uint8),
+        Constant(np.full(scales, zero, dtype)),
+    ]
+    return Node("QAttention", inputs, num_heads=HEADS)
+
+
 ATTENTIONS = {
+    "quantized": quantized(np.uint8, 1, 120),
+    "quantized_by_column": quantized(np.int8, 3 * WIDTH, 0),
     "cross": multi_head(rows(), rows(9), rows(9, 32), Constant(floats(2 * WIDTH + 32))),
     "keys_as_heads": multi_head(rows(), heads(9), heads(9), scale=0.1),
     "lengths": multi_head(rows(), rows(9), rows(9), None, ints(4, 9)),
@@ -372,9 +390,10 @@ def test_flaws_are_named(tmp_path: Path, cause: str) -> None:
     assert cause in npu("run", *FLAWS[cause].save(tmp_path), "--backend", "cpu", status=1)
 
 
-def test_positions_and_masks_are_worked_out_once(tmp_path: Path) -> None:
+@pytest.mark.parametrize("tokens", [1, TOKENS])
+def test_positions_and_masks_are_worked_out_once(tmp_path: Path, tokens: int) -> None:
     def count_workloads(layers: int) -> int:
-        model = onnx.load(group_query(room=30, do_rotary=1).save(tmp_path)[0])
+        model = onnx.load(group_query(tokens=tokens, room=30, do_rotary=1).save(tmp_path)[0])
         del model.graph.output[:]
         for layer in range(1, layers):
             node = model.graph.node.add()

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* ONNX Runtime's MultiHeadAttention, and its Attention, which has the projection too. */
+/* ONNX Runtime's MultiHeadAttention, and its Attention and QAttention, which have the projection
+ * too. */
 #include <inttypes.h>
 
 #include "import/onnx/operators/attention.h"
+#include "import/onnx/operators/quantize.h"
 
 /* Where a mask of integers shows keys: its own truths, or ends and then perhaps starts. */
 static struct tensor *shown_by(struct expansion *x, const struct attention_terms *terms,
@@ -173,6 +175,25 @@ static void expand_projected(struct expansion *x)
 			     optional_input(x, 5));
 }
 
+static void expand_quantized(struct expansion *x)
+{
+	const struct coding of_input = { .scale = x->in[3], .zero = optional_input(x, 6) };
+	const struct coding of_weights = { .scale = x->in[4],
+					   .zero = optional_input(x, 7),
+					   .axis = -1 };
+	struct tensor *in = emit_dequantize(x, x->in[0], of_input), *all;
+
+	require_rank(x, x->in[1], 2, 2);
+	all = emit_matmul(x, in, emit_dequantize(x, x->in[1], of_weights));
+	attend_to_projection(x, with_bias(x, all, x->in[2]), optional_input(x, 5),
+			     optional_input(x, 8), NULL);
+}
+
+static enum npu_type gives_type_of_bias(const struct node *node, uint32_t output)
+{
+	return node->inputs[2]->type;
+}
+
 static const struct onnx_operator rows[] = {
 	{ ONNX_OP(MultiHeadAttention, 1, INPUTS), .domain = ONNX_MICROSOFT, .op.flags = OP_MOVES,
 	  .expand = expand_multi_head,
@@ -181,6 +202,10 @@ static const struct onnx_operator rows[] = {
 	  .expand = expand_projected,
 	  .attributes = "do_rotary mask_filter_value num_heads past_present_share_buffer "
 			"qkv_hidden_sizes rotary_embedding_dim scale unidirectional" },
+	{ ONNX_OP(QAttention, 5, 9), .domain = ONNX_MICROSOFT, .op.weight_inputs = 1 << 1,
+	  .expand = expand_quantized, .output_type = gives_type_of_bias,
+	  .attributes = "do_rotary mask_filter_value num_heads past_present_share_buffer scale "
+			"unidirectional" },
 };
 
 ONNX_FAMILY(multi_head, rows);
