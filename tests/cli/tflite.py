@@ -62,7 +62,12 @@ def write(builder, value):
 
 
 def tensor_table(tensor, buffer):
-    table = {0: np.int32(tensor.shape), 1: (TYPES | RAW_TYPES)[tensor.dtype], 2: buffer, 3: tensor.name}
+    table = {
+        0: np.int32(tensor.shape),
+        1: (TYPES | RAW_TYPES)[tensor.dtype],
+        2: buffer,
+        3: tensor.name,
+    }
     if tensor.quantisation:
         scale, zero_point = tensor.quantisation
         table[4] = {2: np.float32([scale]), 3: np.int64([zero_point])}

@@ -67,7 +67,9 @@ def test_partitions_share_a_workspace(runtime):
     for _ in range(12):
         wide = graph.op("TILE", [x, ints([rows, 1])], Tensor("float32", shape=(rows, 4)))
         options = Options("Reducer", keep_dims=True)
-        x = nets.past_limits(graph, graph.op("REDUCE_MAX", [wide, ints([0])], nets.like(x), options))
+        x = nets.past_limits(
+            graph, graph.op("REDUCE_MAX", [wide, ints([0])], nets.like(x), options)
+        )
     model, value = write_model([graph]), graph.inputs[0].value
     expected = run(runtime.plain(model), value)
     before = mapped_bytes()

@@ -5,7 +5,6 @@ import networks as nets
 import numpy as np
 import pytest
 from case import Case
-from case import Case
 from generators.indexing import region
 from graph import Options, Tensor, constant, ints
 from runtime import check, run
@@ -38,7 +37,9 @@ def test_nothing_need_be_claimed(runtime):
 
 
 def test_strict_names_what_would_be_left(runtime):
-    with pytest.raises((RuntimeError, ValueError), match=r"strict: HASHTABLE_LOOKUP 't\d+' \(operator 1\)"):
+    with pytest.raises(
+        (RuntimeError, ValueError), match=r"strict: HASHTABLE_LOOKUP 't\d+' \(operator 1\)"
+    ):
         runtime.load(write_model([nets.split(nets.lacking)]), runtime.delegate(strict=True))
 
 
@@ -124,7 +125,12 @@ def test_the_region_of_a_scatter_that_is_left_stays_readable(runtime):
         update_computation_subgraph_index=region(case, "float32", "STABLEHLO_ADD"),
     )
     ones = np.ones((4, 2), "float32")
-    case.op("STABLEHLO_SCATTER", [constant(ones), indices, constant(ones[:2])], Tensor("float32"), options)
+    case.op(
+        "STABLEHLO_SCATTER",
+        [constant(ones), indices, constant(ones[:2])],
+        Tensor("float32"),
+        options,
+    )
 
     def leave_count_open(schema, model):
         model.subgraphs[0].tensors[1].shapeSignature = [-1, 1]

@@ -7,6 +7,7 @@
 #include "kernels/half.h"
 #include "kernels/ref/convert.h"
 #include "kernels/ref/real.h"
+#include "runtime/plan.h"
 #include "support/floats.h"
 #include "support/single.h"
 
@@ -307,6 +308,22 @@ static void halves_are_float32_between_operators(void **state)
 	}
 }
 
+static void half_weights_keep_their_width(void **state)
+{
+	struct net *net = net_create();
+	const int x = typed_input(net, NPU_TYPE_FLOAT16),
+		  weights = net_constant(net, TENSOR(FLOAT16, 3, 2), NULL);
+	const struct graph *graph;
+
+	net_output(net, typed_op(net, "FULLY_CONNECTED", LIST(x, weights), NPU_TYPE_FLOAT16));
+	net_plan(net, &on_cpu);
+	graph = net->plan->network.graphs[0];
+	assert_int_equal(graph->node_count, 3);
+	assert_int_equal(graph->nodes[1]->inputs[0]->type, NPU_TYPE_FLOAT32);
+	assert_int_equal(graph->nodes[1]->inputs[1]->type, NPU_TYPE_FLOAT16);
+	net_destroy(net);
+}
+
 static void a_cast_that_the_model_asks_for_rounds(void **state)
 {
 	struct net *net = net_create();
@@ -343,6 +360,7 @@ int main(void)
 		cmocka_unit_test(bits_and_remainders),
 		cmocka_unit_test(every_type_moves),
 		cmocka_unit_test(halves_are_float32_between_operators),
+		cmocka_unit_test(half_weights_keep_their_width),
 		cmocka_unit_test(a_cast_that_the_model_asks_for_rounds),
 		cmocka_unit_test(halves_follow_a_shape_that_depends_on_the_data),
 	};

@@ -327,6 +327,40 @@ def saturating(name, case, dtype):
     case.op(name, inputs, known(expected, result), options)
 
 
-for _name in "ADD SUB MUL DIV PRELU ABS RELU LEAKY_RELU QUANTIZE SUM MEAN CONV_2D".split():
+for _name in [
+    "ADD",
+    "SUB",
+    "MUL",
+    "DIV",
+    "PRELU",
+    "ABS",
+    "RELU",
+    "LEAKY_RELU",
+    "QUANTIZE",
+    "SUM",
+    "MEAN",
+    "CONV_2D",
+]:
     generator(f"saturating_{_name}", QUANTIZED)(partial(saturating, _name))
 generator("saturating_CONCATENATION", ("uint8",))(partial(saturating, "CONCATENATION"))
+
+
+@generator("loop_in_halves", ("float16",))
+def loop_in_halves(case, dtype):
+    """The variable is rounded after each step."""
+    steps, offset = case.between(0, 5), constant(case.values(dtype, ()))
+    x = case.op("ADD", [case.data(dtype, case.shape()), offset], Tensor(dtype), Options("Add"))
+    expected = case.inputs[0].value + offset.value
+    (condition_number, condition), (body_number, body) = case.subgraph(), case.subgraph()
+    for graph in (condition, body):
+        graph.inputs = [Tensor("int32", shape=()), Tensor(dtype, shape=expected.shape)]
+    condition.op("LESS", [condition.inputs[0], ints(steps)], Tensor("bool"))
+    body.op("ADD", [body.inputs[0], ints(1)], Tensor("int32"), Options("Add"))
+    body.op("SUB", [body.inputs[1], offset], Tensor(dtype), Options("Sub"))
+    for _ in range(steps):
+        expected = expected - offset.value
+    options = Options(
+        "While", cond_subgraph_index=condition_number, body_subgraph_index=body_number
+    )
+    results = [known(np.int32(steps)), without_reference(case, expected)]
+    case.op("WHILE", [case.input(np.int32(0)), x], results, options)
