@@ -217,6 +217,21 @@ static bool is_listed(struct tensor *const *tensors, uint32_t count, const struc
 	return false;
 }
 
+/* How many of its producer's inputs a formula would read. */
+static uint32_t count_operands(const struct tensor *tensor)
+{
+	const struct node *node = tensor->producer;
+
+	if (node && (node->op->flags & OP_VIEW || node->op->code == OP_BROADCAST_TO))
+		return !node_reads_state(node);
+	return is_arithmetic(node, true) ? node->input_count : 0;
+}
+
+bool formula_ends_at(const struct tensor *source)
+{
+	return !count_operands(source);
+}
+
 uint32_t formula_sources(struct tensor *result, struct tensor *sources[MAX_SOURCES])
 {
 	uint32_t count = 1;
@@ -224,10 +239,8 @@ uint32_t formula_sources(struct tensor *result, struct tensor *sources[MAX_SOURC
 	sources[0] = result;
 	for (uint32_t next = 0; next < count; next++) {
 		const struct node *node = sources[next]->producer;
-		uint32_t inputs = is_arithmetic(node, true) ? node->input_count : 0;
+		const uint32_t inputs = count_operands(sources[next]);
 
-		if (node && (node->op->flags & OP_VIEW || node->op->code == OP_BROADCAST_TO))
-			inputs = !node_reads_state(node);
 		for (uint32_t i = 0; i < inputs && count < MAX_SOURCES; i++)
 			if (!node->inputs[i]->data && !is_listed(sources, count, node->inputs[i]))
 				sources[count++] = node->inputs[i];

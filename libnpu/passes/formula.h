@@ -58,6 +58,9 @@ bool formula_means(const struct formula *formula, double (*function)(const doubl
 /* Tensors that a formula of this one could have as variables, nearest first. Gives their count. */
 uint32_t formula_sources(struct tensor *result, struct tensor *sources[MAX_SOURCES]);
 
+/* Whether a source must be a variable. No later one can then be the formula's only variable. */
+bool formula_ends_at(const struct tensor *source);
+
 /* For patterns: its result is floats, is not empty and is not clamped. */
 bool node_is_plain_float(const struct node *node);
 

@@ -80,7 +80,7 @@ static int make_activation(struct network *network, struct node *const *nodes)
 	struct tensor *sources[MAX_SOURCES], *result = nodes[0]->outputs[0];
 	const uint32_t count = formula_sources(result, sources);
 
-	for (uint32_t i = 1; i < count; i++) {
+	for (uint32_t i = 1; i < count && !formula_ends_at(sources[i - 1]); i++) {
 		const enum gate_function function = find_function(result, sources[i]);
 
 		if (function != GATE_COUNT)

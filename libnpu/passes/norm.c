@@ -175,6 +175,9 @@ static bool match_squares(struct match *match, struct tensor *squares, bool subt
 		    name_variables(match, &formula) == wanted &&
 		    formula_means(&formula, squared_distance, defaults))
 			return true;
+		if (formula_ends_at(sources[i]) &&
+		    !find_loops(sources[i]->producer, &(struct loops){}))
+			break;
 	}
 	return false;
 }
