@@ -54,7 +54,11 @@ ALWAYS_INLINE void step(const struct lookup *lookup, struct walk *walk)
 	view_step(&lookup->table, walk->rank, &walk->table);
 }
 
-enum place { PLACE_FOUND, PLACE_SKIPPED, PLACE_BAD };
+enum place {
+	PLACE_FOUND,
+	PLACE_SKIPPED,
+	PLACE_BAD
+};
 
 /* Gives the run's place in the table, or else that of the bad index. */
 ALWAYS_INLINE enum place locate(const struct lookup *lookup, const struct walk *walk,
@@ -72,7 +76,8 @@ ALWAYS_INLINE enum place locate(const struct lookup *lookup, const struct walk *
 		if (axis->has_window)
 			within = (int64_t)walk->table.index[axis->window_axis];
 		if (lookup->above == OUT_OF_RANGE_CLAMPED) {
-			size_t window = axis->has_window ? lookup->table.dims[axis->window_axis] : 1;
+			size_t window =
+				axis->has_window ? lookup->table.dims[axis->window_axis] : 1;
 
 			index = CLAMP(index, 0, axis->length - (int64_t)window);
 		} else if (index < -within || index >= axis->length - within) {

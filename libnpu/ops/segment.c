@@ -90,8 +90,9 @@ static int segment_run(const struct op_call *call)
 
 #define SEGMENT_OP(id) \
 	OP_NAMED(id), .types = TYPE_BIT(FLOAT32) | TYPE_BIT(INT32), .run = segment_run
-#define UNSORTED_OP(id)                                            \
-	SEGMENT_OP(id), OP_INPUTS(3, 3), .infer = unsorted_infer, \
+#define UNSORTED_OP(id)                  \
+	SEGMENT_OP(id), OP_INPUTS(3, 3), \
+		.infer = unsorted_infer, \
 		.note = "A negative id drops its slice, and one past the last segment fails the run."
 
 static const struct op rows[] = {

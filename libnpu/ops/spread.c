@@ -94,6 +94,7 @@ static int spread_run(const struct op_call *call)
 	call_fill(call, call->in[call->node->input_count - 1]);
 	for (uint32_t i = 0; i < from.rank; i++) {
 		const struct spacing spacing = spacing_of(call->node, i);
+		/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): infer() has checked the step */
 		int64_t first = DIV_ROUND_UP(MAX(-spacing.before, 0), spacing.step);
 		int64_t room = MAX((int64_t)to.dims[i] - spacing.before, 0);
 		int64_t end = MIN(DIV_ROUND_UP(room, spacing.step), in->shape.dims[i]);

@@ -38,12 +38,12 @@ static struct file sparse_sum(struct int_list dims, int32_t order, int32_t block
 
 	return file_finish(TABLES(file_code(OP_DENSIFY), file_code(OP_ADD)),
 			   TABLES(file_subgraph(tensors, LIST(0), LIST(3), operators)),
-			   TABLES(file_buffer(NULL, 0), file_buffer(FLOATS(5, 7), 8)), 0);
+			   TABLES(file_buffer("", 0), file_buffer(FLOATS(5, 7), 8)), 0);
 }
 
 static struct file by_rows(int32_t segments, int32_t indices)
 {
-	return sparse_sum(LIST(2, 2), VECTOR(0, 1), file_vector(NULL, 0, 4),
+	return sparse_sum(LIST(2, 2), VECTOR(0, 1), file_vector("", 0, 4),
 			  TABLES(DENSE(2), compressed(segments, indices)));
 }
 
@@ -86,7 +86,7 @@ static void a_sparse_tensor_s_levels_are_checked(void **state)
 
 static void a_few_values_cannot_claim_much_memory(void **state)
 {
-	expect_refusal(sparse_sum(LIST(1 << 28), VECTOR(0), file_vector(NULL, 0, 4),
+	expect_refusal(sparse_sum(LIST(1 << 28), VECTOR(0), file_vector("", 0, 4),
 				  TABLES(compressed(NUMBERS(0, 2), NUMBERS(0, 1)))),
 		       -E2BIG, "sparse tensors unfold");
 }

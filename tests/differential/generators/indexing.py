@@ -41,7 +41,11 @@ def scatter_nd(case, dtype):
 
 @generator("SPARSE_TO_DENSE", MOVABLE)
 def sparse_to_dense(case, dtype):
-    shape, lookups, kind = case.shape(1, case.pick(4, 4, 6), 1000), case.shape(1, 1, 20), index_type(case)
+    shape, lookups, kind = (
+        case.shape(1, case.pick(4, 4, 6), 1000),
+        case.shape(1, 1, 20),
+        index_type(case),
+    )
     is_flat = len(shape) == 1 and case.chance()
     if is_flat and case.chance(0.3):
         lookups = ()
@@ -129,7 +133,9 @@ def matrix_set_diag(case, dtype):
 
 
 def spread(x, background, steps, low=None, high=None):
-    value = np.full([(n - 1) * step + 1 for n, step in zip(x.shape, steps, strict=True)], background)
+    value = np.full(
+        [(n - 1) * step + 1 for n, step in zip(x.shape, steps, strict=True)], background
+    )
     value[tuple(slice(None, None, step) for step in steps)] = x
     if low is None:
         return value
@@ -188,7 +194,9 @@ def small_values(case, dtype, shape):
 def reduced_windows(case, x, initial, combiner):
     """Draws a window, its strides and dilations, and gives them with the result."""
     dilations = [case.pick(1, 1, 2) for _ in x.shape]
-    window = [case.between(1, min(3, (n - 1) // d + 1)) for n, d in zip(x.shape, dilations, strict=True)]
+    window = [
+        case.between(1, min(3, (n - 1) // d + 1)) for n, d in zip(x.shape, dilations, strict=True)
+    ]
     strides = [case.pick(1, 1, 2, 3) for _ in x.shape]
     starts = np.array(x.shape) - (np.array(window) - 1) * dilations
     value = initial
@@ -241,7 +249,9 @@ class Windows:
         self.kept = [axis for axis in range(rank) if axis not in self.collapsed]
         self.sizes = [case.between(1, table[a]) if a in self.kept else 1 for a in range(rank)]
         self.indexed = case.random.sample(range(rank), case.between(1, rank))
-        self.walked = sorted(case.random.sample(range(len(lookups) + len(self.kept)), len(self.kept)))
+        self.walked = sorted(
+            case.random.sample(range(len(lookups) + len(self.kept)), len(self.kept))
+        )
         self.shape = list(lookups)
         for place, axis in zip(self.walked, self.kept, strict=True):
             self.shape.insert(place, self.sizes[axis])

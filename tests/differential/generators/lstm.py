@@ -91,7 +91,9 @@ def lstm(case, form, is_step=False):
         cell_clip=case.pick(0, 10, case.scale(0.5, 2)),
         proj_clip=case.pick(0, case.scale(0.2, 1)),
         asymmetric_quantize_inputs=case.chance(),
-        **({} if is_step else {"time_major": time_major, "diagonal_recurrent_tensors": is_diagonal}),
+        **(
+            {} if is_step else {"time_major": time_major, "diagonal_recurrent_tensors": is_diagonal}
+        ),
     )
     case.runs = 2
     case.op(
@@ -131,7 +133,9 @@ def basic_lstm(case, dtype):
     outputs = [Tensor(dtype, unit), Tensor(wide, cell_quant), Tensor(dtype, unit), Tensor(wide)]
     options = Options("LSTM", fused_activation_function=TANH, kernel_type=1)
     case.runs = 3
-    case.op("LSTM", [x, last(dtype, unit), weights, bias, last(wide, cell_quant)], outputs, options, 2)
+    case.op(
+        "LSTM", [x, last(dtype, unit), weights, bias, last(wide, cell_quant)], outputs, options, 2
+    )
 
 
 class Sequences:
@@ -177,7 +181,9 @@ def bidirectional_lstm(case, form):
             parts.bias(outputs) if projects else None,
         ]
         states += [parts.state((sequences.batches, n), None, None) for n in (outputs, cells)]
-        aux_weights += gates(lambda: parts.matrix(cells, sequences.aux_width), sequences.has_aux_weights)
+        aux_weights += gates(
+            lambda: parts.matrix(cells, sequences.aux_width), sequences.has_aux_weights
+        )
     options = Options(
         "BidirectionalSequenceLSTM",
         fused_activation_function=TANH,
@@ -205,7 +211,10 @@ def rnn(case, form):
 
 @generator("UNIDIRECTIONAL_SEQUENCE_RNN", FORMS[:2], 2)
 def sequence_rnn(case, form):
-    x, time_major = case.data("float32", (case.length(6), case.length(6), case.length())), case.chance()
+    x, time_major = (
+        case.data("float32", (case.length(6), case.length(6), case.length())),
+        case.chance(),
+    )
     activation = case.between(0, TANH)
     options = Options("SequenceRNN", time_major=time_major, fused_activation_function=activation)
     case.runs = 2
@@ -219,10 +228,19 @@ def bidirectional_rnn(case, form):
     operands, aux_weights = [sequences.input], []
     for units in (case.length(30), case.length(30)):
         operands += rnn_operands(parts, sequences.batches, sequences.width, units)
-        aux_weights.append(parts.matrix(units, sequences.aux_width) if sequences.has_aux_weights else None)
+        aux_weights.append(
+            parts.matrix(units, sequences.aux_width) if sequences.has_aux_weights else None
+        )
     activation = case.between(0, TANH)
-    options = Options("BidirectionalSequenceRNN", fused_activation_function=activation, **sequences.options)
-    case.op("BIDIRECTIONAL_SEQUENCE_RNN", [*operands, sequences.aux, *aux_weights], sequences.outputs, options)
+    options = Options(
+        "BidirectionalSequenceRNN", fused_activation_function=activation, **sequences.options
+    )
+    case.op(
+        "BIDIRECTIONAL_SEQUENCE_RNN",
+        [*operands, sequences.aux, *aux_weights],
+        sequences.outputs,
+        options,
+    )
 
 
 @generator("SVDF", FORMS, 3)

@@ -14,7 +14,9 @@ def compress(case, value, blocks):
     """Stores the value in a random order, with blocks of these lengths for some of its axes."""
     rank, block_map = value.ndim, sorted(blocks)
     lengths = [blocks.get(axis, 1) for axis in range(rank)]
-    split = value.reshape([n for dim, b in zip(value.shape, lengths, strict=True) for n in (dim // b, b)])
+    split = value.reshape(
+        [n for dim, b in zip(value.shape, lengths, strict=True) for n in (dim // b, b)]
+    )
     order = case.random.sample(range(rank), rank)
     order += case.random.sample(range(rank, rank + len(blocks)), len(blocks))
     axes = [2 * axis if axis < rank else 2 * block_map[axis - rank] + 1 for axis in order]
@@ -88,7 +90,9 @@ def sparse_dense(case, dtype):
     case.stand_in = Case(case.name)
     case.stand_in.inputs = case.inputs
     op = case.operators[0]
-    case.stand_in.operators = [replace(op, inputs=[replace(t, sparsity=None) if t is weights else t for t in op.inputs])]
+    case.stand_in.operators = [
+        replace(op, inputs=[replace(t, sparsity=None) if t is weights else t for t in op.inputs])
+    ]
 
 
 @generator("EMBEDDING_LOOKUP_SPARSE", ("float32",), 4)
