@@ -58,7 +58,8 @@ void ref_response_normalize(const struct ref_response_norm *norm, const float *i
 
 	for (size_t row = 0; row < rows; row++, in += depth, out += depth) {
 		for (size_t i = 0; i < depth; i++) {
-			size_t first = i - MIN(i, radius), end = MIN(i + radius, depth);
+			size_t first = i - MIN(i, radius),
+			       end = MIN(i + radius + norm->extra, depth);
 			float energy = sum_of_squares(in + first, end - first);
 
 			out[i] = in[i] * powf(norm->bias + norm->alpha * energy, -norm->beta);

@@ -11,6 +11,7 @@
 struct ref_response_norm {
 	int32_t radius;
 	float bias, alpha, beta;
+	int32_t extra; /* elements from i + radius on, 0 to 255 */
 };
 
 /* An 8-bit output has scale 1/128. */

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "kernels/macros.h"
+#include "kernels/ref/scaled_sum.h"
 
-/* Compilers make vector code of a block of known length. */
-#define BLOCK 8
 /* Further out than any image reaches, and safe to count in integers. */
 #define FAR 0x1p40f
 
@@ -22,17 +21,6 @@ static void add_tap(struct taps *taps, int64_t at, float weight)
 {
 	taps->at[taps->count] = (size_t)at;
 	taps->weight[taps->count++] = weight;
-}
-
-static void add_scaled(float *restrict sums, const float *restrict in, float weight, size_t count)
-{
-	size_t i = 0;
-
-	for (; i + BLOCK <= count; i += BLOCK)
-		for (size_t k = 0; k < BLOCK; k++)
-			sums[i + k] += weight * in[i + k];
-	for (; i < count; i++)
-		sums[i] += weight * in[i];
 }
 
 /* NaN gives the lower bound. */
@@ -108,13 +96,12 @@ static void add_taps(const struct grid_sampling *s, const struct taps *taps, uin
 	}
 }
 
-void ref_grid_sample(const struct grid_sampling *s, const float *in, const float *grid, float *out,
-		     size_t first, size_t end)
+void ref_grid_sample(const struct grid_sampling *s, const float *in, const float *grid, float *out)
 {
 	struct taps taps[SAMPLING_MAX_AXES] = {};
 
-	memset(out + first * s->channels, 0, (end - first) * s->channels * sizeof(float));
-	for (size_t i = first; i < end; i++) {
+	memset(out, 0, s->images * s->points * s->channels * sizeof(float));
+	for (size_t i = 0; i < s->images * s->points; i++) {
 		for (uint32_t axis = 0; axis < s->axes; axis++)
 			find_taps(s, pixel_position(s, grid + i * s->axes, axis), s->sizes[axis],
 				  &taps[axis]);

@@ -34,9 +34,8 @@ struct grid_sampling {
 	bool in_pixels; /* else the image spans -1 to 1, and the last axis comes first */
 };
 
-/* Points [first, end), counted over all images. */
 void ref_grid_sample(const struct grid_sampling *sampling, const float *in, const float *grid,
-		     float *out, size_t first, size_t end);
+		     float *out);
 
 struct region_pooling {
 	int32_t height, width;

@@ -88,11 +88,9 @@ static const struct param l2_params[] = {
 };
 
 static const struct param response_params[] = {
-	PARAM(ref_response_norm, radius, INT, 0),
-	PARAM(ref_response_norm, bias, FLOAT, 0),
-	PARAM(ref_response_norm, alpha, FLOAT, 0),
-	PARAM(ref_response_norm, beta, FLOAT, 0),
-	{},
+	PARAM(ref_response_norm, radius, INT, 0),  PARAM(ref_response_norm, bias, FLOAT, 0),
+	PARAM(ref_response_norm, alpha, FLOAT, 0), PARAM(ref_response_norm, beta, FLOAT, 0),
+	PARAM(ref_response_norm, extra, ENUM, 0),  {},
 };
 
 static const struct op rows[] = {
@@ -110,6 +108,7 @@ static const struct op rows[] = {
 		OP_INPUTS(1, 1),
 		OP_PARAMS(ref_response_norm, response_params),
 		.types = TYPE_BIT(FLOAT32),
+		.note = "The window starts radius before an element and has 2 * radius + extra elements. TFLite's reference has no extra.",
 		.infer = response_infer,
 		.run = response_run,
 	},

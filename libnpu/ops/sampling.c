@@ -68,8 +68,7 @@ static int grid_run(const struct op_call *call)
 		.in_pixels = params->in_pixels,
 	};
 
-	ref_grid_sample(&sampling, call->in[0], call->in[1], call->out[0], 0,
-			sampling.images * sampling.points);
+	ref_grid_sample(&sampling, call->in[0], call->in[1], call->out[0]);
 	return 0;
 }
 

@@ -109,8 +109,19 @@ def norm(g: Graph) -> None:
         lambda: g.op("LayerNormalization", image, g.weights(*shape[axis:]), axis=axis),
         lambda: g.op("LpNormalization", image, axis=axis, p=g.integer(1, 2)),
         lambda: g.op("MeanVarianceNormalization", image, axes=[0, 2]),
-        lambda: g.op("LRN", image, size=3, alpha=0.1),
     )()
+
+
+@generator
+def local_response_norm(g: Graph) -> None:
+    """ONNX Runtime takes only odd sizes, and rank 4."""
+    array, size = g.array(g.shape(3, 5, 7)), g.integer(1, 6)
+    g.op("LRN", g.feed(array), size=size, alpha=0.5)
+    distances = np.arange(array.shape[1]) - np.arange(array.shape[1])[:, None]
+    is_near = (distances >= -((size - 1) // 2)) & (distances <= size // 2)
+    g.expected = [
+        array / (1 + 0.5 / size * np.einsum("ck,nk...->nc...", is_near, array**2)) ** 0.75
+    ]
 
 
 @generator
@@ -260,3 +271,30 @@ def causal_conv(g: Graph) -> None:
     whole = np.concatenate([past, signal], 2)
     sums = sum(whole[..., i * dilation :][..., :length] * weights[..., i] for i in range(size))
     g.expected = [swish(sums) if is_activated else sums, whole[..., length:]]
+
+
+@generator
+def linear_attention(g: Graph) -> None:
+    g.opset, rule = 29, g.pick("linear", "gated", "delta", "gated_delta")
+    batch, tokens, keys, depth, width = g.shape(5, 5, 4)
+    queries, values = g.pick((keys * g.integer(1, 2), keys), (keys, 2 * keys))
+    heads = max(queries, values)
+    q, k = (g.array([batch, tokens, count, depth]) / 2 for count in (queries, keys))
+    v, state = g.array([batch, tokens, values, width]), g.array([batch, values, depth, width])
+    decay = -np.abs(g.array([batch, tokens, values, g.pick(1, depth)])) * ("gated" in rule)
+    rate = g.array([batch, tokens, g.pick(1, values), 1])
+    flat = [g.feed(array.reshape(batch, tokens, -1)) for array in (q, k, v, decay, rate)]
+    given = flat[3] if "gated" in rule else None, flat[4] if "delta" in rule else None
+    counts = {"q_num_heads": queries, "kv_num_heads": keys, "v_num_heads": values * (values > keys)}
+    past = g.feed(state)
+    g.unread = []
+    g.ops("LinearAttention", 3, *flat[:3], past, *given, update_rule=rule, **counts)
+    states, k = [], k.repeat(values // keys, 2)
+    for t in range(tokens):
+        state, update = state * np.exp(decay[:, t, :, :, None]), v[:, t]
+        if "delta" in rule:
+            update = rate[:, t] * (update - np.einsum("bhkv,bhk->bhv", state, k[:, t]))
+        states.append(state := state + k[:, t, :, :, None] * update[:, :, None])
+    history = np.stack(states, 1)
+    shared = history.repeat(heads // values, 2), q.repeat(heads // queries, 2) / depth**0.5
+    g.expected = [np.einsum("bthkv,bthk->bthv", *shared).reshape(batch, tokens, -1), state, history]

@@ -204,3 +204,22 @@ def scan(g: Graph) -> None:
         scan_output_axes=[g.axis(len(shape) + 1)],
         scan_output_directions=[g.flag()],
     )
+
+
+@generator
+def packing(g: Graph) -> None:
+    g.opset, shape, bits = 29, g.shape(1, 3, 9), g.integer(1, 8)
+    radix, size = g.pick((2**bits, 1), (3, 5), (5, 27))
+    axis, word = g.axis(len(shape)), np.dtype(g.pick(np.uint8, np.uint32))
+    codes = g.random.integers(0, radix, shape).astype(np.uint8)
+    attributes = {"bits": bits} if size == 1 else {"radix": radix, "group_size": size}
+    width = (radix**size - 1).bit_length()
+
+    def pack(row: Any) -> Any:
+        parts = (int(c) * radix ** (i % size) << i // size * width for i, c in enumerate(row))
+        words = math.ceil(math.ceil(len(row) / size) * width / 8 / word.itemsize)
+        return np.frombuffer(sum(parts).to_bytes(words * word.itemsize, "little"), word)
+
+    g.expected = [np.apply_along_axis(pack, axis, codes), codes]
+    g.op("Pack", g.input(codes), axis=axis, output_type=2 if word == np.uint8 else 12, **attributes)
+    g.op("Unpack", g.input(g.expected[0]), g.operand(shape[axis]), axis=axis, **attributes)

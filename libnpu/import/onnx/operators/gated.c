@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Pieces of language models: gated activations, experts, and a convolution that keeps its past. */
+/* Pieces of language models: gated activations, experts, and layers that keep a state. */
+#include <math.h>
+
 #include "import/onnx/operator.h"
 
 static void apply_gate(struct expansion *x, struct tensor *gate)
@@ -80,7 +82,55 @@ static void expand_causal_conv(struct expansion *x)
 	x->out[0] = from_channels_last(x, is_activated ? emit_swish(x, out, 1) : out, 3);
 }
 
+/* [batch, tokens, heads, depth], or NULL for an input that is left out. */
+static struct tensor *by_head(struct expansion *x, uint32_t input, int64_t heads)
+{
+	struct tensor *in = optional_input(x, input);
+
+	if (!in || !require_rank(x, in, 3, 3) || !require(x, heads > 0, "it has no heads"))
+		return in;
+	return emit_reshape(x, in,
+			    SHAPE(x, dim_of(in, 0), dim_of(in, 1), heads, dim_of(in, 2) / heads));
+}
+
+static void expand_linear_attention(struct expansion *x)
+{
+	const uint32_t rule = choice_attribute(x, "update_rule",
+					       CHOICES("gated_delta", "gated", "delta", "linear"));
+	const int64_t key_heads = int_attribute(x, "kv_num_heads", 0);
+	const int64_t heads = int_attribute(x, "v_num_heads", 0) ?: key_heads;
+	struct tensor *query = by_head(x, 0, int_attribute(x, "q_num_heads", 0));
+	struct tensor *key = by_head(x, 1, key_heads), *value = by_head(x, 2, heads);
+	struct tensor *decay = by_head(x, 4, heads), *rate = optional_input(x, 5), *out[3];
+	const struct npu_shape state =
+		SHAPE(x, dim_of(key, 0), heads, dim_of(key, 3), dim_of(value, 3));
+	const float scale = float_attribute(x, "scale", 0);
+
+	require(x, (!decay) == rule / 2 && (!rate) == rule % 2,
+		"decay and beta do not suit update_rule");
+	for (size_t i = 0; i < ARRAY_SIZE(out); i++)
+		out[i] = emit_tensor(x, query);
+	emit_node(x, OP_LINEAR_ATTENTION,
+		  OPERANDS(optional_input(x, 3) ?: emit_zeros(x, query, state), query, key, value,
+			   decay, rate ? emit_unsqueeze(x, rate, 1 << 3) : NULL),
+		  (struct operands){ .at = out, .count = 2 + wants_output(x, 2) },
+		  PARAMS(SET(scale, scale != 0 ? scale : 1 / sqrt((double)dim_of(key, 3)))), true);
+	x->out[0] = emit_reshape(
+		x, out[1],
+		SHAPE(x, dim_of(key, 0), dim_of(key, 1), dim_of(out[1], 2) * dim_of(out[1], 3)));
+	set_output(x, 1, out[0]);
+	set_output(x, 2, out[2]);
+}
+
+static enum npu_type gives_values_then_state(const struct node *node, uint32_t output)
+{
+	return node->inputs[output && node_input(node, 3) ? 3 : 0]->type;
+}
+
 static const struct onnx_operator rows[] = {
+	{ ONNX_OP(LinearAttention, 3, 6), .expand = expand_linear_attention,
+	  .output_type = gives_values_then_state,
+	  .attributes = "chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads" },
 	{ ONNX_OP(GeGLU, 2, 2), .expand = expand_geglu, .attributes = "approximate" },
 	{ ONNX_OP(SwiGLU, 2, 2), .expand = expand_swiglu, .attributes = "alpha" },
 	{ ONNX_OP(GroupedMatMul, 3, 4), .expand = expand_grouped_matmul, .attributes = "transB" },

@@ -152,15 +152,14 @@ static void expand_mean_variance_norm(struct expansion *x)
 
 static void expand_local_response_norm(struct expansion *x)
 {
-	const int64_t size = int_attribute(x, "size", 0), radius = size / 2;
+	const int64_t size = int_attribute(x, "size", 0), radius = (MAX(size, 1) - 1) / 2;
 	struct tensor *in = to_channels_last(x, x->in[0]);
 
-	if (size % 2 != 1) {
-		refuse(x, "a size that is not odd");
+	if (!require(x, size > 0, "its size is not positive"))
 		return;
-	}
 	in = emit(x, OP_LOCAL_RESPONSE_NORMALIZATION, in, OPERANDS(in),
-		  PARAMS(SET(radius, (double)radius), SET(bias, float_attribute(x, "bias", 1)),
+		  PARAMS(SET(radius, (double)radius), SET(extra, (double)(size - 2 * radius)),
+			 SET(bias, float_attribute(x, "bias", 1)),
 			 SET(alpha, float_attribute(x, "alpha", 1e-4f) / (double)size),
 			 SET(beta, float_attribute(x, "beta", 0.75f))));
 	x->out[0] = from_channels_last(x, in, rank_of(x->in[0]));
