@@ -19,8 +19,11 @@ struct past_cache {
 int past_cache_resize(struct past_cache *cache, const struct past_ports *ports, uint32_t capacity,
 		      uint32_t kept);
 
-/* Where a past has position 0 of its first head. That of the one before it is previous, or NULL. */
-char *past_cache_next(const struct past_cache *cache, const struct past *past, char *previous);
+/* Where a past has position 0 of its first head. */
+static inline char *past_cache_at(const struct past_cache *cache, const struct past *past)
+{
+	return cache->memory.data + past->start * cache->capacity;
+}
 
 /* A head's rows lie that far apart, and the copy starts that far into each. */
 struct past_rows {

@@ -247,7 +247,7 @@ struct exchange {
 };
 
 static struct exchange exchange_of(const struct past_decoder *self, struct past_run run,
-				   uint32_t index, char *previous)
+				   uint32_t index)
 {
 	const struct past *past = &self->ports.pasts[index];
 	struct exchange exchange = {
@@ -255,7 +255,7 @@ static struct exchange exchange_of(const struct past_decoder *self, struct past_
 		.runner = self->runners[run.stage],
 		.input = planned_input(&self->ports, past->ports.input),
 		.output = planned_output(self, run.stage, past->ports.output),
-		.stored = past_cache_next(&self->cache, past, previous),
+		.stored = past_cache_at(&self->cache, past),
 	};
 
 	exchange.given = plan_entry(npu_runner_plan(exchange.runner))->inputs[exchange.input];
@@ -306,11 +306,11 @@ static void take_back(const struct past_decoder *self, struct past_run run,
 
 static int execute(struct past_decoder *self, struct past_run run, const int32_t *ids)
 {
-	struct exchange exchange = {};
 	int err = plan_run(self, run, NULL);
 
 	for (uint32_t i = 0; !err && i < self->ports.past_count; i++) {
-		exchange = exchange_of(self, run, i, exchange.stored);
+		const struct exchange exchange = exchange_of(self, run, i);
+
 		err = hand_over(self, run, &exchange);
 	}
 	if (err)
@@ -319,9 +319,9 @@ static int execute(struct past_decoder *self, struct past_run run, const int32_t
 	err = npu_runner_run(self->runners[run.stage]);
 	self->uses[run.stage].runs++;
 	note_plan(&self->uses[run.stage], self->runners[run.stage]);
-	exchange.stored = NULL;
 	for (uint32_t i = 0; !err && i < self->ports.past_count; i++) {
-		exchange = exchange_of(self, run, i, exchange.stored);
+		const struct exchange exchange = exchange_of(self, run, i);
+
 		take_back(self, run, &exchange);
 	}
 	return err;

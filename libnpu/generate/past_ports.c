@@ -232,6 +232,8 @@ static int find_sizes(struct past_ports *ports)
 			return fail(-EINVAL, "its input '%s' has no fixed heads and depth",
 				    input->name);
 		past->row_bytes = (size_t)past->depth * npu_type_size(input->type);
+		past->start = ports->position_bytes + past->row_bytes;
+		ports->position_bytes = past->start + (size_t)past->heads * past->row_bytes;
 	}
 	return 0;
 }

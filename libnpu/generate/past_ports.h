@@ -18,6 +18,7 @@ struct past {
 	struct state_ports ports;
 	int32_t heads, depth;
 	size_t row_bytes;
+	size_t start; /* in a cache of one position, where a row of padding precedes each past */
 };
 
 struct past_ports {
@@ -26,6 +27,7 @@ struct past_ports {
 	uint32_t ids, mask, positions, branch, logit_count, logits;
 	struct past *pasts;
 	uint32_t past_count;
+	size_t position_bytes; /* of that cache */
 	enum padding padding;
 	uint32_t most_positions;
 	bool takes_one_token;

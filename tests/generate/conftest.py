@@ -60,7 +60,9 @@ class Programs:
         words = ["--prompt", self.folder / "prompt.npy", "--backend", self.backend, *options]
         return self.run("bin/npu", "generate", path, *words, status=status)
 
-    def report(self, model: Decoder | Export | Path, prompt: Any, *options: object, status: int = 0) -> Any:
+    def report(
+        self, model: Decoder | Export | Path, prompt: Any, *options: object, status: int = 0
+    ) -> Any:
         return json.loads(self.generate(model, prompt, "--json", *options, status=status)[0])
 
     def converse(

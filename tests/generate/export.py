@@ -88,7 +88,9 @@ class Writer:
         return self.op("Transpose", self.op("Reshape", x, [0, 0, -1, DEPTH]), perm=[0, 2, 1, 3])
 
     def repeat(self, x: str) -> str:
-        x = self.op("Expand", self.op("Unsqueeze", self.cast(x), [2]), [1, 1, HEADS // GROUPS, 1, 1])
+        x = self.op(
+            "Expand", self.op("Unsqueeze", self.cast(x), [2]), [1, 1, HEADS // GROUPS, 1, 1]
+        )
         return self.op("Reshape", x, [0, HEADS, -1, DEPTH])
 
     def visible(self, places: str, is_causal: bool) -> str:
@@ -105,9 +107,13 @@ class Writer:
     def attend(self, parts: list[str], pasts: list[str], uses_past: bool) -> list[str]:
         first = self.length(pasts[0], 2) if uses_past else self.name(0)
         places = self.op("Range", first, self.op("Add", first, self.length("input_ids", 1)), 1)
-        positions = "position_ids" if self.export.has_positions else self.op("Unsqueeze", places, [0])
+        positions = (
+            "position_ids" if self.export.has_positions else self.op("Unsqueeze", places, [0])
+        )
         query, key, value = map(self.heads, parts)
-        query, key = (self.op("RotaryEmbedding", x, *self.tables(), positions) for x in (query, key))
+        query, key = (
+            self.op("RotaryEmbedding", x, *self.tables(), positions) for x in (query, key)
+        )
         visible = self.visible(places, not (self.export.has_branch and uses_past))
         if self.export.attention == "Attention":
             y, *presents = self.many(3, "Attention", query, key, value, visible, *pasts)
