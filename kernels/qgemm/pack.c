@@ -59,8 +59,10 @@ ALWAYS_INLINE void load_words(vu8 *words, const struct qgemm_source *column, siz
 
 ALWAYS_INLINE vf32 load_block_scales(const struct qgemm_source *column, size_t block, size_t blocks)
 {
-	return f32_load_strided((const float *)column->block_scales + block, blocks,
-				column->channels);
+	const vi32 channels = i32_min(lane_numbers(), i32_splat((int32_t)column->channels - 1));
+
+	return (vf32)i32_gather((const int32_t *)column->block_scales + block,
+				channels * (int32_t)blocks);
 }
 
 /* A power of two goes into the channel's scale, and leaves its largest block 15 bits of range. */
