@@ -22,10 +22,10 @@
 /* How far a float bias may move an output when it is rounded, in steps of that. */
 #define MAX_BIAS_ERROR (1.0 / 64)
 
-/* A float tensor whose elements depend on nothing but those of one 8-bit tensor. */
+/* A tensor whose elements depend on nothing but those of one 8-bit tensor. */
 struct function {
 	struct tensor *source;
-	float values[BYTE_VALUES]; /* by the bits of the source */
+	float values[BYTE_VALUES]; /* by the bits of the source; bytes, if the tensor is bool */
 };
 
 struct functions {
@@ -107,7 +107,7 @@ static void compose(struct twins *twins, const struct node *node)
 	struct tensor *source = NULL;
 	struct function *function;
 
-	if (node->input_count > MAX_OPERANDS || npu_type_size(out->type) > sizeof(float) ||
+	if (node->input_count > MAX_OPERANDS ||
 	    !tensor_has_type(out, TYPE_BIT(FLOAT32) | TYPE_BIT(BOOL)))
 		return;
 	for (uint32_t i = 0; i < node->input_count; i++) {
@@ -273,11 +273,6 @@ static struct node *product_twin(struct twins *twins, const struct node *node, s
 static uint32_t integer_operands(const struct node *node)
 {
 	switch (node->op->code) {
-	case OP_CONV_2D:
-	case OP_DEPTHWISE_CONV_2D:
-	case OP_TRANSPOSE_CONV:
-	case OP_FULLY_CONNECTED:
-	case OP_BATCH_MATMUL:
 	case OP_MEAN:
 	case OP_AVERAGE_POOL_2D:
 	case OP_SOFTMAX:
@@ -287,7 +282,7 @@ static uint32_t integer_operands(const struct node *node)
 	case OP_MUL:
 		return 2;
 	default:
-		return 0;
+		return node_is_product(node);
 	}
 }
 
@@ -303,7 +298,7 @@ static struct tensor *layer_twin(struct twins *twins, const struct node *node, s
 {
 	struct node *twin;
 
-	if (node->op->multiply_adds)
+	if (node_is_product(node))
 		return twins_append(twins, product_twin(twins, node, out));
 	twin = scaled_twin(twins, node, out);
 	for (uint32_t i = 0; twin && i < integer_operands(node); i++)
@@ -394,16 +389,23 @@ static enum npu_activation activation_of(const struct node *clamp)
 	return clamp->op->code == OP_RELU6 ? NPU_ACTIVATION_RELU6 : NPU_ACTIVATION_NONE;
 }
 
+/* Whether a layer that takes the clamp as its activation will write its input in that type. */
+static bool can_be_activation(struct twins *twins, const struct node *clamp, enum npu_type type)
+{
+	const struct node *layer = clamp->inputs[0]->producer;
+
+	if (!activation_of(clamp) || function_of(twins, clamp->inputs[0]) ||
+	    !reads_bytes(twins, layer))
+		return false;
+	return op_param(layer->op, "activation") &&
+	       bytes_of(twins, layer->inputs[layer->op->typed_input])->type == type;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): as obtain() */
 static struct tensor *compute_clamped(struct twins *twins, const struct node *clamp,
 				      struct tensor *out)
 {
-	const struct node *layer = clamp->inputs[0]->producer;
-	const bool is_activation =
-		activation_of(clamp) && op_param(layer->op, "activation") &&
-		reads_bytes(twins, layer) &&
-		bytes_of(twins, layer->inputs[layer->op->typed_input])->type == out->type &&
-		!function_of(twins, clamp->inputs[0]);
+	const bool is_activation = can_be_activation(twins, clamp, out->type);
 	float reals[BYTE_VALUES];
 	const float *in[MAX_OPERANDS] = { reals,
 					  clamp->input_count > 1 ? clamp->inputs[1]->data : NULL };
@@ -461,19 +463,23 @@ static struct tensor *compute(struct twins *twins, const struct tensor *reals, s
 	return in ? twins_move(twins, node, in, out) : NULL;
 }
 
+static void replace_quantize(struct twins *twins, struct node *node)
+{
+	struct tensor *out = node->outputs[0];
+
+	if (!node_has_float_scaling(node) || !tensor_has_type(out, TYPES_8_BIT) ||
+	    out->quant.count != 1 || !tensor_elements(out))
+		return;
+	if (comes_from_integers(twins, node->inputs[0], 0) && compute(twins, node->inputs[0], out))
+		twins->err = node_absorb_layers(twins->network, out->producer, node);
+}
+
 static void visit(struct twins *twins, struct node *node)
 {
-	struct tensor *out = node->output_count ? node->outputs[0] : NULL;
-
-	if (node->op->code != OP_QUANTIZE) {
-		if (node->op->flags & OP_ELEMENTWISE || node->op->code == OP_SELECT_V2)
-			compose(twins, node);
-		return;
-	}
-	if (node_has_float_scaling(node) && tensor_has_type(out, TYPES_8_BIT) &&
-	    out->quant.count == 1 && tensor_elements(out) &&
-	    comes_from_integers(twins, node->inputs[0], 0) && compute(twins, node->inputs[0], out))
-		twins->err = node_absorb_layers(twins->network, out->producer, node);
+	if (node->op->code == OP_QUANTIZE)
+		replace_quantize(twins, node);
+	else if (node->op->flags & OP_ELEMENTWISE || node->op->code == OP_SELECT_V2)
+		compose(twins, node);
 }
 
 int pass_integer_layers(struct pass_context *context)

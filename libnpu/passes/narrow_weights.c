@@ -228,24 +228,18 @@ static struct tensor *narrow_lookup(struct twins *twins, const struct node *gath
 			    twins_node(twins, gather, OP_DEQUANTIZE, &rows, 1, gather->outputs[0]));
 }
 
+static bool replace(struct twins *twins, const struct node *node)
+{
+	if (node->op->code == OP_GATHER)
+		return narrow_lookup(twins, node);
+	return node_is_product(node) && node->outputs[0]->type == NPU_TYPE_FLOAT32 &&
+	       narrow_layer(twins, node);
+}
+
 static void visit(struct twins *twins, struct node *node)
 {
-	switch (node->op->code) {
-	case OP_CONV_2D:
-	case OP_DEPTHWISE_CONV_2D:
-	case OP_TRANSPOSE_CONV:
-	case OP_FULLY_CONNECTED:
-	case OP_BATCH_MATMUL:
-		if (node->outputs[0]->type == NPU_TYPE_FLOAT32 && narrow_layer(twins, node))
-			node->op = NULL;
-		break;
-	case OP_GATHER:
-		if (narrow_lookup(twins, node))
-			node->op = NULL;
-		break;
-	default:
-		break;
-	}
+	if (replace(twins, node))
+		node->op = NULL;
 }
 
 int pass_narrow_weights(struct pass_context *context)

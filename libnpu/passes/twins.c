@@ -79,6 +79,14 @@ struct tensor *twins_view(struct twins *twins, const struct node *original, stru
 	return twins_append(twins, view);
 }
 
+bool node_is_product(const struct node *node)
+{
+	const enum op_code code = node->op->code;
+
+	return code == OP_CONV_2D || code == OP_DEPTHWISE_CONV_2D || code == OP_TRANSPOSE_CONV ||
+	       code == OP_FULLY_CONNECTED || code == OP_BATCH_MATMUL;
+}
+
 static bool fills_with_zero(const struct node *pad)
 {
 	const struct tensor *fill = node_input(pad, 2);

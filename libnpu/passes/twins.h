@@ -29,6 +29,9 @@ static inline struct tensor *integers_of(const struct twins *twins, const struct
 	return reals && reals->id < twins->tensor_count ? twins->integers[reals->id] : NULL;
 }
 
+/* Whether it is a convolution or a matrix product that may have integer weights. */
+bool node_is_product(const struct node *node);
+
 /* Whether each output element is one of input 0, or a zero, whatever the scale. */
 bool node_only_moves(const struct node *node);
 

@@ -8,8 +8,9 @@
 
 #define MAX_BLOCK (1 << 20)
 
-struct tensor *emit_reinterpreted(struct expansion *x, const struct tensor *constant,
-				  enum npu_type type, struct npu_shape shape)
+/* A constant's bytes as another type and shape. */
+static struct tensor *emit_reinterpreted(struct expansion *x, const struct tensor *constant,
+					 enum npu_type type, struct npu_shape shape)
 {
 	struct tensor *view = emit_tensor(x, OF_TYPE(type));
 

@@ -37,10 +37,6 @@ struct tensor *emit_quantize(struct expansion *x, struct tensor *in, struct codi
 /* Lets the layer that made the tensor round its input to 8 bits. */
 void allow_rounded_input(struct tensor *result);
 
-/* A constant's bytes as another type and shape. */
-struct tensor *emit_reinterpreted(struct expansion *x, const struct tensor *constant,
-				  enum npu_type type, struct npu_shape shape);
-
 /* Of constants in blocks along the last of two axes. NULL if they are not of that kind. */
 struct tensor *emit_dequantize_blocks(struct expansion *x, struct tensor *in, struct coding coding);
 
