@@ -2,6 +2,7 @@
 /* Prints Documentation/operators.md from the library's own table. */
 #include <stdio.h>
 
+#include "import/onnx/operator.h"
 #include "ops/op.h"
 
 static const char introduction[] =
@@ -76,6 +77,35 @@ static void print_params(const struct op *op)
 	printf(" |");
 }
 
+#define LINE_WIDTH 100
+
+/* NULL stands for ONNX's own domain. */
+static void print_onnx_names(const char *domain)
+{
+	const struct onnx_operator *row;
+	size_t column = 0;
+
+	for (size_t i = 0; (row = onnx_operator_at(i)); i++) {
+		const size_t width = strlen(row->op.name) + strlen(" ``");
+
+		if (strcmp(text_or_empty(row->domain), text_or_empty(domain)) != 0)
+			continue;
+		if (column)
+			putchar(column + width > LINE_WIDTH ? '\n' : ' ');
+		column = (column + width > LINE_WIDTH ? 0 : column) + width;
+		printf("`%s`", row->op.name);
+	}
+	putchar('\n');
+}
+
+static void print_onnx(void)
+{
+	puts("\n## ONNX\n\nThese are [expanded](onnx.md) into the operators above. `Constant`, `If`, `Loop` and `Scan` are read\ntoo.\n");
+	print_onnx_names(NULL);
+	puts("\nOf `" ONNX_MICROSOFT "`:\n");
+	print_onnx_names(ONNX_MICROSOFT);
+}
+
 int main(void)
 {
 	const struct op *op;
@@ -92,5 +122,6 @@ int main(void)
 		print_params(op);
 		printf("%s%s |\n", op->note ? " " : "", op->note ?: "");
 	}
+	print_onnx();
 	return fflush(stdout) ? 1 : 0;
 }
