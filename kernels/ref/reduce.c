@@ -2,6 +2,7 @@
 #include "kernels/ref/reduce.h"
 
 #include <float.h>
+#include <math.h>
 
 #include "kernels/ref/real.h"
 
@@ -19,7 +20,8 @@ union total {
 
 static union total empty_total(const struct reduction *r)
 {
-	const double largest = r->type == NUMBER_FLOAT32 ? FLT_MAX : DBL_MAX;
+	const double finite = r->type == NUMBER_FLOAT32 ? FLT_MAX : DBL_MAX;
+	const double largest = r->from_infinity ? INFINITY : finite;
 	const bool real = number_is_float(r->type);
 
 	switch (r->kind) {

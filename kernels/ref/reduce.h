@@ -22,6 +22,7 @@ enum reduce_kind {
 struct reduction {
 	enum reduce_kind kind;
 	enum number_type type;
+	bool from_infinity; /* a float extreme starts there, and not at the largest number */
 	/* The input's axes that stay and those that go, each merged, with one axis at least. */
 	struct view kept, reduced;
 	/*

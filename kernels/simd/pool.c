@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "kernels/simd/pool.h"
 
-#include <float.h>
+#include <math.h>
 
 #include "kernels/simd/elements.h"
 #include "kernels/simd/shuffle.h"
@@ -13,7 +13,7 @@
 ALWAYS_INLINE vu8 max_lowest(enum number_type type)
 {
 	if (type == NUMBER_FLOAT32)
-		return (vu8)f32_splat(-FLT_MAX);
+		return (vu8)f32_splat(-INFINITY);
 	return type == NUMBER_INT16 ? (vu8)i16_splat(INT16_MIN) : (vu8){};
 }
 

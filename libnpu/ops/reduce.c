@@ -10,9 +10,16 @@
 struct reduce_params {
 	int32_t keep_dims;
 	int32_t float_scaling;
+	int32_t from_infinity;
 };
 
 static const struct param reduce_params[] = { PARAM(reduce_params, keep_dims, BOOL, 0), {} };
+
+static const struct param extreme_params[] = {
+	PARAM(reduce_params, keep_dims, BOOL, 0),
+	PARAM(reduce_params, from_infinity, BOOL, 0),
+	{},
+};
 
 static const struct param mean_params[] = {
 	PARAM(reduce_params, keep_dims, BOOL, 0),
@@ -85,7 +92,11 @@ static struct multiplier divide_multiplier(struct multiplier scale, size_t count
 struct reduction node_reduction(const struct node *node)
 {
 	const struct tensor *in = node->inputs[0];
-	struct reduction r = { .kind = kind_of(node), .type = operand_type(in) };
+	struct reduction r = {
+		.kind = kind_of(node),
+		.type = operand_type(in),
+		.from_infinity = ((const struct reduce_params *)node->params)->from_infinity
+	};
 	uint32_t axes = node_reduced_axes(node);
 	struct view view = tensor_view(in);
 	size_t count;
@@ -201,6 +212,11 @@ static int cumsum_run(const struct op_call *call)
 #define REDUCE_OP(id, allowed)                                                  \
 	OP_NAMED(id), OP_INPUTS(2, 2), OP_PARAMS(reduce_params, reduce_params), \
 		.types = (allowed), .infer = reduce_infer, .run = reduce_run
+#define EXTREME_OP(id)                                                             \
+	OP_NAMED(id), OP_INPUTS(2, 2), OP_PARAMS(reduce_params, extreme_params),   \
+		.types = TYPES_ARITHMETIC | TYPE_BIT(BOOL), .infer = reduce_infer, \
+		.run = reduce_run,                                                 \
+		.note = "As in TFLite, floats start from the largest finite number, unless from_infinity is set."
 #define RUNNING_OP(id, allowed)                                                 \
 	OP_NAMED(id), OP_INPUTS(2, 2), OP_PARAMS(cumsum_params, cumsum_params), \
 		.types = (allowed), .infer = cumsum_infer, .run = cumsum_run
@@ -212,8 +228,8 @@ static const struct op rows[] = {
 	  .note = "int8 follows the rule for uint8, with its sign. This differs from TFLite 2.19's reference, which reads int8 as unsigned and gives -1 for -1 + 2 + 3. int16 wraps if the scale stays, as in TFLite, and is rescaled if not." },
 	{ REDUCE_OP(REDUCE_PROD, TYPES_ARITHMETIC | TYPE_BIT(BOOL)),
 	  .note = "Integer products wrap." },
-	{ REDUCE_OP(REDUCE_MAX, TYPES_ARITHMETIC | TYPE_BIT(BOOL)) },
-	{ REDUCE_OP(REDUCE_MIN, TYPES_ARITHMETIC | TYPE_BIT(BOOL)) },
+	{ EXTREME_OP(REDUCE_MAX) },
+	{ EXTREME_OP(REDUCE_MIN) },
 	{ REDUCE_OP(REDUCE_ANY, TYPE_BIT(BOOL)) },
 	{ REDUCE_OP(REDUCE_ALL, TYPE_BIT(BOOL)) },
 	{ RUNNING_OP(CUMSUM, TYPES_ARITHMETIC) },

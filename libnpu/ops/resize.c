@@ -81,13 +81,14 @@ static int resize_run(const struct op_call *call)
 	return 0;
 }
 
-#define RESIZE_OP(id) \
-	OP_NAMED(id), OP_INPUTS(2, 2), .types = TYPES_REAL, .infer = resize_infer, .run = resize_run
+#define RESIZE_OP(id, allowed) \
+	OP_NAMED(id), OP_INPUTS(2, 2), .types = (allowed), .infer = resize_infer, .run = resize_run
 
 static const struct op rows[] = {
-	{ RESIZE_OP(RESIZE_BILINEAR), OP_PARAMS(resize_params, bilinear_params),
+	{ RESIZE_OP(RESIZE_BILINEAR, TYPES_REAL), OP_PARAMS(resize_params, bilinear_params),
 	  .note = "Both flags at once are refused. Where TFLite's rounded int8 and int16 step runs past the input, the edge is repeated." },
-	{ RESIZE_OP(RESIZE_NEAREST_NEIGHBOR), OP_PARAMS(resize_params, nearest_params),
+	{ RESIZE_OP(RESIZE_NEAREST_NEIGHBOR, TYPES_REAL | TYPE_BIT(INT32)),
+	  OP_PARAMS(resize_params, nearest_params),
 	  .note = "Both flags at once are refused, as in TensorFlow." },
 };
 

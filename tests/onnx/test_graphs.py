@@ -125,6 +125,14 @@ def test_functions_with_attributes(tmp_path):
     assert [each.tolist() for each in outputs] == [[-2, -4, 0, 1], [-2, -4, 0, 2]]
 
 
+@pytest.mark.parametrize("backend", ["cpu", "ref"])
+def test_extremes_of_infinities(tmp_path, backend):
+    text = "g (float[2, 40] x) => (a, b) { a = ReduceMax(x, last) n = Neg(x) b = ReduceMin(n, last) }"
+    rows = np.float32([[-np.inf], [np.finfo("f4").min]])
+    outputs = run(save(tmp_path, text, last=ints(1)), [rows.repeat(40, 1)], "-b", backend)
+    np.testing.assert_array_equal(outputs, [rows, -rows])
+
+
 def test_noise(tmp_path):
     text = """g (float[4000] x) => (fresh, seeded) {
         fresh = RandomNormalLike<mean = 3.0, scale = 2.0>(x)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Average and maximum pooling, and MEAN, SUM and REDUCE_MAX over neighbouring axes. */
+#include <float.h>
 #include <math.h>
 
 #include "backends/cpu/split.h"
@@ -124,6 +125,14 @@ static bool pool_supports(const struct cpu *cpu, const struct node *node)
 	       taps <= MAX_INT16_TAPS * (node->inputs[0]->type == NPU_TYPE_INT16 ? 1 : 128);
 }
 
+/* As in TFLite, a maximum starts from the lowest finite number. */
+static void set_real_limits(const struct node *node, struct pool_rule *rule)
+{
+	node_clamp_float(node, &rule->real_min, &rule->real_max);
+	if (rule->result == POOL_MAX)
+		rule->real_min = MAX(rule->real_min, -FLT_MAX);
+}
+
 static int pool_create(const struct cpu *cpu, struct workload *workload, const void **layer)
 {
 	const struct node *node = workload->nodes[0];
@@ -132,7 +141,7 @@ static int pool_create(const struct cpu *cpu, struct workload *workload, const v
 									       POOL_AVERAGE };
 
 	if (node->inputs[0]->type == NPU_TYPE_FLOAT32)
-		node_clamp_float(node, &rule.real_min, &rule.real_max);
+		set_real_limits(node, &rule);
 	else
 		node_clamp_int(node, &rule.min, &rule.max);
 	if (node_has_float_scaling(node)) {
@@ -180,7 +189,8 @@ static int reduce_create(const struct cpu *cpu, struct workload *workload, const
 	};
 	struct pool_rule rule = {
 		.result = POOL_SUM,
-		.real_min = -INFINITY,
+		.real_min = reduction.kind == REDUCE_MAX && !reduction.from_infinity ? -FLT_MAX :
+										       -INFINITY,
 		.real_max = INFINITY,
 		.min = range.min,
 		.max = range.max,

@@ -13,10 +13,13 @@
 #define MAX_POOL_TAPS (1 << 15)
 #define MAX_SOFTMAX_DEPTH (1 << 24)
 
-static void define_extremes(struct codegen *codegen, const struct tensor *tensor)
+static void define_extremes(struct codegen *codegen, const struct tensor *tensor, bool is_infinite)
 {
-	codegen_define(codegen, "LOWEST", is_float(tensor) ? "-FLT_MAX" : "INT_MIN");
-	codegen_define(codegen, "HIGHEST", is_float(tensor) ? "FLT_MAX" : "INT_MAX");
+	const char *largest = is_infinite ? "INFINITY" : "FLT_MAX";
+	const char *lowest = is_infinite ? "-INFINITY" : "-FLT_MAX";
+
+	codegen_define(codegen, "LOWEST", is_float(tensor) ? lowest : "INT_MIN");
+	codegen_define(codegen, "HIGHEST", is_float(tensor) ? largest : "INT_MAX");
 }
 
 static void describe_clamp(struct codegen *codegen, const struct node *node)
@@ -56,7 +59,7 @@ int pool_lower(struct lowering *lowering, const struct node *node)
 	codegen_start(&codegen, lowering, node, "pool", usual_lanes(tensor_channels(out)));
 	window_describe(&codegen, node, &window);
 	describe_clamp(&codegen, node);
-	define_extremes(&codegen, out);
+	define_extremes(&codegen, out, false);
 	codegen_numbers(&codegen, SETTINGS({ "IS_MAX", node->op->code == OP_MAX_POOL_2D },
 					   { "IS_L2", node->op->code == OP_L2_POOL_2D },
 					   { "COUNTS_PADDING", !!lowering->pad }));
@@ -91,7 +94,7 @@ int reduce_lower(struct lowering *lowering, const struct node *node)
 	codegen_start(&codegen, lowering, node, "reduce", 1);
 	codegen_read(&codegen, "in", node->inputs[0]);
 	describe_clamp(&codegen, node);
-	define_extremes(&codegen, out);
+	define_extremes(&codegen, out, r.from_infinity);
 	codegen_define(&codegen, "KEPT(at)", codegen_index(&codegen, &r.kept));
 	codegen_define(&codegen, "REDUCED(at)", codegen_index(&codegen, &r.reduced));
 	codegen_numbers(&codegen,
@@ -138,7 +141,7 @@ int softmax_lower(struct lowering *lowering, const struct node *node)
 	softmax = codegen_prepared(&codegen, node);
 	if (!softmax)
 		return codegen.err;
-	define_extremes(&codegen, in);
+	define_extremes(&codegen, in, false);
 	if (!is_float(in))
 		codegen_array(&codegen, "exponentials", NPU_TYPE_INT32, softmax->exps, 256);
 	codegen_numbers(&codegen,

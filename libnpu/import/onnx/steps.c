@@ -102,7 +102,9 @@ static struct tensor *reduce_as_it_is(struct expansion *x, enum op_code code, st
 			list[count++] = (int32_t)i;
 	return emit(x, code, in,
 		    OPERANDS(in, emit_constant(x, NPU_TYPE_INT32, SHAPE(x, count), list, true)),
-		    PARAMS(SET(keep_dims, keeps_dims)));
+		    code == OP_REDUCE_MAX || code == OP_REDUCE_MIN ?
+			    PARAMS(SET(keep_dims, keeps_dims), SET(from_infinity, true)) :
+			    PARAMS(SET(keep_dims, keeps_dims)));
 }
 
 struct tensor *emit_reduce(struct expansion *x, enum op_code code, struct tensor *in, uint32_t axes,

@@ -15,11 +15,12 @@ def resize(name, table, case, dtype):
     # Up to 4 times: further up, the reference's rounded integer step can leave its input.
     size = [case.pick(2 * n, 2 * n - 1, case.between(1, min(4 * n, 32))) for n in shape[1:3]]
     flags = case.pick({}, {"align_corners": True}, {"half_pixel_centers": True})
+    case.asks_litert = dtype == "int32"
     case.op(name, [x, ints(size)], Tensor(dtype, x.quant), Options(table, **flags))
 
 
 generator("RESIZE_BILINEAR", REAL, 4)(partial(resize, "RESIZE_BILINEAR", "ResizeBilinear"))
-generator("RESIZE_NEAREST_NEIGHBOR", REAL, 2)(
+generator("RESIZE_NEAREST_NEIGHBOR", [*REAL, "int32"], 2)(
     partial(resize, "RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor")
 )
 
