@@ -208,6 +208,23 @@ def suppression(g: Graph) -> None:
         g.op("Gather", selected, g.constant(2), axis=1)
 
 
+@generator
+def mask_head(g: Graph) -> None:
+    """Half of the time, no box is selected."""
+    g.opset = 16
+    boxes, least = g.input(corners(g, 5)[None]), g.input(np.float32([g.pick(-9, 9)]))
+    limits = g.constant([3]), g.constant(np.float32([0.5])), least
+    selected = g.op("NonMaxSuppression", boxes, g.input(g.array([1, 1, 5])), *limits)
+    images, numbers = (g.op("Gather", selected, g.constant(i), axis=1) for i in (0, 2))
+    regions = g.op("Gather", g.op("Squeeze", boxes), numbers)
+    value = g.op("RoiAlign", g.data([1, 3, 9, 9]), regions, images, output_height=4, output_width=4)
+    value = g.op("Relu", g.op("Conv", value, g.weights(4, 3, 3, 3), pads=[1] * 4))
+    value = g.op("ConvTranspose", value, g.weights(4, 2, 2, 2), strides=[2, 2])
+    value = g.op(g.pick("MaxPool", "AveragePool"), value, kernel_shape=[2, 2], strides=[2, 2])
+    value = g.op("Gemm", g.op("Flatten", value), g.weights(32, 3))
+    g.op(g.pick("Softmax", "Hardmax"), value)
+
+
 def explicit_window(g: Graph, image: Shape, sizes: Shape) -> tuple[dict[str, Any], Shape]:
     """Its attributes, and how many steps it takes along each axis."""
     count = len(sizes)

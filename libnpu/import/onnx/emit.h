@@ -130,7 +130,7 @@ static inline int64_t dim_of(const struct tensor *tensor, int64_t axis)
 /* The bits of the axes [first, end). */
 static inline uint32_t axis_bits(uint32_t first, uint32_t end)
 {
-	return first < end ? (1u << end) - (1u << first) : 0;
+	return first < end && end < 32 ? (1u << end) - (1u << first) : 0;
 }
 
 static inline bool is_float(const struct tensor *tensor)

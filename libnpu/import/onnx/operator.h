@@ -29,6 +29,7 @@ struct onnx_operator {
 	 * off, so that only that one is put off until a run.
 	 */
 	bool counts_rows;
+	bool needs_images; /* its plain operators refuse an empty batch in input 0 */
 	bool takes_sequence; /* as input 0 */
 	/* For a function that serves several rows. */
 	int variant;

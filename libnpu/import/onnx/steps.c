@@ -131,6 +131,8 @@ struct tensor *emit_softmax(struct expansion *x, enum op_code code, struct tenso
 	const uint32_t last = MAX(rank_of(in), 1) - 1;
 	struct tensor *rows = emit_move_axis(x, in, axis, last);
 
+	if (!tensor_elements(in))
+		return in;
 	rows = emit(x, code, rows, OPERANDS(rows),
 		    code == OP_SOFTMAX ? PARAMS(SET(beta, 1)) : NULL);
 	return emit_move_axis(x, rows, last, axis);

@@ -77,6 +77,26 @@ static bool has_only_shared_constants(struct tensor *const *in, uint32_t count)
 	return true;
 }
 
+/* A detector may find nothing. One blank image then gives the shapes, and its nodes are dropped. */
+static void expand_empty_batch(struct expansion *x, const struct onnx_operator *row)
+{
+	struct tensor **in = expansion_new(x, struct tensor *, x->node->input_count);
+	struct npu_shape shape = x->in[0]->shape;
+
+	if (!in)
+		return;
+	for (uint32_t i = 1; i < x->node->input_count; i++)
+		in[i] = x->in[i];
+	shape.dims[0] = 1;
+	in[0] = emit_zeros(x, x->in[0], shape);
+	x->in = in;
+	x->has_fixed_inputs = false;
+	row->expand(x);
+	for (uint32_t i = 0; i < x->node->output_count; i++)
+		if (x->out[i])
+			x->out[i] = emit_slice(x, x->out[i], 0, 0, 0);
+}
+
 int onnx_expand(const struct node *node, struct tensor *const *in, struct expander *expander,
 		struct tensor **results)
 {
@@ -98,7 +118,10 @@ int onnx_expand(const struct node *node, struct tensor *const *in, struct expand
 		if (in[i] && in[i]->sequence)
 			return fail(-EINVAL, "'%s' is a sequence or an empty optional",
 				    in[i]->name);
-	row->expand(&x);
+	if (row->needs_images && !dim_of(in[0], 0))
+		expand_empty_batch(&x, row);
+	else
+		row->expand(&x);
 	return x.err;
 }
 

@@ -179,7 +179,7 @@ static void expand_softmax(struct expansion *x)
 		in = emit_reshape(x, in,
 				  SHAPE(x, (int64_t)shape_span(&in->shape, 0, axis),
 					(int64_t)shape_span(&in->shape, axis, rank)));
-	if (x->variant == OP_ARG_MAX) {
+	if (x->variant == OP_ARG_MAX && tensor_elements(in)) {
 		const uint32_t along = flattens ? 1 : axis;
 		struct tensor *places = emit_iota(x, NPU_TYPE_INT32, dim_of(in, along));
 

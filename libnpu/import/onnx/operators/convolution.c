@@ -227,9 +227,10 @@ static void expand_conv_transpose(struct expansion *x)
 }
 
 static const struct onnx_operator rows[] = {
-	{ ONNX_OP(Conv, 2, 3), .op.weight_inputs = 1 << 1, .expand = expand_conv,
-	  .attributes = WINDOW_ATTRIBUTES " group" },
-	{ ONNX_OP(ConvTranspose, 2, 3), .op.weight_inputs = 1 << 1, .expand = expand_conv_transpose,
+	{ ONNX_OP(Conv, 2, 3), .needs_images = true, .op.weight_inputs = 1 << 1,
+	  .expand = expand_conv, .attributes = WINDOW_ATTRIBUTES " group" },
+	{ ONNX_OP(ConvTranspose, 2, 3), .needs_images = true, .op.weight_inputs = 1 << 1,
+	  .expand = expand_conv_transpose,
 	  .attributes = WINDOW_ATTRIBUTES " group output_padding output_shape" },
 };
 

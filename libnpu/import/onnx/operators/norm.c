@@ -185,7 +185,7 @@ static const struct onnx_operator rows[] = {
 	{ ONNX_OP(LpNormalization, 1, 1), .expand = expand_lp_norm, .attributes = "axis p" },
 	{ ONNX_OP(MeanVarianceNormalization, 1, 1), .expand = expand_mean_variance_norm,
 	  .attributes = "axes epsilon" },
-	{ ONNX_OP(LRN, 1, 1), .expand = expand_local_response_norm,
+	{ ONNX_OP(LRN, 1, 1), .needs_images = true, .expand = expand_local_response_norm,
 	  .attributes = "alpha beta bias size" },
 };
 

@@ -206,9 +206,10 @@ static void expand_global_pool(struct expansion *x)
 }
 
 static const struct onnx_operator rows[] = {
-	{ ONNX_OP(MaxPool, 1, 1), .expand = expand_max_pool, .output_type = gives_values_then_int64,
+	{ ONNX_OP(MaxPool, 1, 1), .needs_images = true, .expand = expand_max_pool,
+	  .output_type = gives_values_then_int64,
 	  .attributes = WINDOW_ATTRIBUTES " ceil_mode storage_order" },
-	{ ONNX_OP(AveragePool, 1, 1), .expand = expand_average_pool,
+	{ ONNX_OP(AveragePool, 1, 1), .needs_images = true, .expand = expand_average_pool,
 	  .attributes = WINDOW_ATTRIBUTES " ceil_mode count_include_pad" },
 	{ ONNX_OP(LpPool, 1, 1), .expand = expand_lp_pool,
 	  .attributes = WINDOW_ATTRIBUTES " ceil_mode p" },
