@@ -66,7 +66,7 @@ static int linear_infer(struct node *node)
 		return err;
 	err = check_range("the count of outputs", node->output_count, 2, 3);
 	for (uint32_t i = QUERY; !err && i < node->input_count; i++)
-		err = node->inputs[i] ? check_vectors(node, i) : 0;
+		err = i < DECAY || node->inputs[i] ? check_vectors(node, i) : 0;
 	for (uint32_t i = 0; !err && i < node->output_count; i++)
 		err = check_type(node->outputs[i], TYPE_BIT(FLOAT32));
 	if (err)

@@ -83,7 +83,7 @@ static struct tensor *unpack_rows(struct expansion *x, struct tensor *rows)
 	const struct packing packing = read_packing(x, x->in[0]->type);
 	const int64_t count = SHAPE(x, known_int(x, x->in[1])).dims[0];
 
-	if (x->err)
+	if (!packing.codes.count)
 		return rows;
 	rows = emit_slice(x, to_digits(x, rows, packing.word), 1, 0,
 			  DIV_ROUND_UP(count, packing.codes.count) * packing.bits.count);
