@@ -139,7 +139,8 @@ static void dense_layers(void **state)
 	for (int i = 0; i < 150; i++) {
 		const enum npu_type type = random_type();
 		const int32_t block = one_in(3) ? 0 : random_pick(16, 32, 32, 64, 96, 256);
-		const int32_t depth = block ? block * random_int(1, block > 96 ? 2 : 4) : 4 * random_int(1, 80);
+		const int32_t depth =
+			block ? block * random_int(1, block > 96 ? 2 : 4) : 4 * random_int(1, 80);
 		const int32_t rows = one_in(3) ? 1 : random_int(2, one_in(8) ? 300 : 40);
 		const int32_t channels = random_int(1, rows > 40 ? 70 : MAX_CHANNELS);
 		const bool is_dynamic = !one_in(3);
