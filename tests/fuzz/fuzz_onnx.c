@@ -3,6 +3,7 @@
  * ONNX files. A change of size ruins the lengths of the messages around it, so the seeds write
  * their numbers in all ten bytes of a varint, and any value fits there.
  */
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
