@@ -57,41 +57,49 @@ ALWAYS_INLINE void load_words(vu8 *words, const struct qgemm_source *column, siz
 	load_transposed(words, padded, BLOCK_BYTES, 4);
 }
 
-ALWAYS_INLINE vf32 load_block_scales(const struct qgemm_source *column, size_t block, size_t blocks)
+/* The float scales of up to BLOCK_WORDS blocks from the first on, and how many those are. */
+ALWAYS_INLINE size_t load_block_scales(vu8 *scales, const struct qgemm_source *column, size_t first,
+				       size_t blocks)
 {
-	const vi32 channels = i32_min(lane_numbers(), i32_splat((int32_t)column->channels - 1));
+	const struct qgemm_source rows = { .weights = column->block_scales,
+					   .stride = blocks * sizeof(float),
+					   .channels = column->channels };
 
-	return (vf32)i32_gather((const int32_t *)column->block_scales + block,
-				channels * (int32_t)blocks);
+	load_words(scales, &rows, first * sizeof(float), rows.stride);
+	return MIN(BLOCK_WORDS, blocks - first);
 }
 
-/* A power of two goes into the channel's scale, and leaves its largest block 15 bits of range. */
-static void round_scales(const struct qgemm_source *column, size_t blocks,
-			 struct column_header *header)
+/* A power of two for each channel, which leaves its largest block's scale 15 bits of range. */
+static vf32 common_scale(const struct qgemm_source *column, size_t blocks)
 {
 	vi32 largest = i32_splat(LEAST_EXPONENT << 23);
-	char *to = (char *)(header + 1);
+	vu8 scales[BLOCK_WORDS];
 
-	for (size_t block = 0; block < blocks; block++)
-		largest = i32_max(largest,
-				  (vi32)load_block_scales(column, block, blocks) & FLOAT_EXPONENT);
-	header->scale = (vf32)largest * 0x1p-14f;
-	for (size_t block = 0; block < blocks; block++, to += SIMD_BYTES / 2)
-		store_halves(to, load_block_scales(column, block, blocks) / header->scale);
+	for (size_t first = 0; first < blocks; first += BLOCK_WORDS)
+		for (size_t k = load_block_scales(scales, column, first, blocks); k--;)
+			largest = i32_max(largest, (vi32)scales[k] & FLOAT_EXPONENT);
+	return (vf32)largest * 0x1p-14f;
 }
 
 static void pack_float_scales(const struct qgemm_shape *shape, const struct qgemm_source *column,
 			      struct column_header *header)
 {
 	const size_t blocks = block_count(shape);
+	const vf32 common = shape->has_float_scales ? f32_splat(1) : common_scale(column, blocks);
+	const vf32 inverse = 1 / common;
+	vu8 scales[BLOCK_WORDS];
 
-	if (!shape->has_float_scales) {
-		round_scales(column, blocks, header);
-		return;
+	header->scale = common;
+	for (size_t first = 0; first < blocks; first += BLOCK_WORDS) {
+		for (size_t k = load_block_scales(scales, column, first, blocks); k--;) {
+			char *to = (char *)(header + 1) + (first + k) * scale_bytes(shape);
+
+			if (shape->has_float_scales)
+				u8_store(to, scales[k]);
+			else
+				store_halves(to, (vf32)scales[k] * inverse);
+		}
 	}
-	header->scale = f32_splat(1);
-	for (size_t block = 0; block < blocks; block++)
-		((vf32 *)(header + 1))[block] = load_block_scales(column, block, blocks);
 }
 
 static void pack_scales(const struct qgemm_shape *shape, const struct qgemm_source *column,
