@@ -107,6 +107,19 @@ static struct file_image *file_of(const struct weight_cache *cache, const void *
 	return NULL;
 }
 
+void weight_cache_trim_files(struct weight_cache *cache, struct tensor *const *tensors,
+			     size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct file_image *file = file_of(cache, tensors[i]->data);
+
+		if (file)
+			file_image_keep(file, tensors[i]->data, tensor_bytes(tensors[i]));
+	}
+	for (uint32_t i = 0; i < cache->file_count; i++)
+		file_image_trim(cache->files[i]);
+}
+
 /* State starts from a constant too. */
 static const char *elements_of(const struct tensor *tensor)
 {

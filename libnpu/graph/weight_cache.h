@@ -20,6 +20,10 @@ void weight_cache_put(struct weight_cache *cache);
 /* Gives a new cache a copy of one of the model's files, for tensors to point into. */
 int weight_cache_read_file(struct weight_cache *cache, const char *path, struct file_image **image);
 
+/* For a new cache, if nothing points into its files but these tensors' data: frees the rest. */
+void weight_cache_trim_files(struct weight_cache *cache, struct tensor *const *tensors,
+			     size_t count);
+
 /*
  * An operator's weight_inputs leave memory once they are packed, so whoever reads them pins them
  * first. That fails with -ESTALE if the file has changed. A pin may last as long as the cache.

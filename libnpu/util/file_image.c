@@ -27,7 +27,9 @@
 
 struct image_page {
 	uint64_t hash; /* while it is evicted */
-	uint64_t pins : 60;
+	uint64_t pins : 58;
+	uint64_t is_kept : 1;
+	uint64_t is_detached : 1;
 	uint64_t shift : 3; /* its bytes lie so much further on in the file */
 	uint64_t is_evicted : 1;
 };
@@ -181,6 +183,49 @@ static void drop_pages(const struct file_image *image, struct page_range range)
 	ASAN_POISON_MEMORY_REGION(data, bytes);
 }
 
+void file_image_keep(struct file_image *image, const void *data, size_t bytes)
+{
+	const struct page_range all = pages_of(image, data, bytes, false);
+
+	for (size_t page = all.first; page < all.end; page++)
+		image->pages[page].is_kept = true;
+}
+
+void file_image_trim(struct file_image *image)
+{
+	const struct page_range all = pages_of(image, image->data, image->bytes, false);
+
+	for (size_t first = all.first, end; first < all.end; first = end + 1) {
+		for (end = first; end < all.end && !image->pages[end].is_kept; end++)
+			continue;
+		if (end > first)
+			drop_pages(image, (struct page_range){ .first = first, .end = end });
+	}
+	image->is_trimmed = true;
+}
+
+/*
+ * A huge page is free only when none of it is mapped. So a page that two tensors share, and that
+ * cannot be evicted, moves to a small page of its own.
+ */
+static void detach_page(struct file_image *image, size_t number)
+{
+	struct image_page *page = &image->pages[number];
+	uint8_t *data = image->data + number * page_bytes();
+	void *copy;
+
+	if (page->pins || page->is_evicted || page->is_detached)
+		return;
+	copy = malloc(page_bytes());
+	if (!copy)
+		return;
+	memcpy(copy, data, page_bytes());
+	madvise(data, page_bytes(), MADV_DONTNEED);
+	memcpy(data, copy, page_bytes());
+	free(copy);
+	page->is_detached = true;
+}
+
 static int restore_pages(struct file_image *image, struct page_range range)
 {
 	const size_t offset = range.first * page_bytes();
@@ -235,6 +280,7 @@ void file_image_unpin(struct file_image *image, const void *data, size_t bytes)
 void file_image_evict(struct file_image *image, const void *data, size_t bytes)
 {
 	const struct page_range all = pages_of(image, data, bytes, true);
+	const struct page_range touched = pages_of(image, data, bytes, false);
 	struct image_page *pages = image->pages;
 
 	for (size_t first = all.first, end; first < all.end; first = end + 1) {
@@ -245,5 +291,9 @@ void file_image_evict(struct file_image *image, const void *data, size_t bytes)
 							  .is_evicted = true };
 		if (end > first)
 			drop_pages(image, (struct page_range){ .first = first, .end = end });
+	}
+	if (image->is_trimmed && touched.end) {
+		detach_page(image, touched.first);
+		detach_page(image, touched.end - 1);
 	}
 }

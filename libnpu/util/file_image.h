@@ -17,6 +17,7 @@ struct file_image {
 	struct image_page *pages; /* NULL if the file is too small for eviction to pay */
 	int fd; /* open if there are pages */
 	char *path;
+	bool is_trimmed;
 };
 
 int file_image_read(struct file_image *image, const char *path, uint64_t max_bytes, bool may_evict);
@@ -33,6 +34,13 @@ static inline bool file_image_holds(const struct file_image *image, const void *
  */
 const void *file_image_shift(struct file_image *image, const void *data, size_t bytes,
 			     size_t shift);
+
+/*
+ * Trimming a new image frees all that has not been kept. Whoever reads it from then on pins what
+ * they read, however little.
+ */
+void file_image_keep(struct file_image *image, const void *data, size_t bytes);
+void file_image_trim(struct file_image *image);
 
 /*
  * These ignore memory that is not the image's. A pin brings the bytes back if need be, or fails

@@ -7,8 +7,11 @@
 
 #define DATA_LOCATION_EXTERNAL 1
 
-/* The key and length of so many bytes take 4, which a shift of up to 3 may overwrite. */
-#define MIN_SHIFTED_BYTES (1 << 14)
+/*
+ * Smaller constants are copied, so that they keep none of the file in memory. The key and length of
+ * so many bytes take 4, which a shift of up to 3 may overwrite.
+ */
+#define MIN_KEPT_BYTES (1 << 14)
 #define MAX_SHIFT 3
 
 /* What constants may take in all once they are dense and aligned. */
@@ -93,10 +96,9 @@ static int keep_aligned(struct onnx_reader *reader, struct tensor *tensor, const
 	int err;
 
 	tensor->data = data;
-	if (!shift)
+	if (bytes >= MIN_KEPT_BYTES && !shift)
 		return 0;
-	if (follows_key && reader->source->image && bytes >= MIN_SHIFTED_BYTES &&
-	    shift <= MAX_SHIFT) {
+	if (bytes >= MIN_KEPT_BYTES && follows_key && reader->source->image && shift <= MAX_SHIFT) {
 		tensor->data = file_image_shift(reader->source->image, data, bytes, shift);
 		return 0;
 	}

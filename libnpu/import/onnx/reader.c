@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "graph/weight_cache.h"
+
 #define NEWEST_OPSET 29
 
 /* The nodes and operands that functions may unfold to. A file without them needs under 1. */
@@ -243,6 +245,7 @@ int onnx_import(const struct model_file *source, struct network *network)
 	arena_free(&reader.arena);
 	if (err)
 		return err;
+	weight_cache_trim_files(network->weights, network->tensors, network->tensor_count);
 	err = refusals_report(&reader.refusals);
 	if (err)
 		return err;
