@@ -61,6 +61,7 @@ struct weight_cache *weight_cache_create(void)
 
 	if (!cache)
 		return NULL;
+	cache->arena.is_filled = true;
 	pthread_mutex_init(&cache->lock, NULL);
 	pthread_mutex_init(&cache->file_lock, NULL);
 	fork_handler_add(&cache->fork_handler, lock_across_fork, cache);

@@ -39,12 +39,14 @@ static struct arena_block *heap_block(size_t bytes)
 	return block;
 }
 
-static struct arena_block *huge_block(size_t bytes)
+static struct arena_block *huge_block(const struct arena *arena, size_t bytes)
 {
 	struct memory memory;
 
 	if (memory_alloc(&memory, bytes))
 		return NULL;
+	if (arena->is_filled)
+		memory_populate(memory.data, HUGE_PAGE);
 	*(struct arena_block *)memory.data = (struct arena_block){ .memory = memory };
 	return memory.data;
 }
@@ -59,6 +61,14 @@ static void release_end(char *start, size_t bytes)
 			MADV_DONTNEED);
 }
 
+/* The huge pages that start within a piece of a huge block. */
+static char *populate(const struct arena *arena, char *piece, size_t bytes)
+{
+	if (arena->is_filled)
+		memory_populate(piece, bytes + (-(uintptr_t)(piece + bytes) & (HUGE_PAGE - 1)));
+	return piece;
+}
+
 static char *take_from_new_block(struct arena *arena, size_t bytes)
 {
 	const bool is_huge = arena->total + bytes > SMALL_ARENA_BYTES;
@@ -70,7 +80,7 @@ static char *take_from_new_block(struct arena *arena, size_t bytes)
 		size = ROUND_UP(MAX(size, MIN(arena->total, MAX_HUGE_BLOCK)), HUGE_PAGE);
 	else if (bytes + 1 <= SMALL_BLOCK_BYTES / 4)
 		size = SMALL_BLOCK_BYTES;
-	block = is_huge ? huge_block(size) : heap_block(size);
+	block = is_huge ? huge_block(arena, size) : heap_block(size);
 	if (!block)
 		return NULL;
 	block->next = arena->blocks;
@@ -83,7 +93,7 @@ static char *take_from_new_block(struct arena *arena, size_t bytes)
 		arena->left = size - CACHE_LINE - bytes;
 		arena->is_zero = is_huge;
 	}
-	return is_huge ? piece : memset(piece, 0, bytes);
+	return is_huge ? populate(arena, piece, bytes) : memset(piece, 0, bytes);
 }
 
 static char *take(struct arena *arena, size_t bytes)
@@ -96,7 +106,7 @@ static char *take(struct arena *arena, size_t bytes)
 	piece = arena->next + skip;
 	arena->next = piece + bytes;
 	arena->left -= skip + bytes;
-	return arena->is_zero ? piece : memset(piece, 0, bytes);
+	return arena->is_zero ? populate(arena, piece, bytes) : memset(piece, 0, bytes);
 }
 
 void *arena_alloc(struct arena *arena, size_t count, size_t element_bytes)

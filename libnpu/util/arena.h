@@ -15,6 +15,7 @@ struct arena {
 	size_t left;
 	size_t total; /* of all blocks */
 	bool is_zero; /* what is left */
+	bool is_filled; /* its owner writes all that it takes, so pages are faulted in at once */
 };
 
 /*

@@ -13,6 +13,7 @@
 
 #include "kernels/macros.h"
 #include "util/error.h"
+#include "util/memory.h"
 
 #ifdef NPU_SANITIZE
 #include <sanitizer/asan_interface.h>
@@ -100,6 +101,7 @@ static int copy_file(struct file_image *image, int fd, uint64_t max_bytes)
 	image->bytes = (size_t)status.st_size;
 	/* Huge pages fill fastest, but the kernel must not make new ones over evicted pages. */
 	madvise(data, image->bytes, MADV_HUGEPAGE);
+	memory_populate(data, image->bytes);
 	err = read_range(fd, data, 0, image->bytes);
 	madvise(data, image->bytes, MADV_NOHUGEPAGE);
 	if (err == -ESTALE || (!err && has_changed(fd, &status)))

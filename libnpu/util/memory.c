@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "kernels/macros.h"
 #include "util/error.h"
@@ -15,6 +16,11 @@
 #else
 #define MAX_HEAP_BYTES ((size_t)64 << 10)
 #endif
+
+/* Clearing a huge page takes a tenth of this, and 512 small ones take half. */
+#define SLOW_HUGE_PAGE_NS 2000000
+/* After a slow one, so many are made of small pages. */
+#define SMALL_AFTER_SLOW 24
 
 static _Atomic size_t all_mapped_bytes;
 
@@ -52,6 +58,40 @@ int memory_alloc(struct memory *memory, size_t bytes)
 		return fail_no_memory();
 	*memory = (struct memory){ .data = memset(data, 0, bytes) };
 	return 0;
+}
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/*
+ * A guest that reports its free huge pages gets them back from the host as 512 faults each, and
+ * then gains little from them. Its free small pages are never reported, and come ten times as fast.
+ */
+void memory_populate(void *data, size_t bytes)
+{
+	static _Atomic int small_left;
+	char *page = (char *)data + (-(uintptr_t)data & (HUGE_PAGE - 1));
+
+	for (; page + HUGE_PAGE <= (char *)data + bytes; page += HUGE_PAGE) {
+		const int64_t start = now_ns();
+
+		if (small_left > 0) {
+			small_left--;
+			madvise(page, HUGE_PAGE, MADV_NOHUGEPAGE);
+			madvise(page, HUGE_PAGE, MADV_POPULATE_WRITE);
+			/* The kernel may join them later. */
+			madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
+			continue;
+		}
+		madvise(page, HUGE_PAGE, MADV_POPULATE_WRITE);
+		if (now_ns() - start > SLOW_HUGE_PAGE_NS)
+			small_left = SMALL_AFTER_SLOW;
+	}
 }
 
 void memory_free(struct memory memory)

@@ -17,6 +17,9 @@ struct memory {
 
 /* Each whole 2 MiB of it is a huge page, where the kernel offers them. */
 int memory_alloc(struct memory *memory, size_t bytes);
+/* Faults in new memory that may have huge pages and is about to be written, in the quickest way. */
+void memory_populate(void *data, size_t bytes);
+
 void memory_free(struct memory memory);
 
 /* What the whole process has mapped through these, of which malloc knows nothing. */

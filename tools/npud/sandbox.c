@@ -79,6 +79,8 @@ static int add_conditional_rules(scmp_filter_ctx filter)
 		{ SCMP_SYS(mprotect), 1, { data_only } },
 		{ SCMP_SYS(madvise), 1, { SCMP_A2(SCMP_CMP_EQ, MADV_DONTNEED) } },
 		{ SCMP_SYS(madvise), 1, { SCMP_A2(SCMP_CMP_EQ, MADV_HUGEPAGE) } },
+		{ SCMP_SYS(madvise), 1, { SCMP_A2(SCMP_CMP_EQ, MADV_NOHUGEPAGE) } },
+		{ SCMP_SYS(madvise), 1, { SCMP_A2(SCMP_CMP_EQ, MADV_POPULATE_WRITE) } },
 		{ SCMP_SYS(prctl), 1, { SCMP_A0(SCMP_CMP_EQ, PR_SET_NAME) } },
 		{ SCMP_SYS(tgkill), 1, { SCMP_A0(SCMP_CMP_EQ, getpid()) } },
 	};
