@@ -9,6 +9,14 @@ from pathlib import Path
 
 from case import INTEGERS, Case
 
+# No TFLite file has these. tests/onnx compares them.
+ONLY_FROM_ONNX = {
+    "BATCH_MATMUL uint8",
+    "DEQUANTIZE uint4",
+    "DEQUANTIZE uint2",
+    "EMBEDDING_LOOKUP uint4",
+    "EMBEDDING_LOOKUP uint2",
+}
 VERDICTS = {
     "reference": "compared with the reference",
     "numpy": "compared with NumPy",
@@ -68,7 +76,7 @@ class Tally:
                     self.counts[f"{by} {name} {dtype}"] for by in ("reference", "numpy")
                 )
                 cells.append(f"{dtype} {real}" + (f"+{modelled}" if modelled else ""))
-                if not real + modelled:
+                if not real + modelled and f"{name} {dtype}" not in ONLY_FROM_ONNX:
                     missing.append(f"{name} {dtype}")
             print(f"  {name:30}{', '.join(cells)}")
         return missing

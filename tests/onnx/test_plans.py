@@ -8,11 +8,12 @@ import numpy as np
 import onnx
 import pytest
 from random_graph import Graph
+from texts import NPU
 
 
 def plan(graph: Graph, folder: Path) -> str:
     onnx.save(graph.model(), folder / "m.onnx")
-    command = ["build/bin/npu", "plan", str(folder / "m.onnx"), "--backend", "cpu"]
+    command = [NPU, "plan", str(folder / "m.onnx"), "--backend", "cpu"]
     process = subprocess.run(command, capture_output=True, text=True, check=False)
     return process.stdout + process.stderr
 

@@ -2,8 +2,6 @@
 """The operators of transformers, in small seeded models, against ONNX Runtime or NumPy."""
 
 import json
-import os
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +11,8 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
+from texts import npu
 
-NPU = os.environ.get("NPU", "build/bin/npu")
 MICROSOFT = "com.microsoft"
 RANDOM = np.random.default_rng(0)
 BATCH, TOKENS, HEADS, GROUPS, DEPTH = 2, 5, 4, 2, 16
@@ -73,12 +71,6 @@ class Node:
         for name, array in self.feeds().items():
             np.save(folder / name, array)
         return [str(folder / "m.onnx"), *(f"--input={folder / name}.npy" for name in self.feeds())]
-
-
-def npu(*words: object, status: int = 0) -> str:
-    result = subprocess.run([NPU, *map(str, words)], capture_output=True, text=True, check=False)
-    assert result.returncode == status and "Sanitizer" not in result.stderr, result.stderr
-    return result.stderr if status else result.stdout
 
 
 def check(node: Node, folder: Path, kernels: str, expected: list[Any] | None = None) -> None:
