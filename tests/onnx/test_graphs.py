@@ -127,7 +127,9 @@ def test_functions_with_attributes(tmp_path):
 
 @pytest.mark.parametrize("backend", ["cpu", "ref"])
 def test_extremes_of_infinities(tmp_path, backend):
-    text = "g (float[2, 40] x) => (a, b) { a = ReduceMax(x, last) n = Neg(x) b = ReduceMin(n, last) }"
+    text = (
+        "g (float[2, 40] x) => (a, b) { a = ReduceMax(x, last) n = Neg(x) b = ReduceMin(n, last) }"
+    )
     rows = np.float32([[-np.inf], [np.finfo("f4").min]])
     outputs = run(save(tmp_path, text, last=ints(1)), [rows.repeat(40, 1)], "-b", backend)
     np.testing.assert_array_equal(outputs, [rows, -rows])

@@ -227,7 +227,8 @@ static void float32_block_scales(void **state)
 
 		info.block_scale_type = NPU_TYPE_FLOAT32;
 		info.block_scales = scales;
-		net->tolerance = is_dynamic ? 5e-4f : 2e-6f;
+		/* Each block is off by up to 2^-11, and their sum may be smaller than they are. */
+		net->tolerance = is_dynamic ? 2e-3f : 2e-6f;
 		assert_int_equal(
 			compare_everywhere(net,
 					   net_op(net, "FULLY_CONNECTED",

@@ -172,7 +172,11 @@ int read_constant(struct onnx_reader *reader, struct onnx_tensor *message, const
 
 	if (message->segment.data)
 		refusals_add(&reader->refusals, "tensors in segments");
-	*tensor = !like.type || message->segment.data ? &reader->refused : message->imported;
+	if (!like.type || message->segment.data) {
+		*tensor = &reader->refused;
+		return 0;
+	}
+	*tensor = message->imported;
 	if (*tensor)
 		return 0;
 	err = read_dims(message->dims, &like);

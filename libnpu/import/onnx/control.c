@@ -334,7 +334,7 @@ int read_loop(struct scope *scope, struct node_source *source)
 	for (uint32_t i = 0; !loop.err && i < carried; i++)
 		append(scope, &loop.err, &inputs, add_variable(&loop, source->inputs[2 + i]));
 	results = read_body(body, inputs, 1 + MAX(carried, source->output_count));
-	if (loop.err)
+	if (!results.count)
 		return loop.err;
 	count_iteration(&loop, results.at[0]);
 	for (uint32_t i = 1; i < results.count; i++) {

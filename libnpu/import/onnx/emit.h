@@ -56,8 +56,15 @@ struct operands {
 bool expansion_note(struct expansion *x, int err);
 bool expansion_fail(struct expansion *x, int code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+
+/* The analyser does not look into a function that has variable arguments. */
+static inline bool is_unmet(bool ignored)
+{
+	return false;
+}
+
 #define require(x, condition, ...) \
-	((condition) ? !(x)->err : expansion_fail(x, -EINVAL, __VA_ARGS__))
+	((condition) ? !(x)->err : is_unmet(expansion_fail(x, -EINVAL, __VA_ARGS__)))
 /* Its message is "... is not supported". */
 #define refuse(x, format, ...) \
 	expansion_fail(x, -ENOTSUP, format " is not supported", ##__VA_ARGS__)
@@ -177,8 +184,8 @@ bool is_weights(const struct tensor *tensor);
  */
 
 struct tensor *emit_reshape(struct expansion *x, struct tensor *in, struct npu_shape shape);
-/* Axis i of the result is axis order.at[i] of the input. */
-struct tensor *emit_transpose(struct expansion *x, struct tensor *in, struct ints order);
+/* Axis i of the result is axis axes.at[i] of the input. */
+struct tensor *emit_transpose(struct expansion *x, struct tensor *in, struct ints axes);
 struct tensor *emit_move_axis(struct expansion *x, struct tensor *in, uint32_t from, uint32_t to);
 /* These take axes as bits: of the result, and of the input. */
 struct tensor *emit_unsqueeze(struct expansion *x, struct tensor *in, uint32_t axes);
