@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The layers, in order of preference. */
+CPU_LAYER(sums)
 CPU_LAYER(qgemm)
 CPU_LAYER(embedding)
 CPU_LAYER(conv)

@@ -49,7 +49,8 @@ static struct tensor *product_of_matrices(struct expansion *x, struct tensor *a,
 	bool adj_y;
 
 	if (a->type == NPU_TYPE_INT16 && tensor_elements(b))
-		return emit(x, OP_BATCH_MATMUL, OF_TYPE(sum_type(a)), OPERANDS(a, b), NULL);
+		return emit(x, OP_BATCH_MATMUL, OF_TYPE(sum_type(a)),
+			    OPERANDS(a, emit_matrix_transpose(x, b)), PARAMS(SET(adj_y, true)));
 	if (!is_float(a) || a->type == NPU_TYPE_FLOAT64 || !tensor_elements(b))
 		return emit_cast(x, sum_of_products(x, a, b), sum_type(a));
 	adj_y = take_transpose(&b);
