@@ -363,6 +363,25 @@ def test_other_operators_of_integers(name: str, tmp_path: Path) -> None:
     m.check(build(m), tolerance)
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "weights", "attributes"),
+    [
+        ("MatMulInteger", (2, 3, 75), (75, 7), {}),
+        ("MatMulInteger", (2, 3, 9), (2, 9, 8), {}),
+        ("ConvInteger", (2, 13, 7, 6), (5, 13, 3, 2), {"pads": [2, 0, 1, 3], "dilations": [2, 1]}),
+        ("ConvInteger", (1, 6, 7, 6), (10, 3, 3, 3), {"group": 2, "strides": [2, 1]}),
+        ("ConvInteger", (2, 19, 5, 6), (19, 1, 3, 3), {"group": 19, "pads": [1, 1, 1, 1]}),
+        ("ConvInteger", (1, 4, 20), (6, 4, 5), {"pads": [2, 2]}),
+    ],
+)
+def test_plain_sums_have_vector_kernels(
+    name: str, shape: Any, weights: Any, attributes: Any, tmp_path: Path
+) -> None:
+    m = Model(tmp_path)
+    operands = m.input(m.integers(*shape)), m.integers(*weights), m.zero(), m.zero(-9)
+    assert any("i16_sums" in kernel for kernel in m.check(m.op(name, *operands, **attributes)))
+
+
 def dynamic_layer(m: Model, name: str, x: str, weights: Any, scale: Any, zero: Any) -> Any:
     values, step, own_zero = m.op("DynamicQuantizeLinear", x, outputs=3)
     sums = m.op("Cast", m.op(name, values, weights, own_zero, zero), to=onnx.TensorProto.FLOAT)
@@ -397,6 +416,28 @@ def test_a_dynamic_range_convolution(tmp_path: Path) -> None:
     x = m.input(whole_bytes(m, 1, 8, 6, 6))
     y = dynamic_layer(m, "ConvInteger", x, m.integers(4, 8, 3, 3), m.scales(), m.zero())
     assert has(m.check(y, 0.02), "gemm")
+
+
+def test_a_dynamic_range_convolution_whose_bias_is_in_steps(tmp_path: Path) -> None:
+    m = Model(tmp_path)
+    x = m.input(whole_bytes(m, 1, 8, 30))
+    values, step, zero = m.op("DynamicQuantizeLinear", x, outputs=3)
+    step = m.op("Mul", step, m.scales())
+    bias = m.op("Floor", m.op("Div", m.floats(4) * 1000, step))
+    bias = m.op("Reshape", m.op("Cast", bias, to=onnx.TensorProto.INT32), np.array([1, -1, 1]))
+    sums = m.op("Add", m.op("ConvInteger", values, m.integers(4, 8, 3), zero, m.zero()), bias)
+    kernels = m.check(m.op("Mul", m.op("Cast", sums, to=onnx.TensorProto.FLOAT), step), 0.02)
+    assert has(kernels, "gemm") and not has(kernels, "sums")
+
+
+@pytest.mark.parametrize("columns", [(), (20,)])
+def test_a_dynamic_range_lstm(columns: tuple[int], tmp_path: Path) -> None:
+    m = Model(tmp_path)
+    x, weights = m.input(m.floats(7, 3, 6)), (m.small(2, 6, 20), m.small(2, 5, 20))
+    zeros = np.zeros((2, *columns), np.int8)
+    codings = m.scales(2, *columns), zeros, m.scales(2, *columns), zeros
+    operands = x, *weights, m.floats(2, 40), None, None, None, None, *codings
+    m.check(m.op("DynamicQuantizeLSTM", *operands, direction="bidirectional", hidden_size=5), 0.03)
 
 
 def test_a_dynamic_product_of_two_inputs(tmp_path: Path) -> None:

@@ -58,16 +58,53 @@ static bool has_plain_weights(const struct node *product, const struct tensor *s
 	       (is_matmul && rank_of(weights) >= 2 && dim_of(scale, 0) == dim_of(weights, -1));
 }
 
+static struct node *input_named(const struct node *node, uint32_t input, const char *name)
+{
+	return node ? producer_named(node->inputs[input], name) : NULL;
+}
+
+static bool lies_along_channels(const struct tensor *shape, const struct tensor *filter)
+{
+	const int64_t *dims = shape ? shape->data : NULL;
+
+	if (!dims || shape->type != NPU_TYPE_INT64 || tensor_elements(shape) != rank_of(filter))
+		return false;
+	for (uint32_t i = 0; i < rank_of(filter); i++)
+		if (dims[i] != (i == 1 ? -1 : 1))
+			return false;
+	return true;
+}
+
+/* Some quantisers turn a convolution's bias into steps of its sums, and add those. Gives the bias.
+ */
+static struct tensor *stepped_bias(const struct node *add, const struct tensor *step)
+{
+	const struct node *product = input_named(add, 0, "ConvInteger");
+	const struct node *reshape = input_named(add, 1, "Reshape");
+	const struct node *floor = input_named(input_named(reshape, 0, "Cast"), 0, "Floor");
+	const struct node *div = input_named(floor, 0, "Div");
+	struct tensor *bias;
+
+	if (!product || !div || div->inputs[1] != step ||
+	    !lies_along_channels(node_input(reshape, 1), product->inputs[1]))
+		return NULL;
+	bias = div->inputs[0];
+	if (!bias->data || rank_of(bias) != 1 || dim_of(bias, 0) != dim_of(product->inputs[1], 0))
+		return NULL;
+	return bias;
+}
+
 static int merge_at(struct network *network, struct node *node, uint32_t side)
 {
 	const struct node *cast = producer_named(node->inputs[side], "Cast"), *matmul, *product,
 			  *left, *right;
-	struct tensor *scale;
+	const struct node *add = input_named(cast, 0, "Add");
+	struct tensor *scale, *bias = stepped_bias(add, node->inputs[!side]);
 
 	if (!cast || cast->outputs[0]->type != NPU_TYPE_FLOAT32)
 		return 0;
 	matmul = producer_named(cast->inputs[0], "MatMulInteger");
-	product = matmul ?: producer_named(cast->inputs[0], "ConvInteger");
+	product = matmul ?: input_named(bias ? add : cast, 0, "ConvInteger");
 	left = product ? quantizer_of(product, 0) : NULL;
 	scale = left ? other_factor(producer_named(node->inputs[!side], "Mul"), left->outputs[1]) :
 		       NULL;
@@ -79,10 +116,11 @@ static int merge_at(struct network *network, struct node *node, uint32_t side)
 			      OPERANDS(left->inputs[0], right->inputs[0]));
 	if (!has_plain_weights(product, scale, matmul))
 		return 0;
-	return become(network, node, product,
-		      matmul ? onnx_find_operator(ONNX_MICROSOFT, "DynamicQuantizeMatMul") :
-			       onnx_find_operator(ONNX_OWN_DOMAIN, "DynamicQuantizeConv"),
-		      OPERANDS(left->inputs[0], product->inputs[1], scale, node_input(product, 3)));
+	return become(
+		network, node, product,
+		matmul ? onnx_find_operator(ONNX_MICROSOFT, "DynamicQuantizeMatMul") :
+			 onnx_find_operator(ONNX_OWN_DOMAIN, "DynamicQuantizeConv"),
+		OPERANDS(left->inputs[0], product->inputs[1], scale, node_input(product, 3), bias));
 }
 
 static bool has_quantizer(const struct graph *graph)

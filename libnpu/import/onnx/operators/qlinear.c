@@ -189,7 +189,7 @@ static void expand_dynamic_matmul(struct expansion *x)
 static void expand_dynamic_conv(struct expansion *x)
 {
 	x->out[0] = emit_convolution(x, x->in[0], emit_dequantize(x, x->in[1], coding_at(x, 2, 0)),
-				     NULL);
+				     optional_input(x, 4));
 	allow_rounded_input(x->out[0]);
 }
 
@@ -245,7 +245,7 @@ static const struct onnx_operator rows[] = {
 	  .expand = expand_matmul_to_float, .output_type = gives_type_of_input_2 },
 	{ CONTRIB(DynamicQuantizeMatMul, 3, 5), .op.weight_inputs = 1 << 1,
 	  .expand = expand_dynamic_matmul },
-	{ ONNX_OP(DynamicQuantizeConv, 3, 4), .domain = ONNX_OWN_DOMAIN, .op.weight_inputs = 1 << 1,
+	{ ONNX_OP(DynamicQuantizeConv, 3, 5), .domain = ONNX_OWN_DOMAIN, .op.weight_inputs = 1 << 1,
 	  .expand = expand_dynamic_conv },
 };
 

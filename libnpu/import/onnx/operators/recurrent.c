@@ -14,6 +14,11 @@ enum {
 	FIRST_STATE,
 	FIRST_MEMORY,
 	PEEPHOLES,
+	WEIGHT_SCALES,
+	WEIGHT_ZEROS,
+	RECURRENT_SCALES,
+	RECURRENT_ZEROS,
+	MOST_INPUTS,
 };
 
 enum direction {
@@ -167,19 +172,48 @@ static void expand_recurrent(struct expansion *x)
 	set_output(x, 2, batch_moved(x, out[2], 1, 0));
 }
 
-#define RECURRENT(id, inputs, cell, names)                                                 \
-	{                                                                                  \
-		ONNX_OP(id, 3, inputs),                                                    \
-			.op.weight_inputs = 1 << WEIGHTS, .expand = expand_recurrent,      \
-			.variant = (cell),                                                 \
-			.attributes = "activation_alpha activation_beta activations clip " \
-				      "direction hidden_size layout" names                 \
+/* Of [directions, depth, width], with a scale for each direction or each column. */
+static struct tensor *real_weights(struct expansion *x, uint32_t input, uint32_t scales)
+{
+	struct tensor *coding[2], *steps = emit_cast(x, x->in[input], NPU_TYPE_FLOAT32);
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(coding); i++) {
+		struct tensor *given = emit_cast(x, x->in[scales + i], NPU_TYPE_FLOAT32);
+
+		coding[i] = emit_reshape(x, given, SHAPE(x, dim_of(given, 0), 1, dim_of(given, 1)));
+	}
+	return emit_matrix_transpose(x, emit_mul(x, emit_sub(x, steps, coding[1]), coding[0]));
+}
+
+static void expand_quantized_lstm(struct expansion *x)
+{
+	struct tensor **in = expansion_new(x, struct tensor *, MOST_INPUTS);
+
+	if (!in)
+		return;
+	memcpy(in, x->in, MOST_INPUTS * sizeof(struct tensor *));
+	in[WEIGHTS] = real_weights(x, WEIGHTS, WEIGHT_SCALES);
+	in[RECURRENT_WEIGHTS] = real_weights(x, RECURRENT_WEIGHTS, RECURRENT_SCALES);
+	x->in = in;
+	expand_recurrent(x);
+}
+
+#define ATTRIBUTES "activation_alpha activation_beta activations clip direction hidden_size"
+#define RECURRENT(id, inputs, cell, names)                                             \
+	{                                                                              \
+		ONNX_OP(id, 3, inputs), .op.weight_inputs = 1 << WEIGHTS,              \
+					.expand = expand_recurrent, .variant = (cell), \
+					.attributes = ATTRIBUTES " layout" names       \
 	}
 
 static const struct onnx_operator rows[] = {
 	RECURRENT(RNN, 6, CELL_PLAIN, ""),
 	RECURRENT(GRU, 6, CELL_GRU, " linear_before_reset"),
 	RECURRENT(LSTM, 8, CELL_LSTM, " input_forget"),
+	{ ONNX_OP(DynamicQuantizeLSTM, MOST_INPUTS, MOST_INPUTS), .domain = ONNX_MICROSOFT,
+	  .op.optional_inputs = (1 << WEIGHT_SCALES) - (1 << BIASES),
+	  .expand = expand_quantized_lstm, .variant = CELL_LSTM,
+	  .attributes = ATTRIBUTES " input_forget" },
 };
 
 ONNX_FAMILY(recurrent, rows);
