@@ -202,6 +202,10 @@ static void expand_deform_conv(struct expansion *x)
 	require(x, depth * CLAMP(int_attribute(x, "group", 1), 0, INT32_MAX) == dim_of(x->in[0], 1),
 		"filter '%s' %s does not suit the channels and groups", filter->name,
 		shape_text(&filter->shape).text);
+	if (!dim_of(x->in[0], 0)) {
+		x->out[0] = emit_zeros(x, x->in[0], image_shape(x, 0, outputs, steps));
+		return;
+	}
 	filter = emit_reshape(x, filter, SHAPE(x, outputs, depth, 1, patches.taps));
 	result = emit(x, OP_CONV_2D, x->in[0],
 		      OPERANDS(deformed_patches(x, &patches), to_channels_last(x, filter),
