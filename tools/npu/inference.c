@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "workload.h"
 
 #define MAX_FALLBACK_NOTES 8
+#define MAX_LISTED_INPUTS 6
 
 enum {
 	OPTION_DEVICE = 256,
@@ -226,23 +228,57 @@ int inference_load(struct inference *inference)
 	return 0;
 }
 
+static bool has_given_shape(const struct inference *inference, size_t input)
+{
+	for (size_t i = 0; i < inference->plan_options.shape_count; i++)
+		if (inference->shapes[i].input == input)
+			return true;
+	return false;
+}
+
 bool inference_offer_shape(struct inference *inference, size_t input, struct npu_shape shape)
 {
 	struct npu_plan_options *options = &inference->plan_options;
 
-	for (size_t i = 0; i < options->shape_count; i++)
-		if (inference->shapes[i].input == input)
-			return false;
+	if (has_given_shape(inference, input))
+		return false;
 	/* Each shape comes of an argument, and there is room for as many. */
 	inference->shapes[options->shape_count++] =
 		(struct npu_input_shape){ .input = (uint32_t)input, .shape = shape };
 	return true;
 }
 
+/* A model need not make sense with 1 in each open dimension. */
+static void report_open_inputs(const struct inference *inference)
+{
+	char list[1024] = "";
+	size_t count = 0;
+
+	for (size_t i = 0; i < npu_model_input_count(inference->model); i++) {
+		const struct npu_tensor_info info = inference_input(inference, i);
+
+		if (!info.unknown_dims || has_given_shape(inference, i) || count++ >= MAX_LISTED_INPUTS)
+			continue;
+		append(list, sizeof(list), "%s'%s' [", *list ? ", " : "", shorten_name(tensor_name(&info)).text);
+		for (uint32_t k = 0; k < info.shape.rank; k++)
+			append(list, sizeof(list), info.unknown_dims >> k & 1 ? "%s?" : "%s%d", k ? "," : "", info.shape.dims[k]);
+		append(list, sizeof(list), "]");
+	}
+	if (count > MAX_LISTED_INPUTS)
+		append(list, sizeof(list), " and %zu more", count - MAX_LISTED_INPUTS);
+	if (count)
+		report("note: open dimensions are 1 until --shape NAME=DIMS gives their sizes: %s", list);
+}
+
 int inference_plan(struct inference *inference)
 {
-	return check_npu(
-		npu_plan_create(inference->model, &inference->plan_options, &inference->plan));
+	const int err = npu_plan_create(inference->model, &inference->plan_options, &inference->plan);
+
+	if (!check_npu(err))
+		return 0;
+	if (err == -EINVAL)
+		report_open_inputs(inference);
+	return -1;
 }
 
 void inference_close(struct inference *inference)
