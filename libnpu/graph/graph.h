@@ -27,10 +27,14 @@ struct quant {
 	const void *block_scales; /* in C order, as the elements are */
 };
 
+/* How many nodes in a row may make one sequence of another, where it is made again. */
+#define MAX_SEQUENCE_STEPS 512
+
 /* What a tensor stands for that only compound operators may read. */
 struct sequence {
 	struct tensor **at;
 	uint32_t count;
+	const struct tensor *earlier; /* in a loop: the variable with the elements before these */
 	bool is_absent; /* an optional that has no value */
 };
 

@@ -8,7 +8,6 @@
 
 /* How many unfolded nodes in a row weights may lie behind. */
 #define MAX_UNFOLDED 8
-#define MAX_SEQUENCE_STEPS 512
 
 struct walk_expander {
 	struct expander expander;

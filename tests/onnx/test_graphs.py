@@ -183,3 +183,81 @@ def test_control_flow(tmp_path, name, count, go):
     text = f"g (float[5, N] x, int64 count, bool go) => (y) {{ {CONTROL[name]} }}"
     path = save(tmp_path, text, three=np.int64(3), start=floats(5))
     assert_agrees(path, [floats(5, 3), np.array(count), np.array(go)])
+
+
+def list_loop(steps, start="SequenceEmpty()"):
+    """As PyTorch writes a list that a loop appends to, and repeat_interleave()."""
+    return f"""g (float[5, N] x, int64[5] sizes, int64 count, bool go) => (y) {{
+        rows = SplitToSequence(x)
+        counts = SplitToSequence(sizes)
+        start = {start}
+        all = Loop(count, go, start) <body = b (int64 i, bool on, seq(float[?, ?]) list)
+                => (bool more, seq(float[?, ?]) next) {{
+            more = Identity(on)
+            row = SequenceAt(rows, i)
+            {steps}
+        }}>
+        y = ConcatFromSequence<axis = 0>(all)
+    }}"""
+
+
+LIST_STEPS = {
+    "one": "next = SequenceInsert(list, row)",
+    "two": "half = SequenceInsert(list, x) minus = Neg(row) next = SequenceInsert(half, minus)",
+    "repeated": """times = SequenceAt(counts, i) shape = Concat<axis = 0>(times, one)
+        copies = Expand(row, shape) next = SequenceInsert(list, copies)""",
+    "nested": """next = Loop(i, on, list) <body = c (int64 k, bool on2, seq(float[?, ?]) inner)
+                => (bool more2, seq(float[?, ?]) longer) {
+            more2 = Identity(on2)
+            other = SequenceAt(rows, k)
+            sum = Add(row, other)
+            longer = SequenceInsert(inner, sum)
+        }>""",
+}
+
+
+@pytest.mark.parametrize("name", LIST_STEPS)
+@pytest.mark.parametrize(
+    "count, start", [(5, "SequenceEmpty()"), (2, "SequenceConstruct(x)"), (0, "SequenceConstruct(x)")]
+)
+def test_a_loop_appends_to_a_sequence(tmp_path, name, count, start):
+    path = save(tmp_path, list_loop(LIST_STEPS[name], start), one=ints(1))
+    assert_agrees(path, [floats(5, 3), ints(2, 0, 1, 3, 1), np.array(count), np.array(True)])
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "next = SequenceInsert(list, row, zero)",
+        "next = SequenceConstruct(row)",
+        "first = SequenceAt(list, zero) next = SequenceInsert(list, first)",
+    ],
+)
+def test_a_loop_only_appends_to_a_sequence(tmp_path, steps):
+    path = save(tmp_path, list_loop(steps, "SequenceConstruct(x)"), zero=np.int64(0))
+    with pytest.raises(AssertionError, match="does more to a sequence than append"):
+        run(path, [floats(5, 3), ints(1, 1, 1, 1, 1), np.array(2), np.array(True)])
+
+
+@pytest.mark.parametrize("go", [True, False])
+def test_a_branch_reads_a_sequence(tmp_path, go):
+    text = """g (float[5, N] x, bool go) => (y) {
+        rows = SplitToSequence(x)
+        y = If(go) <
+            then_branch = t () => (float[?, ?] a) { a = SequenceAt(rows, three) },
+            else_branch = e () => (float[?, ?] b) { b = ConcatFromSequence<axis = 1>(rows) }>
+    }"""
+    assert_agrees(save(tmp_path, text, three=np.int64(3)), [floats(5, 3), np.array(go)])
+
+
+def test_deformed_convolution_of_no_images(tmp_path):
+    text = "g (float[N, 16, 5, 5] x, float[N, 18, 3, 3] moves) => (y) { y = DeformConv(x, w, moves) }"
+    path = save(tmp_path, text, **CONSTANTS)
+    assert run(path, [floats(0, 16, 5, 5), floats(0, 18, 3, 3)])[0].shape == (0, 16, 3, 3)
+
+
+def test_a_failed_plan_names_the_open_dimensions(tmp_path):
+    text = "g (float[2, depth] x, float[3] fixed) => (y) { y = MatMul(x, fixed) }"
+    path = save(tmp_path, text)
+    assert npu("plan", path, status=1).endswith("--shape NAME=DIMS gives their sizes: 'x' [2,?]\n")
+    assert "open" not in npu("plan", path, "--shape=x=2x4", status=1)

@@ -54,15 +54,6 @@ def test_suppression_is_in_the_first_plan(tmp_path: Path) -> None:
     assert "[15,3]" in plan(g, tmp_path)
 
 
-def test_a_sequence_does_not_enter_a_branch(tmp_path: Path) -> None:
-    g = Graph("branch")
-    items = g.op("SplitToSequence", g.data([3, 2]))
-    body = g.body(lambda: [g.op("SequenceAt", items, g.constant(0))])
-    g.unread = []
-    g.op("If", g.input(True), then_branch=body, else_branch=body)
-    assert "a sequence or an empty optional that enters or leaves" in plan(g, tmp_path)
-
-
 def test_a_sequence_does_not_leave_the_model(tmp_path: Path) -> None:
     g = Graph("output")
     g.op("SplitToSequence", g.data([3, 2]))

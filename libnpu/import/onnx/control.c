@@ -319,10 +319,50 @@ static struct tensor *no_results(struct loop *loop, uint32_t output, enum npu_ty
 	return empty;
 }
 
+static struct tensor *empty_vector(struct loop *loop, enum npu_type type)
+{
+	return constant(loop->scope, &loop->err, type, 0, 1);
+}
+
+/* What the body gets for a carried value. A sequence's variable gathers the values appended. */
+static struct tensor *carry(struct loop *loop, struct tensor *initial)
+{
+	if (!is_sequence(initial))
+		return add_variable(loop, initial);
+	return apply(&loop->graphs[BODY].scope, &loop->err, "LoopTail",
+		     OPERANDS(add_variable(loop, empty_vector(loop, initial->type))));
+}
+
+/* The next value of the variable for an output of the Loop. */
+static struct tensor *next_value(struct loop *loop, const struct node_source *source,
+				 uint32_t output, struct tensor *result)
+{
+	struct scope *scope = &loop->graphs[BODY].scope;
+	struct tensor *so_far;
+
+	if (2 + output >= source->input_count) {
+		so_far = add_variable(loop, no_results(loop, 1 + output, result->type));
+		return apply(scope, &loop->err, "LoopAppend", OPERANDS(so_far, result));
+	}
+	if (!is_sequence(source->inputs[2 + output]))
+		return result;
+	return apply(scope, &loop->err, "LoopValues", OPERANDS(result, variable(loop, COUNTERS + output)));
+}
+
+static void gather_shapes(struct loop *loop, uint32_t output, struct tensor *result)
+{
+	struct tensor *so_far = add_variable(loop, empty_vector(loop, NPU_TYPE_INT64));
+	struct body *body = &loop->graphs[BODY];
+
+	add_output(body, apply(&body->scope, &loop->err, "LoopShapes",
+			       OPERANDS(result, variable(loop, COUNTERS + output), so_far)));
+}
+
 /* Its gathered results grow, so such a loop is planned in each iteration. */
 int read_loop(struct scope *scope, struct node_source *source)
 {
 	const uint32_t carried = MAX(source->input_count, 2) - 2;
+	const uint32_t outputs = MAX(carried, source->output_count);
 	struct tensor *condition = source->input_count > 1 ? source->inputs[1] : NULL;
 	struct loop loop = { .scope = scope, .err = check_present(source, 2) };
 	struct body *body = &loop.graphs[BODY];
@@ -332,25 +372,26 @@ int read_loop(struct scope *scope, struct node_source *source)
 	append(scope, &loop.err, &inputs, variable(&loop, ITERATION));
 	append(scope, &loop.err, &inputs, variable(&loop, GOES_ON));
 	for (uint32_t i = 0; !loop.err && i < carried; i++)
-		append(scope, &loop.err, &inputs, add_variable(&loop, source->inputs[2 + i]));
-	results = read_body(body, inputs, 1 + MAX(carried, source->output_count));
+		append(scope, &loop.err, &inputs, carry(&loop, source->inputs[2 + i]));
+	results = read_body(body, inputs, 1 + outputs);
 	if (!results.count)
 		return loop.err;
 	count_iteration(&loop, results.at[0]);
-	for (uint32_t i = 1; i < results.count; i++) {
-		struct tensor *next = results.at[i];
-
-		if (i > carried) {
-			struct tensor *so_far =
-				add_variable(&loop, no_results(&loop, i, next->type));
-
-			next = apply(&body->scope, &loop.err, "LoopAppend", OPERANDS(so_far, next));
-		}
-		add_output(body, next);
-	}
+	for (uint32_t i = 0; i < outputs; i++)
+		add_output(body, next_value(&loop, source, i, results.at[1 + i]));
+	for (uint32_t i = 0; i < carried; i++)
+		if (is_sequence(source->inputs[2 + i]))
+			gather_shapes(&loop, i, results.at[1 + i]);
 	results = close_loop(&loop);
-	for (uint32_t i = COUNTERS; i < results.count; i++)
-		name_output(scope, source, i - COUNTERS, results.at[i]);
+	for (uint32_t i = 0, shapes = COUNTERS + outputs; !loop.err && i < outputs; i++) {
+		struct tensor *result = results.at[COUNTERS + i];
+
+		if (i < carried && is_sequence(source->inputs[2 + i]))
+			result = apply(scope, &loop.err, "LoopExtend",
+				       OPERANDS(source->inputs[2 + i], result, results.at[shapes++]));
+		if (!loop.err)
+			name_output(scope, source, i, result);
+	}
 	return loop.err;
 }
 

@@ -59,10 +59,63 @@ int scope_add_tensor(struct scope *scope, const char *name, enum npu_type type,
 				  &(struct tensor){ .name = name, .type = type }, tensor);
 }
 
+bool is_sequence(const struct tensor *tensor)
+{
+	const struct node *maker = tensor->producer;
+
+	return maker && maker->op->expand && ((const struct onnx_operator *)maker->op)->gives_sequence;
+}
+
+static int capture_tensor(struct scope *scope, struct tensor **tensor)
+{
+	struct capture capture = { .outer = *tensor };
+	int err;
+
+	if (!*tensor || (*tensor)->data)
+		return 0;
+	err = scope_add_tensor(scope, capture.outer->name, capture.outer->type, &capture.inner);
+	if (err)
+		return err;
+	*tensor = capture.inner;
+	return arena_append(&scope->reader->arena, scope->captures.at, scope->captures.count, capture);
+}
+
+/* Only tensors enter a subgraph, so it makes a sequence again, of what that was made of. */
+/* NOLINTNEXTLINE(misc-no-recursion): up to MAX_SEQUENCE_STEPS */
+static int capture(struct scope *scope, struct tensor **tensor, uint32_t depth)
+{
+	const struct node *maker;
+	struct node *copy;
+	int err;
+
+	if (!*tensor || !is_sequence(*tensor))
+		return capture_tensor(scope, tensor);
+	if (depth == MAX_SEQUENCE_STEPS)
+		return fail(-E2BIG, "a sequence is made in over the limit of %d steps", MAX_SEQUENCE_STEPS);
+	maker = (*tensor)->producer;
+	err = spend_work(scope->reader, 2 + maker->input_count);
+	if (err)
+		return err;
+	copy = node_create(&scope->reader->network->arena, maker->op, maker->input_count, 1);
+	if (!copy)
+		return -ENOMEM;
+	copy->params = maker->params;
+	for (uint32_t i = 0; i < maker->input_count; i++) {
+		copy->inputs[i] = maker->inputs[i];
+		err = capture(scope, &copy->inputs[i], depth + 1);
+		if (err)
+			return err;
+	}
+	err = scope_add_tensor(scope, (*tensor)->name, (*tensor)->type, copy->outputs);
+	if (err)
+		return err;
+	*tensor = copy->outputs[0];
+	return scope_add_node(scope, copy);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): up to NPU_MAX_NESTING */
 int scope_find(struct scope *scope, const char *name, struct tensor **tensor)
 {
-	struct capture capture;
 	int err;
 
 	*tensor = name_table_find(&scope->names, name);
@@ -77,14 +130,10 @@ int scope_find(struct scope *scope, const char *name, struct tensor **tensor)
 	if (err || !*tensor || (*tensor)->data || *tensor == &scope->reader->refused ||
 	    scope->graph == scope->outer->graph)
 		return err;
-	capture.outer = *tensor;
-	err = scope_add_tensor(scope, name, capture.outer->type, &capture.inner);
+	err = capture(scope, tensor, 0);
 	if (err)
 		return err;
-	*tensor = capture.inner;
-	if (arena_append(&scope->reader->arena, scope->captures.at, scope->captures.count, capture))
-		return -ENOMEM;
-	return scope_define(scope, name, capture.inner);
+	return scope_define(scope, name, *tensor);
 }
 
 int scope_require(struct scope *scope, const char *name, struct tensor **tensor)

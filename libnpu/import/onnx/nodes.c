@@ -26,7 +26,7 @@ const char *function_key(struct arena *arena, const char *domain, const char *na
 			    text_or_empty(name), text_or_empty(overload));
 }
 
-static int spend(struct onnx_reader *reader, size_t work)
+int spend_work(struct onnx_reader *reader, size_t work)
 {
 	if (work > reader->work_left)
 		return fail(-E2BIG, "the functions unfold to over the limit of nodes and operands");
@@ -41,6 +41,8 @@ int scope_add_node(struct scope *scope, struct node *node)
 
 	if (err)
 		return err;
+	for (uint32_t i = 0; i < node->output_count; i++)
+		node->outputs[i]->producer = node;
 	if (scope->node) {
 		struct layer *layer = (struct layer *)node->layers[0];
 
@@ -202,7 +204,7 @@ static int call_function(struct scope *scope, const struct onnx_function *functi
 		.arguments = source->attributes,
 		.defaults = function->attribute_proto,
 	};
-	int err = spend(scope->reader, function->input.count);
+	int err = spend_work(scope->reader, function->input.count);
 
 	if (err)
 		return err;
@@ -249,7 +251,7 @@ static int gather_source(struct scope *scope, struct node_source *source)
 {
 	const struct onnx_node *node = scope->node;
 	const size_t operands = (size_t)node->input.count + node->output.count;
-	int err = spend(scope->reader, 1 + operands + node->attribute.count);
+	int err = spend_work(scope->reader, 1 + operands + node->attribute.count);
 
 	if (err)
 		return err;

@@ -31,6 +31,7 @@ struct onnx_operator {
 	bool counts_rows;
 	bool needs_images; /* its plain operators refuse an empty batch in input 0 */
 	bool takes_sequence; /* as input 0 */
+	bool gives_sequence;
 	/* For a function that serves several rows. */
 	int variant;
 };

@@ -60,6 +60,11 @@ int scope_define(struct scope *scope, const char *name, struct tensor *tensor);
 int scope_add_tensor(struct scope *scope, const char *name, enum npu_type type,
 		     struct tensor **tensor);
 
+bool is_sequence(const struct tensor *tensor);
+
+/* Counts nodes and operands against the limit. */
+int spend_work(struct onnx_reader *reader, size_t work);
+
 /* Adds a node whose operands are set, as a layer of the node that is being read. */
 int scope_add_node(struct scope *scope, struct node *node);
 

@@ -2,6 +2,9 @@
 /*
  * Sequences whose length is known while planning. A marker that lists the elements stands in for
  * one. An optional is its value, or else a marker that says that there is none.
+ *
+ * A loop may append to a sequence. Two variables then gather the new elements' values, and their
+ * shapes, each as its rank and its dimensions.
  */
 #include <inttypes.h>
 
@@ -34,13 +37,23 @@ static struct sequence new_sequence(struct expansion *x, int64_t count)
 	return (struct sequence){ .at = at, .count = at ? (uint32_t)count : 0 };
 }
 
-static struct sequence given_sequence(struct expansion *x)
+/* In a loop, it has only what this iteration has appended. */
+static struct sequence given_tail(struct expansion *x)
 {
 	const struct sequence *sequence = x->in[0]->sequence;
 
 	if (!require(x, sequence && !sequence->is_absent, "'%s' is no sequence", x->in[0]->name))
 		return (struct sequence){};
 	return *sequence;
+}
+
+static struct sequence given_sequence(struct expansion *x)
+{
+	const struct sequence sequence = given_tail(x);
+
+	if (sequence.earlier)
+		refuse(x, "a loop that does more to a sequence than append to it");
+	return x->err ? (struct sequence){} : sequence;
 }
 
 /* From 0 to last, which is also the default. A negative one counts from the length. */
@@ -66,10 +79,11 @@ static void expand_construct(struct expansion *x)
 /* NOLINTBEGIN(clang-analyzer-core.NullDereference): after an error, no loop has a turn */
 static void expand_insert(struct expansion *x)
 {
-	const struct sequence old = given_sequence(x);
+	const struct sequence old = optional_input(x, 2) ? given_sequence(x) : given_tail(x);
 	const uint32_t position = given_position(x, 2, old.count, old.count);
-	const struct sequence sequence = new_sequence(x, old.count + 1);
+	struct sequence sequence = new_sequence(x, old.count + 1);
 
+	sequence.earlier = old.earlier;
 	for (uint32_t i = 0; i < sequence.count; i++)
 		sequence.at[i] = i == position ? x->in[1] : old.at[i - (i > position)];
 	x->out[0] = emit_marker(x, sequence);
@@ -141,6 +155,71 @@ static void expand_concat(struct expansion *x)
 	x->out[0] = emit_concat(x, (struct operands){ .at = parts.at, .count = parts.count }, axis);
 }
 
+static void expand_tail(struct expansion *x)
+{
+	x->out[0] = emit_marker(x, (struct sequence){ .earlier = x->in[0] });
+}
+
+static struct tensor *shape_record(struct expansion *x, const struct tensor *element)
+{
+	int64_t record[1 + NPU_MAX_RANK] = { rank_of(element) };
+
+	for (uint32_t i = 0; i < rank_of(element); i++)
+		record[1 + i] = dim_of(element, i);
+	return emit_ints(x, NPU_TYPE_INT64,
+			 (struct ints){ .at = record, .count = 1 + rank_of(element) });
+}
+
+/* Input 1 has the values so far. With the variant, input 2 has the shapes, and those grow. */
+static void expand_gather(struct expansion *x)
+{
+	const struct sequence tail = given_tail(x), parts = new_sequence(x, tail.count + 1);
+
+	if (!x->err && tail.earlier != x->in[1])
+		refuse(x, "a loop that does more to a sequence than append to it");
+	if (x->err)
+		return;
+	parts.at[0] = x->in[1 + x->variant];
+	for (uint32_t i = 0; i < tail.count; i++) {
+		struct tensor *element = tail.at[i];
+
+		parts.at[1 + i] =
+			x->variant ? shape_record(x, element) :
+				     emit_reshape(x, element, SHAPE(x, (int64_t)tensor_elements(element)));
+	}
+	x->out[0] = emit_concat(x, (struct operands){ .at = parts.at, .count = parts.count }, 0);
+}
+
+/* Appends the elements whose values and shapes a loop has gathered. */
+static void expand_extend(struct expansion *x)
+{
+	const struct sequence old = given_tail(x);
+	const struct ints records = known_ints(x, x->in[2]);
+	const int64_t *record = records.at;
+	int64_t count = old.count, first = 0;
+	struct sequence sequence;
+
+	for (uint32_t i = 0; i < records.count; i += 1 + (uint32_t)records.at[i])
+		count++;
+	sequence = new_sequence(x, count);
+	sequence.earlier = old.earlier;
+	for (uint32_t i = 0; i < sequence.count; i++) {
+		struct npu_shape shape;
+		int64_t end;
+
+		if (i < old.count) {
+			sequence.at[i] = old.at[i];
+			continue;
+		}
+		shape = checked_shape(x, (struct ints){ .at = record + 1, .count = (uint32_t)*record });
+		end = first + (int64_t)shape_span(&shape, 0, shape.rank);
+		sequence.at[i] = emit_reshape(x, emit_slice(x, x->in[1], 0, first, end), shape);
+		first = end;
+		record += 1 + *record;
+	}
+	x->out[0] = emit_marker(x, sequence);
+}
+
 /* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 static bool has_value(const struct expansion *x)
@@ -178,12 +257,12 @@ static enum npu_type gives_element_type(const struct node *node, uint32_t output
 	ONNX_OP(id, min, max), .takes_sequence = true, .expand = expand_##function
 
 static const struct onnx_operator rows[] = {
-	{ ONNX_OP(SequenceConstruct, 1, OP_ANY_COUNT), .expand = expand_construct },
-	{ ONNX_OP(SequenceEmpty, 0, 0), .expand = expand_construct,
+	{ ONNX_OP(SequenceConstruct, 1, OP_ANY_COUNT), .gives_sequence = true, .expand = expand_construct },
+	{ ONNX_OP(SequenceEmpty, 0, 0), .gives_sequence = true, .expand = expand_construct,
 	  .output_type = gives_element_type, .attributes = "dtype" },
-	{ ONNX_OP(SplitToSequence, 1, 2), .expand = expand_split, .attributes = "axis keepdims" },
-	{ READS_SEQUENCE(SequenceInsert, 2, 3, insert) },
-	{ READS_SEQUENCE(SequenceErase, 1, 2, erase) },
+	{ ONNX_OP(SplitToSequence, 1, 2), .gives_sequence = true, .expand = expand_split, .attributes = "axis keepdims" },
+	{ READS_SEQUENCE(SequenceInsert, 2, 3, insert), .gives_sequence = true },
+	{ READS_SEQUENCE(SequenceErase, 1, 2, erase), .gives_sequence = true },
 	{ READS_SEQUENCE(SequenceAt, 2, 2, at) },
 	{ READS_SEQUENCE(SequenceLength, 1, 1, length), .output_type = gives_int64 },
 	{ READS_SEQUENCE(ConcatFromSequence, 1, 1, concat), .attributes = "axis new_axis" },
@@ -191,6 +270,10 @@ static const struct onnx_operator rows[] = {
 	  .attributes = "type" },
 	{ READS_SEQUENCE(OptionalHasElement, 0, 1, has_element), .output_type = gives_bool },
 	{ READS_SEQUENCE(OptionalGetElement, 1, 1, get_element) },
+	{ ONNX_OP(LoopTail, 1, 1), .domain = ONNX_OWN_DOMAIN, .gives_sequence = true, .expand = expand_tail },
+	{ READS_SEQUENCE(LoopValues, 2, 2, gather), .domain = ONNX_OWN_DOMAIN },
+	{ READS_SEQUENCE(LoopShapes, 3, 3, gather), .domain = ONNX_OWN_DOMAIN, .variant = true, .output_type = gives_int64 },
+	{ READS_SEQUENCE(LoopExtend, 3, 3, extend), .domain = ONNX_OWN_DOMAIN, .gives_sequence = true },
 };
 
 ONNX_FAMILY(sequence, rows);
