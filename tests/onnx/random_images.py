@@ -38,7 +38,7 @@ def conv(g: Graph) -> None:
 
 @generator
 def conv_transpose(g: Graph) -> None:
-    sizes, groups = g.shape(1, 3, 4), g.integer(1, 2)
+    sizes, groups = g.shape(1, 3, 4), g.pick(1, 1, 2, 2, 17)
     channels, each = groups * g.integer(1, 3), g.integer(1, 3)
     shape, attributes = image_shape(g, len(sizes), channels, 3), window(g, sizes)
     if "pads" in attributes:
