@@ -13,7 +13,7 @@ import onnxruntime
 from onnx import numpy_helper
 
 NPU = os.environ.get("NPU", "build/bin/npu")
-HEADER = '<ir_version: 10, opset_import: ["": 21, "own": 1]>\n'
+HEADER = '<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1, "own": 1]>\n'
 
 
 def floats(*shape: int) -> Any:
