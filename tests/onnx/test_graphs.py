@@ -99,9 +99,10 @@ def test_named_dimensions_go_together(tmp_path):
 
 
 def test_reasons_have_the_names_of_onnx(tmp_path):
-    path = save(tmp_path, "g (float[1, 2, 4, 4, 4] x) => (y) { y = Conv(x, x) }")
-    assert "no vector kernel for this Conv" in npu("plan", path, "-b", "cpu")
-    assert "Conv 'y' (operator 0)" in npu("plan", path, "-b", "cpu", "--strict", status=1)
+    text = "g (uint8[1, 4, 4] x, uint8[2, 4, 4] w) => (y) { y = MatMulInteger(x, w) }"
+    path = save(tmp_path, text)
+    assert "no vector kernel" in npu("plan", path, "-b", "cpu")
+    assert "MatMulInteger 'y' (operator 0)" in npu("plan", path, "-b", "cpu", "--strict", status=1)
 
 
 def test_open_rank(tmp_path):
@@ -261,3 +262,60 @@ def test_a_failed_plan_names_the_open_dimensions(tmp_path):
     path = save(tmp_path, text)
     assert npu("plan", path, status=1).endswith("--shape NAME=DIMS gives their sizes: 'x' [2,?]\n")
     assert "open" not in npu("plan", path, "--shape=x=2x4", status=1)
+
+
+def test_nodes_out_of_order(tmp_path):
+    """As ONNX Runtime's converter to float16 leaves its casts."""
+    text = """g (float[3] x, bool go) => (y) {
+        y = If(go) <
+            then_branch = t () => (float[3] a) { a = Add(late, sum) late = Neg(x) },
+            else_branch = e () => (float[3] b) { b = Abs(x) }>
+        sum = Add(left, right)
+        left = Exp(both)
+        right = Sin(both)
+        both = Tanh(x)
+    }"""
+    x = floats(3)
+    (y,) = run(save(tmp_path, text), [x, np.array(True)])
+    np.testing.assert_allclose(y, np.exp(np.tanh(x)) + np.sin(np.tanh(x)) - x, atol=1e-5)
+
+
+def test_a_long_chain_in_reverse(tmp_path):
+    steps = " ".join(f"t{i} = Add(t{i + 1}, t5000)" for i in range(5000))
+    path = save(tmp_path, f"g (float[1] t5000) => (t0) {{ {steps} }}")
+    assert run(path, [np.float32([1])])[0] == 5001
+
+
+def test_a_cycle(tmp_path):
+    path = save(tmp_path, "g (float[3] x) => (y) { y = Add(x, a) a = Neg(b) b = Neg(y) }")
+    assert "'y' is read before anything writes it" in npu("plan", path, status=1)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        'FusedConv<activation = "Relu">(x, w)',
+        'FusedConv<activation = "Clip", activation_params = [-0.5, 2.0]>(x, w, vector)',
+        'FusedConv<activation = "HardSigmoid", activation_params = [0.3, 0.4]>(x, w, vector)',
+        'FusedConv<activation = "Tanh", pads = [1, 1, 1, 1]>(x, w, vector, x)',
+        'FusedGemm<activation = "LeakyRelu", activation_alpha = 0.3, transB = 1>(m, m)',
+        'FusedGemm<activation = "Sigmoid", alpha = 0.5, transA = 1>(m, m, vector)',
+    ],
+)
+def test_layers_that_onnx_runtime_has_fused(tmp_path, step):
+    text = f"g (float[2, 16, 8, 8] x, float[3, 16] m) => (y) {{ y = com.microsoft.{step} }}"
+    assert_agrees(save(tmp_path, text, **CONSTANTS), [floats(2, 16, 8, 8), floats(3, 16)])
+
+
+@pytest.mark.parametrize(
+    "step, image, weights",
+    [
+        ("ConvTranspose<group = 1090, strides = [2], pads = [1, 0]>", (1, 1090, 9), (1090, 1, 3)),
+        ("Conv<pads = [1, 1, 1, 1, 1, 1]>", (2, 8, 4, 5, 6), (16, 8, 3, 3, 3)),
+        ("ConvTranspose<strides = [2, 2, 2]>", (2, 8, 4, 5, 6), (8, 4, 2, 2, 2)),
+    ],
+)
+def test_odd_convolutions_are_one_layer_on_the_cpu(tmp_path, step, image, weights):
+    path = save(tmp_path, f"g (float{list(image)} x) => (y) {{ y = {step}(x, w) }}", w=floats(*weights))
+    assert_agrees(path, [floats(*image)])
+    assert sum(each["multiply_adds"] > 0 for each in workloads(path, "-b", "cpu", "--strict")) == 1

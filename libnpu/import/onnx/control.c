@@ -80,6 +80,7 @@ static struct body open_body(struct scope *outer, int *err, const struct onnx_gr
 	struct body body = { .scope = *outer, .source = source, .err = err };
 
 	body.scope.outer = outer;
+	body.scope.order = NULL;
 	body.scope.names = (struct name_table){};
 	body.scope.captures.at = NULL;
 	body.scope.captures.count = 0;
@@ -346,7 +347,8 @@ static struct tensor *next_value(struct loop *loop, const struct node_source *so
 	}
 	if (!is_sequence(source->inputs[2 + output]))
 		return result;
-	return apply(scope, &loop->err, "LoopValues", OPERANDS(result, variable(loop, COUNTERS + output)));
+	return apply(scope, &loop->err, "LoopValues",
+		     OPERANDS(result, variable(loop, COUNTERS + output)));
 }
 
 static void gather_shapes(struct loop *loop, uint32_t output, struct tensor *result)
@@ -387,8 +389,9 @@ int read_loop(struct scope *scope, struct node_source *source)
 		struct tensor *result = results.at[COUNTERS + i];
 
 		if (i < carried && is_sequence(source->inputs[2 + i]))
-			result = apply(scope, &loop.err, "LoopExtend",
-				       OPERANDS(source->inputs[2 + i], result, results.at[shapes++]));
+			result = apply(
+				scope, &loop.err, "LoopExtend",
+				OPERANDS(source->inputs[2 + i], result, results.at[shapes++]));
 		if (!loop.err)
 			name_output(scope, source, i, result);
 	}

@@ -63,7 +63,8 @@ bool is_sequence(const struct tensor *tensor)
 {
 	const struct node *maker = tensor->producer;
 
-	return maker && maker->op->expand && ((const struct onnx_operator *)maker->op)->gives_sequence;
+	return maker && maker->op->expand &&
+	       ((const struct onnx_operator *)maker->op)->gives_sequence;
 }
 
 static int capture_tensor(struct scope *scope, struct tensor **tensor)
@@ -77,7 +78,8 @@ static int capture_tensor(struct scope *scope, struct tensor **tensor)
 	if (err)
 		return err;
 	*tensor = capture.inner;
-	return arena_append(&scope->reader->arena, scope->captures.at, scope->captures.count, capture);
+	return arena_append(&scope->reader->arena, scope->captures.at, scope->captures.count,
+			    capture);
 }
 
 /* Only tensors enter a subgraph, so it makes a sequence again, of what that was made of. */
@@ -91,7 +93,8 @@ static int capture(struct scope *scope, struct tensor **tensor, uint32_t depth)
 	if (!*tensor || !is_sequence(*tensor))
 		return capture_tensor(scope, tensor);
 	if (depth == MAX_SEQUENCE_STEPS)
-		return fail(-E2BIG, "a sequence is made in over the limit of %d steps", MAX_SEQUENCE_STEPS);
+		return fail(-E2BIG, "a sequence is made in over the limit of %d steps",
+			    MAX_SEQUENCE_STEPS);
 	maker = (*tensor)->producer;
 	err = spend_work(scope->reader, 2 + maker->input_count);
 	if (err)
@@ -119,6 +122,12 @@ int scope_find(struct scope *scope, const char *name, struct tensor **tensor)
 	int err;
 
 	*tensor = name_table_find(&scope->names, name);
+	if (!*tensor && *name) {
+		err = scope_read_writer(scope, name);
+		if (err)
+			return err;
+		*tensor = name_table_find(&scope->names, name);
+	}
 	if (*tensor || !*name) {
 		if (*tensor == &scope->reader->absent)
 			*tensor = NULL;

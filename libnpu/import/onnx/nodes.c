@@ -343,23 +343,22 @@ static int read_node(struct scope *scope)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): see call_function() */
-int scope_read_nodes(struct scope *scope, struct onnx_nodes nodes)
+int scope_read_node(struct scope *scope, const struct onnx_node *node, uint32_t index)
 {
-	for (uint32_t i = 0; i < nodes.count; i++) {
-		const struct onnx_node *node = nodes.at[i];
-		int err;
+	const struct onnx_node *waiting = scope->node;
+	const uint32_t waiting_index = scope->node_index;
+	int err;
 
-		if (!node->op_type)
-			return fail(-EINVAL, "operator %u has no type", i);
-		scope->node = node;
-		scope->node_index = i;
-		err = read_node(scope);
-		if (err)
-			return fail_within(
-				err, "%.80s '%.200s' (operator %u)", node->op_type,
-				*text_or_empty(node->name) ? node->name : output_name(scope, 0), i);
-	}
-	scope->node = NULL;
-	scope->node_index = nodes.count;
+	if (!node->op_type)
+		return fail(-EINVAL, "operator %u has no type", index);
+	scope->node = node;
+	scope->node_index = index;
+	err = read_node(scope);
+	if (err)
+		return fail_within(err, "%.80s '%.200s' (operator %u)", node->op_type,
+				   *text_or_empty(node->name) ? node->name : output_name(scope, 0),
+				   index);
+	scope->node = waiting;
+	scope->node_index = waiting_index;
 	return 0;
 }

@@ -26,6 +26,7 @@ struct onnx_reader {
 	uint64_t file_bytes; /* of all files */
 	uint64_t copied_bytes; /* of constants */
 	size_t work_left; /* nodes and operands, which functions multiply */
+	uint32_t early_depth; /* of scope_read_writer() */
 	struct refusals refusals;
 	/* Stands for what comes of a refused node or type, so that the rest can be looked at. */
 	struct tensor refused;
@@ -48,6 +49,7 @@ struct scope {
 	struct onnx_opsets opsets;
 	struct onnx_attributes arguments, defaults; /* within a function */
 	REPEATED(struct capture) captures;
+	struct node_order *order; /* while its nodes are read */
 	/* The node that is being read. */
 	const struct onnx_node *node;
 	uint32_t node_index;
@@ -75,6 +77,9 @@ int scope_apply(struct scope *scope, const char *name, struct tensor *const *inp
 /* Defines the graph's constants, and reads its nodes. Its inputs are defined already. */
 int scope_read_graph(struct scope *scope, const struct onnx_graph *graph);
 int scope_read_nodes(struct scope *scope, struct onnx_nodes nodes);
+int scope_read_node(struct scope *scope, const struct onnx_node *node, uint32_t index);
+/* If a node that is still to come writes the tensor, reads it now. */
+int scope_read_writer(struct scope *scope, const char *name);
 
 /* 0 if the domain is not imported. */
 int64_t opset_version(struct onnx_opsets opsets, const char *domain);
