@@ -40,6 +40,8 @@ static bool is_arithmetic(const struct node *node, bool with_functions)
 	case OP_TANH:
 	case OP_MINIMUM:
 	case OP_MAXIMUM:
+	case OP_RELU6:
+	case OP_RELU_0_TO_1:
 		return with_functions;
 	default:
 		return false;
@@ -75,6 +77,10 @@ static double compute(enum op_code code, double a, double b)
 		return 1 / (1 + exp(-a));
 	case OP_TANH:
 		return tanh(a);
+	case OP_RELU6:
+		return CLAMP(a, 0, 6);
+	case OP_RELU_0_TO_1:
+		return CLAMP(a, 0, 1);
 	case OP_MINIMUM:
 		return MIN(a, b);
 	default:

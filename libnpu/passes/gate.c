@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Finds SiLU and GELU where they are written out, and their product with another tensor. */
+/* Finds SiLU, GELU and hard swish where they are written out, and the gates made of them. */
 #include <math.h>
 
 #include "ops/transformer.h"
@@ -12,12 +12,23 @@
 #define NEAR_STEPS 64
 #define FAR_END 0x1p24
 
-static bool agrees_at(const struct formula *formula, enum gate_function function, double size)
+/* Beside enum gate_function. */
+enum {
+	HARD_SWISH = GATE_COUNT,
+	NO_FUNCTION,
+};
+
+static double function_at(uint32_t function, double x)
+{
+	return function == HARD_SWISH ? x * CLAMP(x + 3, 0, 6) / 6 : ref_gate(function, x);
+}
+
+static bool agrees_at(const struct formula *formula, uint32_t function, double size)
 {
 	for (int sign = -1; sign <= 1; sign += 2) {
 		const double x = sign * size;
 
-		if (!(fabs(formula_at(formula, &x) - ref_gate(function, x)) <=
+		if (!(fabs(formula_at(formula, &x) - function_at(function, x)) <=
 		      TOLERANCE * MAX(size, 1)))
 			return false;
 	}
@@ -25,7 +36,7 @@ static bool agrees_at(const struct formula *formula, enum gate_function function
 }
 
 /* They are compared closely where the function bends, and far out for any clamp. */
-static bool agrees(const struct formula *formula, enum gate_function function)
+static bool agrees(const struct formula *formula, uint32_t function)
 {
 	for (int step = 0; step < NEAR_STEPS; step++)
 		if (!agrees_at(formula, function, (double)step * NEAR_END / NEAR_STEPS))
@@ -36,23 +47,23 @@ static bool agrees(const struct formula *formula, enum gate_function function)
 	return true;
 }
 
-/* GATE_COUNT if the result is no such function of the input alone. */
-static enum gate_function find_function(struct tensor *result, const struct tensor *input)
+/* NO_FUNCTION if the result is no such function of the input alone. */
+static uint32_t find_function(struct tensor *result, const struct tensor *input)
 {
 	const struct formula_rules rules = { .stops = { input }, .has_functions = true };
 	const struct access access = {
 		.tensor = result,
 		.view = { .rank = 1, .dims = { tensor_elements(result) }, .strides = { 1 } },
 	};
-	enum gate_function function = 0;
+	uint32_t function = 0;
 	struct formula formula;
 
 	if (input->reader_count < 2 || !shape_equal(&input->shape, &result->shape) ||
 	    !formula_read(&formula, &access, rules) || formula.variable_count != 1 ||
 	    formula.variables[0].access->tensor != input ||
 	    !views_equal(&formula.variables[0].access->view, &access.view))
-		return GATE_COUNT;
-	while (function < GATE_COUNT && !agrees(&formula, function))
+		return NO_FUNCTION;
+	while (function < NO_FUNCTION && !agrees(&formula, function))
 		function++;
 	return function;
 }
@@ -81,9 +92,11 @@ static int make_activation(struct network *network, struct node *const *nodes)
 	const uint32_t count = formula_sources(result, sources);
 
 	for (uint32_t i = 1; i < count && !formula_ends_at(sources[i - 1]); i++) {
-		const enum gate_function function = find_function(result, sources[i]);
+		const uint32_t function = find_function(result, sources[i]);
 
-		if (function != GATE_COUNT)
+		if (function == HARD_SWISH)
+			return node_replace(network, nodes[0], OP_HARD_SWISH, &sources[i], 1);
+		if (function != NO_FUNCTION)
 			return become_gate(network, nodes[0], function, sources[i], NULL);
 	}
 	return 0;

@@ -319,3 +319,18 @@ def test_odd_convolutions_are_one_layer_on_the_cpu(tmp_path, step, image, weight
     path = save(tmp_path, f"g (float{list(image)} x) => (y) {{ y = {step}(x, w) }}", w=floats(*weights))
     assert_agrees(path, [floats(*image)])
     assert sum(each["multiply_adds"] > 0 for each in workloads(path, "-b", "cpu", "--strict")) == 1
+
+
+@pytest.mark.parametrize(
+    "steps, is_hard_swish",
+    [
+        ("s = HardSigmoid<alpha = 0.16666667>(x) y = Mul(x, s)", True),
+        ("a = Add(x, three) c = Clip(a, zero, six) p = Mul(x, c) y = Div(p, six)", True),
+        ("s = HardSigmoid(x) y = Mul(x, s)", False),
+    ],
+)
+def test_a_written_hard_swish_is_one_step(tmp_path, steps, is_hard_swish):
+    numbers = {"zero": np.float32(0), "three": np.float32(3), "six": np.float32(6)}
+    path = save(tmp_path, f"g (float[3, 50] x) => (y) {{ {steps} }}", **numbers)
+    assert_agrees(path, [floats(3, 50) * 4])
+    assert (len(workloads(path, "-b", "cpu")) == 1) == is_hard_swish
