@@ -334,3 +334,9 @@ def test_a_written_hard_swish_is_one_step(tmp_path, steps, is_hard_swish):
     path = save(tmp_path, f"g (float[3, 50] x) => (y) {{ {steps} }}", **numbers)
     assert_agrees(path, [floats(3, 50) * 4])
     assert (len(workloads(path, "-b", "cpu")) == 1) == is_hard_swish
+
+
+def test_one_piece_of_a_split_is_cut_alone(tmp_path):
+    """All of them would be over the limit of a sequence."""
+    text = "g (float[70000] x, int64 i) => (y) { all = SplitToSequence(x) y = SequenceAt(all, i) }"
+    assert run(save(tmp_path, text), [floats(70000), np.array(-2)])[0] == floats(70000)[-2]

@@ -249,5 +249,8 @@ int onnx_import(const struct model_file *source, struct network *network)
 	err = refusals_report(&reader.refusals);
 	if (err)
 		return err;
+	err = merge_split_lookups(network);
+	if (err)
+		return err;
 	return merge_dynamic_range_layers(network);
 }

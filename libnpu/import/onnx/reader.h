@@ -112,6 +112,7 @@ int read_sparse_constant(struct onnx_reader *reader, const struct onnx_sparse_te
 enum npu_type reader_type(struct onnx_reader *reader, int64_t data_type);
 
 /* For a network that has been read whole. */
+int merge_split_lookups(struct network *network);
 int merge_dynamic_range_layers(struct network *network);
 
 /* The bytes of a tensor that lies in another file. They need not be aligned. */

@@ -114,31 +114,86 @@ static void expand_length(struct expansion *x)
 	x->out[0] = emit_scalar(x, NPU_TYPE_INT64, given_sequence(x).count);
 }
 
-static void expand_split(struct expansion *x)
+struct pieces {
+	uint32_t axis;
+	bool drops_axis;
+	struct ints sizes; /* if they are listed */
+	int64_t even, length, count;
+};
+
+static int64_t piece_size(const struct pieces *pieces, int64_t index)
 {
-	struct tensor *in = x->in[0], *split = optional_input(x, 1);
-	const uint32_t axis = checked_axis(x, int_attribute(x, "axis", 0), rank_of(in));
-	const bool is_listed = split && rank_of(split);
-	const bool drops_axis = !split && !int_attribute(x, "keepdims", 1);
-	const struct ints sizes = is_listed ? known_ints(x, split) : (struct ints){};
-	const int64_t length = dim_of(in, axis),
-		      even = split && !is_listed ? known_int(x, split) : 1;
-	struct sequence sequence;
+	if (pieces->sizes.count)
+		return CLAMP(pieces->sizes.at[index], -1, INT32_MAX);
+	return MIN(pieces->even, pieces->length - index * pieces->even);
+}
+
+static int64_t piece_start(const struct pieces *pieces, int64_t index)
+{
 	int64_t first = 0;
 
-	if (!require(x, even > 0, "split is not positive"))
-		return;
-	sequence = new_sequence(x, is_listed ? sizes.count : length / even + (length % even != 0));
-	for (uint32_t i = 0; !x->err && i < sequence.count; i++) {
-		const int64_t size =
-			is_listed ? CLAMP(sizes.at[i], -1, INT32_MAX) : MIN(even, length - first);
+	if (!pieces->sizes.count)
+		return MIN(index * pieces->even, pieces->length);
+	for (int64_t i = 0; i < index; i++)
+		first += piece_size(pieces, i);
+	return first;
+}
 
-		sequence.at[i] = emit_squeeze(x, emit_slice(x, in, axis, first, first + size),
-					      (uint32_t)drops_axis << axis);
-		first += size;
+/* There are none after an error. */
+static struct pieces read_pieces(struct expansion *x)
+{
+	struct tensor *in = x->in[0], *split = optional_input(x, 1);
+	const bool is_listed = split && rank_of(split);
+	struct pieces pieces = {
+		.axis = checked_axis(x, int_attribute(x, "axis", 0), rank_of(in)),
+		.drops_axis = !split && !int_attribute(x, "keepdims", 1),
+		.sizes = is_listed ? known_ints(x, split) : (struct ints){},
+	};
+	const int64_t even = split && !is_listed ? known_int(x, split) : 1;
+	int64_t total;
+
+	if (!require(x, even > 0, "split is not positive"))
+		return (struct pieces){};
+	pieces.even = MIN(even, INT32_MAX);
+	pieces.length = dim_of(in, pieces.axis);
+	pieces.count = is_listed ? pieces.sizes.count : DIV_ROUND_UP(pieces.length, pieces.even);
+	total = piece_start(&pieces, pieces.count);
+	if (!require(x, total == pieces.length, "its sizes add up to %" PRId64 ", not %" PRId64,
+		     total, pieces.length))
+		return (struct pieces){};
+	return pieces;
+}
+
+static struct tensor *cut_piece(struct expansion *x, const struct pieces *pieces, int64_t index,
+				int64_t first)
+{
+	struct tensor *piece =
+		emit_slice(x, x->in[0], pieces->axis, first, first + piece_size(pieces, index));
+
+	return emit_squeeze(x, piece, (uint32_t)pieces->drops_axis << pieces->axis);
+}
+
+static void expand_split(struct expansion *x)
+{
+	const struct pieces pieces = read_pieces(x);
+	const struct sequence sequence = new_sequence(x, pieces.count);
+	int64_t first = 0;
+
+	for (uint32_t i = 0; !x->err && i < sequence.count; i++) {
+		sequence.at[i] = cut_piece(x, &pieces, i, first);
+		first += piece_size(&pieces, i);
 	}
-	require(x, first == length, "its sizes add up to %" PRId64 ", not %" PRId64, first, length);
 	x->out[0] = emit_marker(x, sequence);
+}
+
+/* The piece that input 2 names. */
+static void expand_split_at(struct expansion *x)
+{
+	const struct pieces pieces = read_pieces(x);
+	const uint32_t position = given_position(x, 2, pieces.count, pieces.count - 1);
+
+	if (!x->err)
+		x->out[0] = cut_piece(x, &pieces, position, piece_start(&pieces, position));
 }
 
 static void expand_concat(struct expansion *x)
@@ -183,9 +238,10 @@ static void expand_gather(struct expansion *x)
 	for (uint32_t i = 0; i < tail.count; i++) {
 		struct tensor *element = tail.at[i];
 
-		parts.at[1 + i] =
-			x->variant ? shape_record(x, element) :
-				     emit_reshape(x, element, SHAPE(x, (int64_t)tensor_elements(element)));
+		parts.at[1 + i] = x->variant ?
+					  shape_record(x, element) :
+					  emit_reshape(x, element,
+						       SHAPE(x, (int64_t)tensor_elements(element)));
 	}
 	x->out[0] = emit_concat(x, (struct operands){ .at = parts.at, .count = parts.count }, 0);
 }
@@ -211,7 +267,8 @@ static void expand_extend(struct expansion *x)
 			sequence.at[i] = old.at[i];
 			continue;
 		}
-		shape = checked_shape(x, (struct ints){ .at = record + 1, .count = (uint32_t)*record });
+		shape = checked_shape(
+			x, (struct ints){ .at = record + 1, .count = (uint32_t)*record });
 		end = first + (int64_t)shape_span(&shape, 0, shape.rank);
 		sequence.at[i] = emit_reshape(x, emit_slice(x, x->in[1], 0, first, end), shape);
 		first = end;
@@ -257,10 +314,12 @@ static enum npu_type gives_element_type(const struct node *node, uint32_t output
 	ONNX_OP(id, min, max), .takes_sequence = true, .expand = expand_##function
 
 static const struct onnx_operator rows[] = {
-	{ ONNX_OP(SequenceConstruct, 1, OP_ANY_COUNT), .gives_sequence = true, .expand = expand_construct },
+	{ ONNX_OP(SequenceConstruct, 1, OP_ANY_COUNT), .gives_sequence = true,
+	  .expand = expand_construct },
 	{ ONNX_OP(SequenceEmpty, 0, 0), .gives_sequence = true, .expand = expand_construct,
 	  .output_type = gives_element_type, .attributes = "dtype" },
-	{ ONNX_OP(SplitToSequence, 1, 2), .gives_sequence = true, .expand = expand_split, .attributes = "axis keepdims" },
+	{ ONNX_OP(SplitToSequence, 1, 2), .gives_sequence = true, .expand = expand_split,
+	  .attributes = "axis keepdims" },
 	{ READS_SEQUENCE(SequenceInsert, 2, 3, insert), .gives_sequence = true },
 	{ READS_SEQUENCE(SequenceErase, 1, 2, erase), .gives_sequence = true },
 	{ READS_SEQUENCE(SequenceAt, 2, 2, at) },
@@ -270,10 +329,15 @@ static const struct onnx_operator rows[] = {
 	  .attributes = "type" },
 	{ READS_SEQUENCE(OptionalHasElement, 0, 1, has_element), .output_type = gives_bool },
 	{ READS_SEQUENCE(OptionalGetElement, 1, 1, get_element) },
-	{ ONNX_OP(LoopTail, 1, 1), .domain = ONNX_OWN_DOMAIN, .gives_sequence = true, .expand = expand_tail },
+	{ ONNX_OP(SplitAt, 3, 3), .domain = ONNX_OWN_DOMAIN, .op.optional_inputs = 1 << 1,
+	  .expand = expand_split_at },
+	{ ONNX_OP(LoopTail, 1, 1), .domain = ONNX_OWN_DOMAIN, .gives_sequence = true,
+	  .expand = expand_tail },
 	{ READS_SEQUENCE(LoopValues, 2, 2, gather), .domain = ONNX_OWN_DOMAIN },
-	{ READS_SEQUENCE(LoopShapes, 3, 3, gather), .domain = ONNX_OWN_DOMAIN, .variant = true, .output_type = gives_int64 },
-	{ READS_SEQUENCE(LoopExtend, 3, 3, extend), .domain = ONNX_OWN_DOMAIN, .gives_sequence = true },
+	{ READS_SEQUENCE(LoopShapes, 3, 3, gather), .domain = ONNX_OWN_DOMAIN, .variant = true,
+	  .output_type = gives_int64 },
+	{ READS_SEQUENCE(LoopExtend, 3, 3, extend), .domain = ONNX_OWN_DOMAIN,
+	  .gives_sequence = true },
 };
 
 ONNX_FAMILY(sequence, rows);
