@@ -219,7 +219,8 @@ LIST_STEPS = {
 
 @pytest.mark.parametrize("name", LIST_STEPS)
 @pytest.mark.parametrize(
-    "count, start", [(5, "SequenceEmpty()"), (2, "SequenceConstruct(x)"), (0, "SequenceConstruct(x)")]
+    "count, start",
+    [(5, "SequenceEmpty()"), (2, "SequenceConstruct(x)"), (0, "SequenceConstruct(x)")],
 )
 def test_a_loop_appends_to_a_sequence(tmp_path, name, count, start):
     path = save(tmp_path, list_loop(LIST_STEPS[name], start), one=ints(1))
@@ -252,7 +253,9 @@ def test_a_branch_reads_a_sequence(tmp_path, go):
 
 
 def test_deformed_convolution_of_no_images(tmp_path):
-    text = "g (float[N, 16, 5, 5] x, float[N, 18, 3, 3] moves) => (y) { y = DeformConv(x, w, moves) }"
+    text = (
+        "g (float[N, 16, 5, 5] x, float[N, 18, 3, 3] moves) => (y) { y = DeformConv(x, w, moves) }"
+    )
     path = save(tmp_path, text, **CONSTANTS)
     assert run(path, [floats(0, 16, 5, 5), floats(0, 18, 3, 3)])[0].shape == (0, 16, 3, 3)
 
@@ -316,7 +319,9 @@ def test_layers_that_onnx_runtime_has_fused(tmp_path, step):
     ],
 )
 def test_odd_convolutions_are_one_layer_on_the_cpu(tmp_path, step, image, weights):
-    path = save(tmp_path, f"g (float{list(image)} x) => (y) {{ y = {step}(x, w) }}", w=floats(*weights))
+    path = save(
+        tmp_path, f"g (float{list(image)} x) => (y) {{ y = {step}(x, w) }}", w=floats(*weights)
+    )
     assert_agrees(path, [floats(*image)])
     assert sum(each["multiply_adds"] > 0 for each in workloads(path, "-b", "cpu", "--strict")) == 1
 

@@ -257,22 +257,27 @@ static void report_open_inputs(const struct inference *inference)
 	for (size_t i = 0; i < npu_model_input_count(inference->model); i++) {
 		const struct npu_tensor_info info = inference_input(inference, i);
 
-		if (!info.unknown_dims || has_given_shape(inference, i) || count++ >= MAX_LISTED_INPUTS)
+		if (!info.unknown_dims || has_given_shape(inference, i) ||
+		    count++ >= MAX_LISTED_INPUTS)
 			continue;
-		append(list, sizeof(list), "%s'%s' [", *list ? ", " : "", shorten_name(tensor_name(&info)).text);
+		append(list, sizeof(list), "%s'%s' [", *list ? ", " : "",
+		       shorten_name(tensor_name(&info)).text);
 		for (uint32_t k = 0; k < info.shape.rank; k++)
-			append(list, sizeof(list), info.unknown_dims >> k & 1 ? "%s?" : "%s%d", k ? "," : "", info.shape.dims[k]);
+			append(list, sizeof(list), info.unknown_dims >> k & 1 ? "%s?" : "%s%d",
+			       k ? "," : "", info.shape.dims[k]);
 		append(list, sizeof(list), "]");
 	}
 	if (count > MAX_LISTED_INPUTS)
 		append(list, sizeof(list), " and %zu more", count - MAX_LISTED_INPUTS);
 	if (count)
-		report("note: open dimensions are 1 until --shape NAME=DIMS gives their sizes: %s", list);
+		report("note: open dimensions are 1 until --shape NAME=DIMS gives their sizes: %s",
+		       list);
 }
 
 int inference_plan(struct inference *inference)
 {
-	const int err = npu_plan_create(inference->model, &inference->plan_options, &inference->plan);
+	const int err =
+		npu_plan_create(inference->model, &inference->plan_options, &inference->plan);
 
 	if (!check_npu(err))
 		return 0;
