@@ -64,6 +64,8 @@ static enum npu_type start_case(long number)
 	struct gpu_traits *traits = &device->traits;
 
 	*traits = own_traits;
+	/* Oclgrind divides as the host does, and does not say so. */
+	traits->divides_exactly |= is_simulated;
 	traits->specialises = number % 5 != 4;
 	traits->dot = dots[number % 7];
 	/* PoCL takes minutes to compile the barriers of emulated tensor cores. */
