@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where things are in device memory. The header says so too, but the guest can change that. */
+/* The front of the BAR. The guest can change any of it, so npud never reads back what it wrote. */
 #ifndef NPUD_LAYOUT_H
 #define NPUD_LAYOUT_H
 
@@ -7,6 +7,7 @@
 #include "kernels/macros.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "shared fields are used unconverted");
+_Static_assert(sizeof(struct npu_proto_front) <= NPU_PROTO_HEAP_OFFSET, "the heap comes after");
 
 /* For single fields of device memory. */
 #define load_shared(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -15,17 +16,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "shared fields are use
 /* The driver's doorbells go to this ivshmem peer. */
 #define DEVICE_PEER 0
 
-struct device_front {
-	struct npu_proto_header header;
-	struct {
-		_Alignas(NPU_PROTO_RING_ALIGN) struct npu_proto_ring ring;
-		struct npu_program_capabilities capabilities;
-	} engines[NPU_PROTO_ENGINES];
-};
-
-#define HEAP_OFFSET ROUND_UP(sizeof(struct device_front), NPU_PROTO_HEAP_ALIGN)
-
-/* Writes every field that the device owns and that never changes. */
-void layout_describe(struct device_front *front, const struct config *config);
+/* Writes every field that the device owns and that only its options change. */
+void layout_describe(struct npu_proto_header *header, const struct config *config, bool has_heap);
 
 #endif

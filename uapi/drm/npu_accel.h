@@ -22,9 +22,11 @@ extern "C" {
  * of CLOCK_MONOTONIC. Handles are never zero.
  *
  * Every ioctl fails with ENODEV once the device is unplugged, and all but WAIT
- * with EIO once it is wedged, that is, it did not confirm a reset. In both cases
+ * with EIO while it is wedged, that is, until it confirms a reset. In both cases
  * sync_files go on working, and mappings keep their contents unless
  * DRM_IOCTL_NPU_BO_CPU_ACCESS says otherwise.
+ *
+ * What is marked "since 1.1" needs that version from DRM_IOCTL_VERSION.
  */
 
 #define DRM_NPU_DRIVER_NAME "npu"
@@ -104,12 +106,12 @@ struct drm_npu_query {
  * @max_ranges: Buffer ranges in a job.
  * @max_syncs: Syncobjs that a job may wait for, and that it may signal.
  * @max_spans: Workload times that a job can report.
- * @job_timeout_ms: How long a job may run on its engine.
- * @load_timeout_ms: How long the engine may take to load a program.
- * @reset_timeout_ms: How long the device has to confirm a reset. The fence of a
- *	job that misses its deadline is signalled at most this much later.
+ * @job_timeout_ms: A job's budget of engine time, in which neither the turns of
+ *	others count nor time in which the device is frozen.
+ * @load_timeout_ms: The same for loading a program.
+ * @reset_timeout_ms: How long the device has to confirm a reset.
  * @reset_count: Resets after a hang or a crash since the driver was bound.
- * @pad: Zero.
+ * @stall_timeout_ms: How long a device that has work may be silent; since 1.1.
  */
 struct drm_npu_device_info {
 	__u32 protocol_version;
@@ -125,7 +127,7 @@ struct drm_npu_device_info {
 	__u32 load_timeout_ms;
 	__u32 reset_timeout_ms;
 	__u32 reset_count;
-	__u32 pad;
+	__u32 stall_timeout_ms;
 };
 
 /**
@@ -142,12 +144,16 @@ struct drm_npu_engine_info {
 
 /**
  * struct drm_npu_memory_info - Memory, in bytes. A client is an open file.
- * @heap_size: Device memory for buffers and serialised programs.
- * @heap_used: The part of it that all clients use.
- * @heap_quota: The part that one client may use.
+ * @heap_size: Memory for buffers and serialised programs: the device's own, or the
+ *	system memory that may be mapped for it.
+ * @heap_used: The part of it that all clients use. A freed buffer counts until the
+ *	device has let go of it; a call that needs the room waits for that.
+ * @heap_quota: The part that the clients of one user may use together.
  * @heap_charged: The part that this client uses.
- * @program_quota: What one client's loaded programs may take inside the device.
+ * @program_quota: What one user's loaded programs may take inside the device.
  * @program_charged: What this client's take.
+ * @user_heap_charged: What counts against @heap_quota; since 1.1.
+ * @user_program_charged: What counts against @program_quota; since 1.1.
  */
 struct drm_npu_memory_info {
 	__u64 heap_size;
@@ -156,12 +162,14 @@ struct drm_npu_memory_info {
 	__u64 heap_charged;
 	__u64 program_quota;
 	__u64 program_charged;
+	__u64 user_heap_charged;
+	__u64 user_program_charged;
 };
 
 /**
  * enum drm_npu_guilt - Why a context is banned.
  * @DRM_NPU_GUILT_NONE: It is not.
- * @DRM_NPU_GUILT_HANG: One of its jobs or loads missed its deadline.
+ * @DRM_NPU_GUILT_HANG: One of its jobs or loads went past its budget.
  * @DRM_NPU_GUILT_CRASH: One of them crashed the device.
  */
 enum drm_npu_guilt {
@@ -193,8 +201,8 @@ struct drm_npu_context_info {
  * @flags: Zero.
  * @handle: Out: a GEM handle, to be closed with DRM_IOCTL_GEM_CLOSE.
  *
- * The buffer is device memory, filled with zeros. Fails with ENOSPC past the
- * client's quota, and with ENOMEM when the heap has no room.
+ * The buffer is filled with zeros. Fails with ENOSPC past the user's quota or the
+ * dmem cgroup's limit, and with ENOMEM when there is no room.
  */
 struct drm_npu_bo_create {
 	__u64 size;
@@ -226,10 +234,11 @@ struct drm_npu_bo_mmap_offset {
  *	DRM_NPU_ACCESS_END to end it.
  * @deadline_ns: When to give up with ETIME: an absolute time. Zero polls.
  *
- * When the device is unplugged, its buffers move to system memory. For one that
+ * When a device with a heap is unplugged, its buffers move to system memory. For one that
  * found no room there, this fails with ENODATA instead of ENODEV, and so does
  * DMA_BUF_IOCTL_SYNC on its dma-buf. Its mappings can be touched, but neither
- * show nor keep anything. An access that ends without ENODATA saw no loss.
+ * show nor keep anything. It also fails so for a foreign buffer whose results may not
+ * have migrated with the guest. An access that ends without ENODATA saw no loss.
  */
 struct drm_npu_bo_cpu_access {
 	__u32 handle;
@@ -238,9 +247,10 @@ struct drm_npu_bo_cpu_access {
 };
 
 /**
- * enum drm_npu_priority - Which context's job goes to the engine next.
+ * enum drm_npu_priority - Which context's job has the engine. A job gives way between
+ *	two layers, and keeps just enough time to end.
  * @DRM_NPU_PRIORITY_NORMAL: The default.
- * @DRM_NPU_PRIORITY_LOW: Only when no other is ready.
+ * @DRM_NPU_PRIORITY_LOW: Gives way to all others.
  * @DRM_NPU_PRIORITY_HIGH: Before all others. Needs CAP_SYS_NICE (EACCES).
  */
 enum drm_npu_priority {
@@ -290,6 +300,10 @@ struct drm_npu_context_destroy {
  * @seqno: Out: the load's place in the context's queue.
  * @program: Out: the handle, valid in this context only.
  * @pad: Zero.
+ * @weights: Since 1.1: fewer than max_ranges &struct drm_npu_range, with
+ *	DRM_NPU_RANGE_READ alone, of buffers that are not foreign. The program keeps
+ *	them until it is unloaded, and the bytes that it uses must not change. The
+ *	device keeps one copy for all programs of this client that name the same range.
  *
  * The load is queued like a job, and DRM_IOCTL_NPU_WAIT gives the device's
  * verdict. Jobs may be queued behind it at once; those of a refused program fail
@@ -305,6 +319,7 @@ struct drm_npu_program_load {
 	__u64 seqno;
 	__u32 program;
 	__u32 pad;
+	struct drm_npu_array weights;
 };
 
 /**
@@ -363,6 +378,10 @@ struct drm_npu_sync {
 #define DRM_NPU_SUBMIT_PROFILE (1U << 3)
 /* With DRM_NPU_SUBMIT_FENCE_FD_IN: fail with ECANCELED if that fence holds an error. */
 #define DRM_NPU_SUBMIT_FENCE_FD_CHECK (1U << 4)
+/* Since 1.1: once half the budget is spent, end with EINPROGRESS between two layers. */
+#define DRM_NPU_SUBMIT_MAY_PAUSE (1U << 5)
+/* Since 1.1: go on with the paused job of this context that has the same guid and arguments. */
+#define DRM_NPU_SUBMIT_RESUME (1U << 6)
 
 /**
  * struct drm_npu_submit - Argument of DRM_IOCTL_NPU_SUBMIT.
@@ -378,6 +397,10 @@ struct drm_npu_sync {
  * @in_fence_fd: With DRM_NPU_SUBMIT_FENCE_FD_IN, a sync_file; otherwise zero.
  * @out_fence_fd: Out, with DRM_NPU_SUBMIT_FENCE_FD_OUT.
  * @seqno: Out: the job's place in the context's queue, counted from one.
+ * @state: Since 1.1: zero, or a program of that context which holds state inside the
+ *	device, for the job to update in place. A reset loses it: such jobs then fail
+ *	with ENODATA, and it is not loaded again.
+ * @pad2: Zero.
  *
  * A submit that fails has queued nothing and changed no syncobj, unless it is
  * this structure itself that cannot be written back (EFAULT).
@@ -394,6 +417,8 @@ struct drm_npu_submit {
 	__s32 in_fence_fd;
 	__s32 out_fence_fd;
 	__u64 seqno;
+	__u32 state;
+	__u32 pad2;
 };
 
 /**
@@ -415,8 +440,10 @@ struct drm_npu_span {
  * @status: Out: zero or a negative errno, the same as the job's fence holds:
  *	ENOEXEC, a malformed program; EOPNOTSUPP, one that the engine cannot run;
  *	ENOSPC, one past the program quota; ENOMEM; EINVAL, ranges that do not
- *	suit the program; ETIMEDOUT, a missed deadline; EIO, a fault in the device;
- *	ECANCELED, a guilty or destroyed context; ENODEV, an unplugged device.
+ *	suit the program; ETIMEDOUT, a spent budget; EIO, a fault in the device;
+ *	ECANCELED, a guilty or destroyed context; ENODEV, an unplugged device; EFAULT,
+ *	an address that the device could not translate; EINPROGRESS, a paused job;
+ *	ENODATA, state or a paused job that the device no longer has.
  * @seqno: The job or load.
  * @deadline_ns: When to give up with ETIME: an absolute time. Zero polls, and
  *	INT64_MAX is safe, because every job finishes.
@@ -428,6 +455,7 @@ struct drm_npu_span {
  *	DRM_NPU_SUBMIT_PROFILE. May be empty.
  * @span_count: Out: how many the job has. Those that fit are copied.
  * @pad: Zero.
+ * @engine_ns: Out, since 1.1: its engine time, without the turns of others.
  *
  * Succeeds once the job has finished, whatever its @status, also on a wedged
  * device. A context remembers its last queue_depth jobs. An older one gives
@@ -445,6 +473,7 @@ struct drm_npu_wait {
 	struct drm_npu_array spans;
 	__u32 span_count;
 	__u32 pad;
+	__u64 engine_ns;
 };
 
 #define DRM_NPU_QUERY 0x00
