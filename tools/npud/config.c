@@ -9,9 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/macros.h"
 #include "program/program.h"
+#include "sched/cpus.h"
 
 #define EXIT_USAGE 2
+#define MAX_MEMORY_MIB (1 << 20)
 
 const struct engine_kind engine_kinds[NPU_PROTO_ENGINES] = {
 	{ .name = "npu", .backends = "cpu" },
@@ -19,15 +22,17 @@ const struct engine_kind engine_kinds[NPU_PROTO_ENGINES] = {
 };
 
 static const char usage[] =
-	"usage: npud --socket PATH [OPTION]...\n"
-	"Gives each QEMU that connects to PATH an NPU of its own.\n"
+	"usage: npud [--socket PATH] [--vfio-user PATH] [OPTION]...\n"
+	"Gives each QEMU that connects an NPU of its own.\n"
 	"\n"
+	"  --socket PATH         listen here for ivshmem-doorbell devices\n"
+	"  --vfio-user PATH      listen here for vfio-user-pci devices\n"
 	"  --group NAME          let this group connect, beside the owner\n"
 	"  --max-guests N        guests at a time (16)\n"
-	"  --memory MIB          device memory for each guest, a power of two (1024)\n"
-	"  --program-memory MIB  host memory for each guest's loaded programs (1024)\n"
+	"  --memory MIB          device memory for each guest, a power of two (8192)\n"
+	"  --program-memory MIB  host memory for each guest's loaded programs (8192)\n"
 	"  --engines LIST        among npu and gpu (npu)\n"
-	"  --threads N           threads for each engine (1)\n"
+	"  --threads N           threads for each engine (the host's usable cores)\n"
 	"  --isa NAME            the highest instruction set to use (the CPU's best)\n"
 	"  --operators LIST      offer only these, such as CONV_2D,ADD (all)\n"
 	"  --types LIST          compute only in these, such as int8 (all)\n"
@@ -36,6 +41,7 @@ static const char usage[] =
 
 static const struct option options[] = {
 	{ "socket", required_argument, NULL, 's' },
+	{ "vfio-user", required_argument, NULL, 'v' },
 	{ "group", required_argument, NULL, 'g' },
 	{ "max-guests", required_argument, NULL, 'n' },
 	{ "memory", required_argument, NULL, 'm' },
@@ -47,7 +53,7 @@ static const struct option options[] = {
 	{ "types", required_argument, NULL, 'y' },
 	{ "fault-injection", no_argument, NULL, 'f' },
 	{ "help", no_argument, NULL, 'h' },
-	{ "worker", no_argument, NULL, 'w' }, /* how a supervisor starts its worker */
+	{ "worker", required_argument, NULL, 'w' }, /* a supervisor's: the MiB of heap, or zero */
 	{},
 };
 
@@ -60,6 +66,13 @@ static uint32_t parse_number(const char *option, const char *text, uint32_t leas
 		errx(EXIT_USAGE, "--%s takes a number from %u to %u, not '%s'", option, least, most,
 		     text);
 	return (uint32_t)value;
+}
+
+static const char *parse_path(const char *option, const char *path)
+{
+	if (!*path)
+		errx(EXIT_USAGE, "--%s takes the path of a socket", option);
+	return path;
 }
 
 static gid_t parse_group(const char *name)
@@ -131,7 +144,10 @@ static void parse_option(struct config *config, int key, const char *name)
 {
 	switch (key) {
 	case 's':
-		config->socket = optarg;
+		config->sockets[TRANSPORT_IVSHMEM] = parse_path(name, optarg);
+		break;
+	case 'v':
+		config->sockets[TRANSPORT_VFIO_USER] = parse_path(name, optarg);
 		break;
 	case 'g':
 		config->group = parse_group(optarg);
@@ -140,12 +156,12 @@ static void parse_option(struct config *config, int key, const char *name)
 		config->max_guests = parse_number(name, optarg, 1, 4096);
 		break;
 	case 'm':
-		config->memory = parse_number(name, optarg, 2, 1 << 20) * MIB;
+		config->memory = parse_number(name, optarg, 2, MAX_MEMORY_MIB) * MIB;
 		if (config->memory & (config->memory - 1))
 			errx(EXIT_USAGE, "--memory is a PCI BAR, so it must be a power of two");
 		break;
 	case 'p':
-		config->program_memory = parse_number(name, optarg, 1, 1 << 20) * MIB;
+		config->program_memory = parse_number(name, optarg, 1, MAX_MEMORY_MIB) * MIB;
 		break;
 	case 'e':
 		config->engines = 0;
@@ -168,9 +184,6 @@ static void parse_option(struct config *config, int key, const char *name)
 	case 'f':
 		config->fault_injection = true;
 		break;
-	case 'w':
-		config->is_worker = true;
-		break;
 	case 'h':
 		fputs(usage, stdout);
 		exit(EXIT_SUCCESS);
@@ -181,22 +194,35 @@ static void parse_option(struct config *config, int key, const char *name)
 
 void config_parse(struct config *config, int argc, char **argv)
 {
+	uint64_t heap = 0;
 	int key, index = 0;
 
 	*config = (struct config){
 		.argv = argv,
 		.group = NO_GROUP,
 		.max_guests = 16,
-		.memory = 1024 * MIB,
-		.program_memory = 1024 * MIB,
+		.memory = 8192 * MIB,
+		.program_memory = 8192 * MIB,
 		.engines = 1,
-		.threads = 1,
 	};
 	capabilities_init(&config->capabilities);
-	while ((key = getopt_long(argc, argv, "+", options, &index)) != -1)
-		parse_option(config, key, options[index].name);
+	while ((key = getopt_long(argc, argv, "+", options, &index)) != -1) {
+		if (key == 'w') {
+			config->is_worker = true;
+			heap = parse_number(options[index].name, optarg, 0, MAX_MEMORY_MIB) * MIB;
+		} else {
+			parse_option(config, key, options[index].name);
+		}
+	}
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument '%s'; try --help", argv[optind]);
-	if (!config->socket || !*config->socket)
-		errx(EXIT_USAGE, "--socket is required; try --help");
+	if (!config->sockets[TRANSPORT_IVSHMEM] && !config->sockets[TRANSPORT_VFIO_USER])
+		errx(EXIT_USAGE, "--socket or --vfio-user is required; try --help");
+	if (!config->threads)
+		config->threads = MIN(cpus_available(), NPU_MAX_THREADS);
+	/* A guest that was taken over keeps the BAR that it has, whatever --memory is now. */
+	if (heap) {
+		config->has_heap = true;
+		config->memory = heap;
+	}
 }

@@ -21,9 +21,15 @@ struct engine_kind {
 /* By engine number; the name is NULL for one that is reserved. */
 extern const struct engine_kind engine_kinds[NPU_PROTO_ENGINES];
 
+enum transport_kind {
+	TRANSPORT_IVSHMEM,
+	TRANSPORT_VFIO_USER,
+	TRANSPORT_COUNT,
+};
+
 struct config {
 	char **argv;
-	const char *socket;
+	const char *sockets[TRANSPORT_COUNT]; /* NULL for one that is not served */
 	gid_t group;
 	uint32_t max_guests;
 	uint64_t memory; /* this and the rest are for each guest */
@@ -34,6 +40,7 @@ struct config {
 	struct npu_program_capabilities capabilities;
 	bool fault_injection;
 	bool is_worker;
+	bool has_heap; /* in a worker: its guest's memory is in the BAR, and not system memory */
 };
 
 /* Exits after --help or wrong usage. */

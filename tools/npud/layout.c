@@ -2,36 +2,34 @@
 #include "layout.h"
 
 #include <stdio.h>
+#include <string.h>
 
-static struct npu_proto_engine describe_engine(struct device_front *front,
-					       const struct config *config, uint32_t number)
+_Static_assert(sizeof(struct npu_program_capabilities) <= NPU_PROTO_MAX_CAPABILITIES,
+	       "an engine's capabilities fit the header");
+
+static void describe_engine(struct npu_proto_engine *engine, const struct config *config,
+			    uint32_t number)
 {
-	struct npu_program_capabilities *capabilities = &front->engines[number].capabilities;
-	struct npu_proto_engine engine = {
-		.ring_offset = (uintptr_t)&front->engines[number].ring - (uintptr_t)front,
-		.capabilities_offset = (uintptr_t)capabilities - (uintptr_t)front,
-		.capabilities_size = sizeof(*capabilities),
-	};
-
-	*capabilities = config->capabilities;
-	snprintf(engine.description, sizeof(engine.description),
+	engine->present = 1;
+	engine->capabilities_size = sizeof(config->capabilities);
+	memcpy(engine->capabilities, &config->capabilities, sizeof(config->capabilities));
+	snprintf(engine->description, sizeof(engine->description),
 		 "npud on the host's %s, %u thread%s", engine_kinds[number].backends,
 		 config->threads, config->threads == 1 ? "" : "s");
-	return engine;
 }
 
-void layout_describe(struct device_front *front, const struct config *config)
+void layout_describe(struct npu_proto_header *header, const struct config *config, bool has_heap)
 {
-	struct npu_proto_header *header = &front->header;
-
 	header->magic = NPU_PROTO_MAGIC;
 	header->version = NPU_PROTO_VERSION;
 	header->doorbell_id = DEVICE_PEER;
-	header->heap_offset = HEAP_OFFSET;
-	header->heap_size = config->memory - HEAP_OFFSET;
+	header->memory = config->memory - (has_heap ? NPU_PROTO_HEAP_OFFSET : 0);
 	header->program_memory = config->program_memory;
-	for (uint32_t i = 0; i < NPU_PROTO_ENGINES; i++)
-		header->engines[i] = config_has_engine(config, i) ?
-					     describe_engine(front, config, i) :
-					     (struct npu_proto_engine){};
+	for (uint32_t i = 0; i < NPU_PROTO_ENGINES; i++) {
+		struct npu_proto_engine engine = {};
+
+		if (config_has_engine(config, i))
+			describe_engine(&engine, config, i);
+		header->engines[i] = engine;
+	}
 }

@@ -2,7 +2,7 @@
 /*
  * npud is three kinds of process. The server listens. For each guest it forks a supervisor, which
  * owns that guest's memory and eventfds, and starts a sandboxed worker anew at each reset. No
- * process holds anything of two guests.
+ * process maps the memory of two guests.
  */
 #ifndef NPUD_NPUD_H
 #define NPUD_NPUD_H
@@ -12,8 +12,11 @@
 /* The descriptors that a worker starts with. */
 enum worker_fd {
 	WORKER_FD_FIRST = 3,
-	WORKER_FD_MEMORY = WORKER_FD_FIRST,
+	WORKER_FD_MEMORY = WORKER_FD_FIRST, /* the BAR */
 	WORKER_FD_NOTES, /* a pipe to the supervisor, for an enum worker_note a byte */
+	WORKER_FD_GUEST_TABLE,
+	WORKER_FD_DMA_CHANNEL, /* this and the next are closed where there is a heap */
+	WORKER_FD_DMA_STAGING,
 	WORKER_FD_DOORBELLS, /* one for each engine */
 	WORKER_FD_INTERRUPTS = WORKER_FD_DOORBELLS + NPU_PROTO_ENGINES,
 	WORKER_FD_END = WORKER_FD_INTERRUPTS + NPU_PROTO_ENGINES,
@@ -21,17 +24,17 @@ enum worker_fd {
 
 enum worker_note {
 	NOTE_READY = 1,
-	/* These two count only with --fault-injection. */
-	NOTE_IGNORE_RESET,
+	/* The rest count only with --fault-injection. */
+	NOTE_IGNORE_RESET, /* one more */
 	NOTE_KILL_DEVICE,
+	NOTE_RESTART,
 };
 
 /* Each returns its process's exit status. */
 int server_main(const struct config *config);
-int supervisor_main(const struct config *config, int connection);
 int worker_main(const struct config *config);
 
-/* Like fork(), but the child dies with its parent and has no signal blocked. */
+/* Like fork(), but the child dies with its parent. */
 pid_t fork_dependant(void);
 
 void worker_send_note(enum worker_note note);
