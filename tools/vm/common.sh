@@ -7,6 +7,7 @@ setup=$root/tools/setup
 host_arch=$(dpkg --print-architecture)
 arch=$host_arch
 flavour=stable
+backports=(--suite trixie-backports --suite trixie)
 
 guest_usage='  --arch amd64|arm64    the guest (default: the same as the host)
   --debug-kernel        a kernel with KASAN, lockdep, kmemleak and fault injection
