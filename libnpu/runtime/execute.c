@@ -35,6 +35,11 @@ int runner_end(struct npu_runner *runner, int status)
 	return status;
 }
 
+static int pass_checkpoint(const struct npu_runner *runner)
+{
+	return runner->checkpoint ? runner->checkpoint(runner->checkpoint_user) : 0;
+}
+
 int runner_count_iteration(struct npu_runner *runner, uint64_t bytes)
 {
 	const struct npu_plan *plan = runner->frame->plan;
@@ -44,7 +49,7 @@ int runner_count_iteration(struct npu_runner *runner, uint64_t bytes)
 	    runner->loop_bytes > plan->max_loop_bytes)
 		return fail_iteration_limit(runner->iterations);
 	runner->iterations++;
-	return 0;
+	return pass_checkpoint(runner);
 }
 
 static int execute_workload(struct frame *frame, uint32_t index)
@@ -113,6 +118,10 @@ int frame_execute(struct frame *frame, struct step_range range)
 	int err = 0;
 
 	for (uint32_t i = range.first; !err && i < range.end; i++) {
+		if (i > range.first && steps[i].kind != STEP_VIEW)
+			err = pass_checkpoint(frame->runner);
+		if (err)
+			break;
 		if (is_watched)
 			watch_event(frame->runner, NPU_EVENT_WORKLOAD_START, &steps[i], 0);
 		err = blame(&steps[i], execute_by_kind(frame, i));

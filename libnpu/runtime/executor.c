@@ -357,20 +357,21 @@ static int run_on_ports(struct executor *executor, uint64_t guid)
 	return error;
 }
 
-int executor_run(struct executor *executor, const struct job_range *ranges, uint32_t count,
-		 npu_observer_fn observer, void *user)
+int executor_run(struct executor *executor, const struct executor_job *job)
 {
 	const struct interface *interface = &executor->program.interface;
-	int error = check_ranges(interface, ranges, count);
+	int error = check_ranges(interface, job->ranges, job->range_count);
 
 	if (error)
 		return error;
 	for (uint32_t i = 0; i < interface->port_count; i++) {
 		const struct port *port = &interface->ports[i];
 
-		executor->port_data[i] = ranges[port->range].data + port->offset;
+		executor->port_data[i] = job->ranges[port->range].data + port->offset;
 	}
-	npu_runner_observe(executor->runner, observer, user);
+	npu_runner_observe(executor->runner, job->observer, job->user);
+	executor->runner->checkpoint = job->checkpoint;
+	executor->runner->checkpoint_user = job->user;
 	return run_on_ports(executor, 0);
 }
 

@@ -34,9 +34,16 @@ const struct interface *executor_interface(const struct executor *executor);
 /* Runs a new executor once, on zeros. */
 int executor_rehearse(struct executor *executor);
 
-/* It keeps nothing from one run to the next. The observer may be NULL. */
-int executor_run(struct executor *executor, const struct job_range *ranges, uint32_t count,
-		 npu_observer_fn observer, void *user);
+struct executor_job {
+	const struct job_range *ranges;
+	uint32_t range_count;
+	npu_observer_fn observer; /* these two are optional */
+	int (*checkpoint)(void *user); /* as in struct npu_runner */
+	void *user;
+};
+
+/* It keeps nothing from one run to the next. */
+int executor_run(struct executor *executor, const struct executor_job *job);
 
 /* As part of a run of the plan that the workload is from, with the interface that it was given. */
 int executor_run_within(struct executor *executor, const struct interface *interface,

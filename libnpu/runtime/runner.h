@@ -6,6 +6,9 @@
 #include "runtime/variables.h"
 #include "runtime/watch.h"
 
+/* It may wait for long. An error ends the run. */
+typedef int (*checkpoint_fn)(void *user);
+
 struct npu_runner {
 	struct npu_plan *plan; /* the application's, from which those of the frames derive */
 	struct frame *frame; /* of the signature that is in use */
@@ -16,6 +19,8 @@ struct npu_runner {
 	struct watch watch;
 	struct arena arena;
 	struct async *async;
+	checkpoint_fn checkpoint; /* optional: called between workloads, and in each iteration */
+	void *checkpoint_user;
 };
 
 /* For the signature in use. The plan has the same ports as the old one, under any shapes. */

@@ -33,9 +33,14 @@ static struct arena_block *heap_block(size_t bytes)
 {
 	void *block;
 
-	if (posix_memalign(&block, CACHE_LINE, bytes))
+	if (memory_charge(bytes))
 		return NULL;
-	*(struct arena_block *)block = (struct arena_block){ .memory.data = block };
+	if (posix_memalign(&block, CACHE_LINE, bytes)) {
+		memory_uncharge(bytes);
+		return NULL;
+	}
+	*(struct arena_block *)block =
+		(struct arena_block){ .memory = { .data = block, .bytes = bytes } };
 	return block;
 }
 

@@ -22,11 +22,22 @@
 /* After a slow one, so many are made of small pages. */
 #define SMALL_AFTER_SLOW 24
 
-static _Atomic size_t all_mapped_bytes;
+static __thread struct memory_meter *thread_meter;
 
-size_t memory_mapped_bytes(void)
+void memory_use_meter(struct memory_meter *meter)
 {
-	return all_mapped_bytes;
+	thread_meter = meter;
+}
+
+int memory_charge(size_t bytes)
+{
+	return thread_meter ? thread_meter->count(thread_meter, (int64_t)MIN(bytes, INT64_MAX)) : 0;
+}
+
+void memory_uncharge(size_t bytes)
+{
+	if (thread_meter)
+		thread_meter->count(thread_meter, -(int64_t)bytes);
 }
 
 static int map(struct memory *memory, size_t bytes)
@@ -40,7 +51,6 @@ static int map(struct memory *memory, size_t bytes)
 	*memory = (struct memory){ .data = mapping,
 				   .mapping = mapping,
 				   .mapped_bytes = bytes + slack };
-	all_mapped_bytes += memory->mapped_bytes;
 	if (slack) {
 		memory->data = mapping + (-(uintptr_t)mapping & (HUGE_PAGE - 1));
 		madvise(memory->data, ROUND_DOWN(bytes, HUGE_PAGE), MADV_HUGEPAGE);
@@ -48,7 +58,7 @@ static int map(struct memory *memory, size_t bytes)
 	return 0;
 }
 
-int memory_alloc(struct memory *memory, size_t bytes)
+static int take(struct memory *memory, size_t bytes)
 {
 	void *data;
 
@@ -58,6 +68,20 @@ int memory_alloc(struct memory *memory, size_t bytes)
 		return fail_no_memory();
 	*memory = (struct memory){ .data = memset(data, 0, bytes) };
 	return 0;
+}
+
+int memory_alloc(struct memory *memory, size_t bytes)
+{
+	int err = memory_charge(bytes);
+
+	if (err)
+		return err;
+	err = take(memory, bytes);
+	if (err)
+		memory_uncharge(bytes);
+	else
+		memory->bytes = bytes;
+	return err;
 }
 
 static int64_t now_ns(void)
@@ -96,7 +120,7 @@ void memory_populate(void *data, size_t bytes)
 
 void memory_free(struct memory memory)
 {
-	all_mapped_bytes -= memory.mapped_bytes;
+	memory_uncharge(memory.bytes);
 	if (memory.mapping)
 		munmap(memory.mapping, memory.mapped_bytes);
 	else

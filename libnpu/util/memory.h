@@ -4,6 +4,7 @@
 #define UTIL_MEMORY_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
 /* Past this, clearing a huge page costs less than the faults and TLB misses that it saves. */
@@ -13,6 +14,7 @@ struct memory {
 	void *data; /* aligned to a cache line */
 	void *mapping; /* NULL if it is from the heap */
 	size_t mapped_bytes;
+	size_t bytes;
 };
 
 /* Each whole 2 MiB of it is a huge page, where the kernel offers them. */
@@ -22,7 +24,17 @@ void memory_populate(void *data, size_t bytes);
 
 void memory_free(struct memory memory);
 
-/* What the whole process has mapped through these, of which malloc knows nothing. */
-size_t memory_mapped_bytes(void);
+/* Hears of all that one thread takes, as blocks or for arenas, and of what it gives back. */
+struct memory_meter {
+	/* An error, with the message set, refuses the memory. Negative bytes are never refused. */
+	int (*count)(struct memory_meter *meter, int64_t bytes);
+};
+
+/* For this thread; NULL is none. */
+void memory_use_meter(struct memory_meter *meter);
+
+/* For memory that comes from elsewhere. */
+int memory_charge(size_t bytes);
+void memory_uncharge(size_t bytes);
 
 #endif

@@ -156,7 +156,9 @@ static int run_limited(uint32_t limit)
 						.bytes = sizeof(memory[i]),
 						.can_read = true,
 						.can_write = true };
-	error = executor_run(executor, ranges, interface->range_count, NULL, NULL);
+	error = executor_run(
+		executor,
+		&(struct executor_job){ .ranges = ranges, .range_count = interface->range_count });
 	executor_destroy(executor);
 	return error;
 }

@@ -24,7 +24,9 @@ static void run(struct executor *executor, const struct interface *interface, un
 			data[k] = (uint8_t)(rand_r(&seed) >> 8) & mask;
 		ranges[i] = (struct job_range){ data + skew, bytes, true, true };
 	}
-	succeeded(executor_run(executor, ranges, interface->range_count, NULL, NULL));
+	succeeded(executor_run(
+		executor,
+		&(struct executor_job){ .ranges = ranges, .range_count = interface->range_count }));
 	for (uint32_t i = 0; i < interface->range_count; i++)
 		free(ranges[i].data - skew);
 }

@@ -15,6 +15,10 @@
 
 #include "util/sized.h"
 
+/* As DRM_IOCTL_VERSION gives it. */
+#define DRIVER_MAJOR 1
+#define OLDEST_DRIVER_MINOR 1
+
 static const struct {
 	const char *name;
 	const char *backend;
@@ -43,7 +47,7 @@ const char *device_error_text(int error)
 	case ENODATA:
 		return "the buffer's contents were lost when the device was removed";
 	case ENOSPC:
-		return "this client's quota is used up";
+		return "this user's quota is used up";
 	default:
 		return strerror(error);
 	}
@@ -179,18 +183,31 @@ static int add_engine(struct npu_device *device, enum drm_npu_engine number)
 	return error;
 }
 
+static int check_driver(const char *path, const drmVersion *version)
+{
+	if (!version || !version->name || strcmp(version->name, DRM_NPU_DRIVER_NAME) != 0)
+		return fail(-ENODEV, "%s is not a device of the npu driver", path);
+	if (version->version_major == DRIVER_MAJOR && version->version_minor >= OLDEST_DRIVER_MINOR)
+		return 0;
+	return fail(
+		-ENODEV,
+		"the npu driver of %s has version %d.%d, and libnpu %s needs %d.%d or a later %d.x; install the kernel module of libnpu's release and load it again",
+		path, version->version_major, version->version_minor, npu_version(), DRIVER_MAJOR,
+		OLDEST_DRIVER_MINOR, DRIVER_MAJOR);
+}
+
 static int open_node(struct npu_device *device)
 {
 	drmVersionPtr version;
-	bool matches;
+	int error;
 
 	device->fd = open_file(device->path);
 	if (device->fd < 0)
 		return device->fd;
 	version = drmGetVersion(device->fd);
-	matches = version && version->name && !strcmp(version->name, DRM_NPU_DRIVER_NAME);
+	error = check_driver(device->path, version);
 	drmFreeVersion(version);
-	return matches ? 0 : fail(-ENODEV, "%s is not a device of the npu driver", device->path);
+	return error;
 }
 
 static int open_path(const char *path, struct npu_device **result)

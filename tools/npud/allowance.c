@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+#include "allowance.h"
+
+#include <inttypes.h>
+
+#include "kernels/macros.h"
+#include "util/error.h"
+
+static int charge_up_to(struct allowance *allowance, uint64_t total)
+{
+	int error = 0;
+
+	if (total > allowance->limit)
+		return -ENOSPC;
+	if (total > allowance->charged)
+		error = device_memory_charge(allowance->config, total - allowance->charged);
+	else
+		device_memory_uncharge(allowance->charged - total);
+	if (!error)
+		allowance->charged = total;
+	return error;
+}
+
+static int count(struct memory_meter *meter, int64_t bytes)
+{
+	struct allowance *allowance = (struct allowance *)meter;
+	int64_t taken;
+	int error;
+
+	if (__builtin_add_overflow(allowance->taken, bytes, &taken))
+		taken = INT64_MAX;
+	error = charge_up_to(allowance, (uint64_t)MAX(taken, 0));
+	if (error) {
+		allowance->refusal = error;
+		allowance->refused_total = (uint64_t)taken;
+		return fail_no_memory();
+	}
+	allowance->taken = taken;
+	return 0;
+}
+
+void allowance_open(struct allowance *allowance, const struct job *job)
+{
+	*allowance = (struct allowance){ .meter.count = count,
+					 .config = job->engine->config,
+					 .limit = job->command.memory_limit };
+	memory_use_meter(&allowance->meter);
+}
+
+int allowance_close(struct allowance *allowance, int error)
+{
+	memory_use_meter(NULL);
+	device_memory_uncharge(allowance->charged);
+	if (!error || !allowance->refusal)
+		return error;
+	if (allowance->refusal == -ENOSPC)
+		return fail(-ENOSPC,
+			    "it needs at least %" PRIu64
+			    " bytes in the device, and the user's quota leaves a limit of %" PRIu64,
+			    allowance->refused_total, allowance->limit);
+	return fail(-ENOMEM,
+		    "the device has no room for %" PRIu64
+		    " more bytes; npud's --program-memory sets how much it has",
+		    allowance->refused_total);
+}

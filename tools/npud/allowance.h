@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Charges what libnpu allocates for a command as it comes, so that none gets past its limit. */
+#ifndef NPUD_ALLOWANCE_H
+#define NPUD_ALLOWANCE_H
+
+#include "engine.h"
+#include "util/memory.h"
+
+struct allowance {
+	struct memory_meter meter;
+	const struct config *config;
+	uint64_t limit;
+	int64_t taken; /* less what has been given back, which may be older than the command */
+	uint64_t charged; /* to the guest */
+	uint64_t refused_total;
+	int refusal;
+};
+
+/* For the calling thread. */
+void allowance_open(struct allowance *allowance, const struct job *job);
+
+/*
+ * Takes back all its charges. Returns the error, or in its place the refusal that caused it, which
+ * libnpu knows only as a lack of memory.
+ */
+int allowance_close(struct allowance *allowance, int error);
+
+#endif
