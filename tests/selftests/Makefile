@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
-# Called by ./run with CC, OUT and HARNESS. The programs are static, so any guest can run them.
+# Called by ./run with CC, OUT and HARNESS, and
+# the programs to build. The programs are static, so any guest can run them.
 
 programs := $(patsubst %.c,$(OUT)/%,$(wildcard *.c))
 library := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
 headers := $(wildcard lib/*.h ../../uapi/*.h ../../uapi/drm/*.h)
 
 # The harness's EXPECT_EQ compares each literal as the type that it has.
-CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Werror -Wall -Wextra \
+CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Werror -Wall -Wextra \
 	-Wno-sign-compare -Wno-unused-parameter -Wno-missing-field-initializers \
 	-I../../uapi -isystem /usr/include/libdrm -isystem $(HARNESS)
 

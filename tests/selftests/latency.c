@@ -4,10 +4,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "lib/flood.h"
+#include "lib/client.h"
 
 #define ROUND_TRIPS 3000
 #define FLOODS 20
+#define FLOOD_CLIENTS 4
+#define FLOOD_JOBS_EACH 12
+#define FLOOD_JOB_US 5000
+
+struct flood {
+	struct queue queues[FLOOD_CLIENTS];
+	uint32_t programs[FLOOD_CLIENTS];
+};
 
 static int compare(const void *a, const void *b)
 {
@@ -48,12 +56,50 @@ static void time_round_trips(struct queue queue)
 	       job_us / bare_us);
 }
 
+static struct flood create_flood(void)
+{
+	struct flood flood;
+
+	for (int i = 0; i < FLOOD_CLIENTS; i++) {
+		flood.queues[i] = new_client();
+		flood.programs[i] = load(flood.queues[i], .delay_us = FLOOD_JOB_US);
+	}
+	return flood;
+}
+
+/* Fills the queues, submits one job, and counts those that ended while it waited. */
+static unsigned int jobs_ahead_in_flood(const struct flood *flood, struct queue queue,
+					uint32_t program)
+{
+	uint64_t seqnos[FLOOD_JOBS_EACH][FLOOD_CLIENTS], seqno, queued_ns, started_ns;
+	unsigned int ahead = 0;
+
+	for (int job = 0; job < FLOOD_JOBS_EACH; job++)
+		for (int i = 0; i < FLOOD_CLIENTS; i++)
+			seqnos[job][i] = submit(flood->queues[i], .program = flood->programs[i]);
+	seqno = submit(queue, .program = program);
+	queued_ns = now_ns();
+	started_ns = wait_for(queue, seqno).start_ns;
+	must(started_ns);
+
+	for (int job = 0; job < FLOOD_JOBS_EACH; job++) {
+		for (int i = 0; i < FLOOD_CLIENTS; i++) {
+			const uint64_t end_ns = wait_for(flood->queues[i], seqnos[job][i]).end_ns;
+
+			must(end_ns);
+			ahead += end_ns > queued_ns && end_ns <= started_ns;
+		}
+	}
+	return ahead;
+}
+
 static unsigned int most_jobs_ahead(const struct flood *flood, struct queue queue)
 {
+	const uint32_t program = load(queue);
 	unsigned int most = 0;
 
 	for (int i = 0; i < FLOODS; i++) {
-		const unsigned int ahead = jobs_ahead_in_flood(flood, queue);
+		const unsigned int ahead = jobs_ahead_in_flood(flood, queue, program);
 
 		if (ahead > most)
 			most = ahead;
@@ -72,7 +118,6 @@ int main(void)
 	printf("Most jobs that ran first, in %d floods of %d jobs from %d other clients:\n", FLOODS,
 	       FLOOD_CLIENTS * FLOOD_JOBS_EACH, FLOOD_CLIENTS);
 	printf("  normal priority          %8u\n", most_jobs_ahead(&flood, normal));
-	printf("  high priority            %8u (target: the %u that the device holds)\n",
-	       most_jobs_ahead(&flood, high), max_in_flight(high.fd));
+	printf("  high priority            %8u\n", most_jobs_ahead(&flood, high));
 	return 0;
 }

@@ -20,6 +20,8 @@
 #define HANDLES 4
 #define ARENA_SIZE 65536
 
+#define SUBMIT_1_0 DRM_NPU_IOWR(DRM_NPU_SUBMIT, char[offsetof(struct drm_npu_submit, state)])
+
 static int files[FILES];
 static atomic_int fences[SHARED_FDS], dma_bufs[SHARED_FDS];
 static atomic_bool over;
@@ -136,6 +138,21 @@ static struct drm_npu_array random_syncs(void *room)
 	return array_of(syncs, count, sizeof(*syncs));
 }
 
+static struct drm_npu_array random_ranges(void *room, uint32_t count, bool weights)
+{
+	struct drm_npu_range *ranges = room;
+	const uint32_t size = 1 + below(256);
+
+	for (uint32_t i = 0; i < count; i++) {
+		const uint32_t flags =
+			weights ? DRM_NPU_RANGE_READ : (1 + below(3)) | below(2) << 2;
+
+		ranges[i] = (struct drm_npu_range){ handle(), mostly(flags), mostly(below(1024)),
+						    mostly(size) };
+	}
+	return array_of(ranges, count, sizeof(*ranges));
+}
+
 static int load_or_unload(int fd)
 {
 	const struct queue queue = { fd, handle() };
@@ -143,40 +160,41 @@ static int load_or_unload(int fd)
 
 	if (!below(3))
 		return try_unload(queue, handle());
-	*program = *PROGRAM(.operation = below(3), .flags = below(2), .delay_us = below(300),
+	*program = *PROGRAM(.operation = below(NPU_TEST_STRAY + 1), .flags = below(2),
+			    .delay_us = below(64) ? below(300) : UINT32_MAX,
 			    .span_count = mostly(below(4)), .memory_used = mostly(below(1 << 20)),
-			    .fault = below(24) ? 0 : below(NPU_TEST_FAULT_CORRUPT_COMPLETION + 1),
+			    .fault = below(24) ? 0 : below(NPU_TEST_FAULT_FREEZE + 1),
 			    .fault_argument = 4 * below(12), .fault_value = mostly(below(2000)));
 	/* Nothing could be tested after these. */
 	if (program->fault == NPU_TEST_FAULT_KILL_DEVICE ||
 	    program->fault == NPU_TEST_FAULT_IGNORE_RESET)
 		program->fault = NPU_TEST_FAULT_CORRUPT_COMPLETION;
 	return try_load(queue, mostly(0), pointer_to(program), mostly(sizeof(*program)), mostly(0),
-			random_syncs(arena + 1024), .pad = mostly(0));
+			random_syncs(arena + 1024), .pad = mostly(0),
+			.weights = random_ranges(arena + 2048, below(2) * below(3), true));
 }
 
 static int submit_any(int fd)
 {
-	struct drm_npu_range *ranges = (struct drm_npu_range *)arena;
-	const uint32_t count = below(4), size = 1 + below(256);
+	const uint32_t pausing = below(2) * below(4) * DRM_NPU_SUBMIT_MAY_PAUSE;
 	struct drm_npu_submit job = {
 		.context = handle(),
 		.program = below(4) ? handle() : 0,
-		.flags = mostly(below(16)),
+		.flags = mostly(below(16) | (below(8) ? 0 : DRM_NPU_SUBMIT_FENCE_FD_CHECK) |
+				pausing),
+		.guid = below(2),
 		.pad = mostly(0),
-		.ranges = array_of(ranges, count, sizeof(*ranges)),
+		.ranges = random_ranges(arena, below(4), false),
 		.in_syncs = random_syncs(arena + 1024),
 		.out_syncs = random_syncs(arena + 2048),
+		.state = below(4) ? 0 : handle(),
+		.pad2 = mostly(0),
 	};
 	int error;
 
-	for (uint32_t i = 0; i < count; i++)
-		ranges[i] =
-			(struct drm_npu_range){ handle(), mostly((1 + below(3)) | below(2) << 2),
-						mostly(below(1024)), mostly(size) };
 	if (job.flags & DRM_NPU_SUBMIT_FENCE_FD_IN)
 		job.in_fence_fd = (int)mostly(fences[below(SHARED_FDS)]);
-	error = try_ioctl(fd, DRM_IOCTL_NPU_SUBMIT, &job);
+	error = try_ioctl(fd, below(8) ? DRM_IOCTL_NPU_SUBMIT : SUBMIT_1_0, &job);
 	if (!error && job.flags & DRM_NPU_SUBMIT_FENCE_FD_OUT)
 		keep(fences, job.out_fence_fd);
 	return error;
@@ -289,8 +307,9 @@ int main(int argc, char **argv)
 
 	set_parameter("job_timeout_ms", 200);
 	set_parameter("load_timeout_ms", 200);
+	set_parameter("stall_timeout_ms", SHORT_MS);
 	for (int i = 0; i < FILES; i++)
-		files[i] = open_device();
+		files[i] = open_device_as(i ? NOBODY : 0);
 	for (int i = 0; i < THREADS; i++)
 		must(!pthread_create(&threads[i], NULL, make_calls,
 				     (void *)(first_seed * THREADS + i)));

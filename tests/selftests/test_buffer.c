@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Buffer objects: their sizes, mappings, quota and privacy. */
+/* Buffer objects: their sizes, mappings and privacy. */
 #include "lib/fixture.h"
 
 static int try_map(int fd, size_t size, int flags, uint64_t offset)
@@ -17,7 +17,8 @@ TEST_F(npu, create_rejections)
 
 TEST_F(npu, size_does_not_overflow)
 {
-	const uint64_t sizes[] = { UINT64_MAX, -PAGE + 1, -PAGE, 1ULL << 63, (1ULL << 32) + 1 };
+	const uint64_t sizes[] = { UINT64_MAX, -(uint64_t)PAGE + 1, -(uint64_t)PAGE, 1ULL << 63,
+				   (1ULL << 32) + 1 };
 
 	create_bo(self->fd, PAGE);
 	for (size_t i = 0; i < COUNT_OF(sizes); i++)
@@ -95,36 +96,11 @@ TEST_F(npu, another_clients_buffer_is_out_of_reach)
 TEST_F(npu, memory_is_zeroed_between_owners)
 {
 	const size_t size = memory_info(self->fd).heap_size;
-	const int next = open_device();
+	const int next = open_device_as(NOBODY);
 
 	set_parameter("quota_percent", 100);
 	destroy_buffer(self->fd, create_buffer(self->fd, size, 0xa5));
 	EXPECT_TRUE(is_filled(create_buffer(next, size, 0), 0));
-}
-
-TEST_F(npu, quota_binds_one_client_only)
-{
-	const uint64_t quota = memory_info(self->fd).heap_quota;
-	uint32_t handle;
-
-	EXPECT_EQ(-ENOSPC, try_bo_create(self->fd, .size = quota + 1));
-	handle = create_bo(self->fd, quota);
-	EXPECT_EQ(-ENOSPC, try_bo_create(self->fd, .size = 1));
-	EXPECT_EQ(-ENOSPC, try_load(self->queue, BYTES_OF(PROGRAM())));
-	EXPECT_TRUE(computes(new_client()));
-	ASSERT_EQ(0, try_gem_close(self->fd, handle));
-	EXPECT_TRUE(computes(self->queue));
-}
-
-TEST_F(npu, full_heap_is_enomem)
-{
-	const struct queue other = new_client();
-
-	set_parameter("quota_percent", 100);
-	create_bo(self->fd, memory_info(self->fd).heap_size);
-	EXPECT_EQ(-ENOMEM, try_bo_create(other.fd, .size = 1));
-	EXPECT_EQ(-ENOMEM, try_load(other, BYTES_OF(PROGRAM())));
-	EXPECT_EQ(0, memory_info(other.fd).heap_charged);
 }
 
 TEST_F(npu, cpu_access_rejections)

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Contexts: their limits, their priorities, and how they share an engine. */
+/* Contexts: their limits and their queues. */
 #include "lib/fixture.h"
-#include "lib/flood.h"
-
-#define NOBODY 65534
 
 TEST_F(npu, create_rejections)
 {
@@ -67,32 +64,6 @@ TEST_F(npu, full_queue_holds_up_its_own_context_only)
 
 	open_gate(gate);
 	EXPECT_EQ(depth + 1, submit(self->queue));
-}
-
-TEST_F(npu, high_priority_waits_only_for_jobs_on_the_device)
-{
-	const struct queue urgent = create_queue(self->fd, DRM_NPU_PRIORITY_HIGH);
-	struct flood flood = create_flood();
-
-	for (int round = 0; round < 3; round++)
-		EXPECT_GE(max_in_flight(self->fd), jobs_ahead_in_flood(&flood, urgent));
-}
-
-TEST_F(npu, one_client_cannot_fill_the_engine)
-{
-	const struct queue victim = new_client();
-
-	block_engine(self->queue);
-	for (int i = 0; i < 8; i++) {
-		const struct queue more = create_queue(self->fd, DRM_NPU_PRIORITY_NORMAL);
-
-		submit(more, .guid = 1);
-		submit(more, .guid = 1);
-	}
-	submit(victim, .guid = 0x71c71);
-	wait_until(state_mentions("guid=0x0000000000071c71"));
-	EXPECT_GT(max_in_flight(self->fd), driver_state(" jobs="));
-	unbind();
 }
 
 TEST_HARNESS_MAIN

@@ -12,7 +12,7 @@ static struct queue gpu_queue(int fd)
 
 TEST_F(npu, blocked_engine_does_not_hold_up_the_other)
 {
-	const int fence = block_engine(self->queue);
+	const int fence = block_queue(self->queue);
 
 	submit(self->queue);
 	EXPECT_TRUE(computes(gpu_queue(self->fd)));
@@ -50,7 +50,7 @@ TEST_F(npu, crash_of_one_engine_does_not_blame_the_other)
 {
 	const struct queue gpu = gpu_queue(self->fd);
 	const uint32_t crash = load(gpu, .fault = NPU_TEST_FAULT_CRASH);
-	const int fence = block_engine(self->queue);
+	const int fence = block_queue(self->queue);
 
 	EXPECT_EQ(-EIO, run(gpu, .program = crash));
 	EXPECT_EQ(DRM_NPU_GUILT_CRASH, context_info(gpu).guilt);

@@ -99,12 +99,13 @@ static int make_call(enum call call, const struct scene *it, const char *path)
 	case CONTEXT_DESTROY:
 		return try_destroy(it->queue);
 	case LOAD:
-		return try_load(it->queue, BYTES_OF(PROGRAM()),
+		return try_load(it->queue, BYTES_OF(PROGRAM()), .weights = RANGES(READS(it->own)),
 				.out_syncs = SYNCS({ it->timeline, 0, 1 }));
 	case UNLOAD:
 		return try_unload(it->queue, .program = it->program);
 	case SUBMIT:
-		return try_submit(it->queue, .program = it->program, .in_fence_fd = it->fence,
+		return try_submit(it->queue, .program = it->program, .state = it->program,
+				  .in_fence_fd = it->fence,
 				  .flags = DRM_NPU_SUBMIT_FENCE_FD_IN |
 					   DRM_NPU_SUBMIT_FENCE_FD_OUT | DRM_NPU_SUBMIT_PROFILE,
 				  .ranges = RANGES(READS(it->own), WRITES(it->foreign)),

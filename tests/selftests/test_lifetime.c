@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What goes away while jobs still need it, and threads that race for handles. */
+#include <npu_protocol.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -17,7 +18,7 @@ TEST_F(npu, busy_context_is_destroyed)
 	const struct gate gate = close_gate();
 	const int waiting = submit_fenced(self->queue, .program = slow, AFTER(gate.fence));
 
-	wait_until(state_mentions("guid=0x00000000000000b5") || !fence_status(running));
+	wait_until(device_holds(0xb5) || !fence_status(running));
 	ASSERT_EQ(0, try_destroy(self->queue));
 	EXPECT_EQ(0, finish_fence(running));
 	EXPECT_TRUE(is_filled(to, 1));
@@ -42,6 +43,52 @@ TEST_F(npu, job_keeps_its_closed_buffers)
 	open_gate(gate);
 	EXPECT_EQ(0, finish(self->queue, job));
 	EXPECT_TRUE(is_filled(to, 3));
+}
+
+TEST_F(npu, running_job_keeps_its_pages)
+{
+	const size_t size = 64 * PAGE;
+	const struct held_job job = hold_copy(self->queue, create_buffer(self->fd, size, 0),
+					      create_buffer(self->fd, size, 0));
+	const uint64_t used = memory_info(self->fd).heap_used;
+	struct buffer next;
+
+	destroy_buffer(self->fd, job.to);
+	next = create_buffer(self->fd, size, 4);
+	EXPECT_EQ(used + size, memory_info(self->fd).heap_used);
+	EXPECT_EQ(0, release_job(&job, 3).status);
+	EXPECT_TRUE(is_filled(next, 4));
+	wait_until(memory_info(self->fd).heap_used == used);
+}
+
+/* Each is likely to get the address of the one before, which the device must have forgotten. */
+TEST_F(npu, new_buffer_is_not_taken_for_a_freed_one)
+{
+	const uint32_t copy = load(self->queue, .operation = NPU_TEST_COPY);
+	const struct buffer to = create_buffer(self->fd, PAGE, 0);
+	const uint64_t used = memory_info(self->fd).heap_used;
+
+	for (uint8_t value = 1; value <= 4; value++) {
+		const int dma_buf = create_udmabuf(PAGE, value);
+		const struct buffer from = import_buffer(self->fd, dma_buf, PAGE);
+
+		EXPECT_EQ(0, run(self->queue, .program = copy,
+				 .ranges = RANGES(READS(from), WRITES(to))));
+		EXPECT_TRUE(is_filled(to, value));
+		destroy_buffer(self->fd, from);
+		wait_until(memory_info(self->fd).heap_used == used);
+	}
+}
+
+/* More than the device's ring of requests holds. */
+TEST_F(npu, many_buffers_are_freed_at_once)
+{
+	const int fd = open_device();
+
+	for (int i = 0; i < 3 * NPU_PROTO_UNMAP_SLOTS; i++)
+		create_bo(fd, PAGE);
+	close(fd);
+	wait_until(!memory_info(self->fd).heap_used);
 }
 
 TEST_F(npu, fence_outlives_its_queue_and_device)

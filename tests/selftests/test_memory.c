@@ -27,10 +27,14 @@ static bool pat_is_write_back(void)
 	return entries && agreeing == entries;
 }
 
-TEST_F(npu, device_memory_is_write_back)
+TEST_F(npu, heap_is_write_back)
 {
 	char type[32];
 
+	if (has_dma()) {
+		EXPECT_EQ(-ENOENT, try_read_attribute("memory_type", type, sizeof(type)));
+		return;
+	}
 	if (!access(PAT_LIST, F_OK))
 		EXPECT_TRUE(pat_is_write_back());
 	read_attribute("memory_type", type, sizeof(type));
@@ -72,7 +76,7 @@ TEST_F(npu, lost_buffer_fails_its_next_access)
 	uint8_t *data;
 	int dma_buf;
 
-	if (size + PAGE > memory_info(fd).heap_size)
+	if (has_dma() || size + PAGE > memory_info(fd).heap_size)
 		SKIP(return, "system memory can hold any buffer; see --machine");
 
 	set_parameter("quota_percent", 100);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* dma-bufs: the device's own, and foreign ones that are copied in and out. */
+/* dma-bufs: the device's own, and foreign ones, which only a device with a heap copies. */
 #include <linux/dma-heap.h>
 
 #include "lib/fixture.h"
+
+#define HUGE_PAGE (2 * MIB)
 
 static struct buffer foreign_buffer(int fd, size_t size, uint8_t value)
 {
@@ -53,26 +55,95 @@ TEST_F(npu, copies_of_one_job_are_limited)
 	set_parameter("quota_percent", 1);
 	buffer = foreign_buffer(self->fd, memory_info(self->fd).heap_quota / PAGE * PAGE, 0);
 	EXPECT_EQ(0, run(self->queue, .ranges = RANGES(WRITES(buffer))));
-	EXPECT_EQ(-E2BIG, try_submit(self->queue, .ranges = RANGES(READS(buffer), WRITES(buffer))));
+	EXPECT_EQ(has_dma() ? 0 : -E2BIG,
+		  try_submit(self->queue, .ranges = RANGES(READS(buffer), WRITES(buffer))));
+}
+
+/* Each side sees the other's bytes while the job runs, which no copy around it would allow. */
+static void expect_no_copy(struct __test_metadata *_metadata, struct queue queue,
+			   unsigned int memfd_flags, size_t size)
+{
+	const struct held_job job = hold_copy(
+		queue, import_buffer(queue.fd, create_udmabuf_with(memfd_flags, size, 0), size),
+		import_buffer(queue.fd, create_udmabuf_with(memfd_flags, size, 0), size));
+
+	EXPECT_EQ(0, release_job(&job, 7).status);
+	EXPECT_TRUE(is_filled(job.to, 7));
+}
+
+TEST_F(npu, udmabuf_goes_in_and_out_with_no_copy)
+{
+	if (!has_dma())
+		SKIP(return, "a device with a heap copies");
+	expect_no_copy(_metadata, self->queue, 0, 5 * PAGE);
+}
+
+static bool reserve_huge_pages(void)
+{
+	return !write_text("/proc/sys/vm/nr_hugepages", "4");
+}
+
+TEST_F(npu, huge_pages_go_in_and_out_with_no_copy)
+{
+	if (!has_dma())
+		SKIP(return, "a device with a heap copies");
+	if (!reserve_huge_pages())
+		SKIP(return, "this kernel has no huge pages");
+	expect_no_copy(_metadata, self->queue, MFD_HUGETLB, HUGE_PAGE);
 }
 
 TEST_F(npu, huge_pages_are_right_or_refused)
 {
-	const size_t size = 2 << 20;
-	struct buffer huge = { .size = size };
+	const struct buffer from = create_buffer(self->fd, HUGE_PAGE, 0);
+	struct buffer huge = { .size = HUGE_PAGE };
 	int dma_buf, ret;
 
-	if (write_text("/proc/sys/vm/nr_hugepages", "1"))
+	if (!reserve_huge_pages())
 		SKIP(return, "this kernel has no huge pages");
-	dma_buf = create_udmabuf_with(MFD_HUGETLB, size, 1);
+	dma_buf = create_udmabuf_with(MFD_HUGETLB, huge.size, 1);
 	ret = try_import(self->fd, dma_buf, &huge.handle);
-	if (ret == -EOPNOTSUPP)
+	if (ret == -EOPNOTSUPP && !has_dma())
 		return;
 	ASSERT_EQ(0, ret);
-	huge.data = map_shared(dma_buf, size, 0);
-	ASSERT_EQ(0, finish(self->queue,
-			    submit_copy(self->queue, create_buffer(self->fd, size, 2), huge)));
-	EXPECT_TRUE(is_filled(huge, 2));
+	huge.data = map_shared(dma_buf, huge.size, 0);
+	for (size_t at = 0; at < from.size; at += PAGE)
+		memcpy(from.data + at, &at, sizeof(at));
+	ASSERT_EQ(0, finish(self->queue, submit_copy(self->queue, from, huge)));
+	EXPECT_EQ(0, memcmp(huge.data, from.data, huge.size));
+}
+
+TEST_F(npu, another_driver_imports_system_memory_only)
+{
+	const struct buffer from = create_buffer(self->fd, PAGE, 0);
+	const struct buffer to = create_buffer(self->fd, PAGE, 0);
+	const int dma_buf = export_bo(self->fd, from.handle, DRM_RDWR), vgem = open_vgem();
+	uint32_t handle;
+	struct gate gate;
+	uint64_t job;
+
+	if (!has_dma()) {
+		EXPECT_GT(0, try_import(vgem, dma_buf, &handle));
+		return;
+	}
+	ASSERT_EQ(0, try_import(vgem, dma_buf, &handle));
+
+	/* A job waits for the other driver's write. */
+	gate = close_gate_on(vgem, handle);
+	job = submit_copy(self->queue, from, to);
+	ASSERT_EQ(0, finish(self->queue, job - 1));
+	EXPECT_TRUE(is_pending(self->queue, job));
+	memset(from.data, 6, PAGE);
+	open_gate(gate);
+	EXPECT_EQ(0, finish(self->queue, job));
+	EXPECT_TRUE(is_filled(to, 6));
+
+	/* The other driver alone keeps the pages, even through an unbind. */
+	destroy_buffer(self->fd, from);
+	close(dma_buf);
+	close(gate.dma_buf);
+	close(self->fd);
+	rebind();
+	EXPECT_EQ(6, map_shared(export_bo(vgem, handle, DRM_RDWR), PAGE, 0)[PAGE - 1]);
 }
 
 TEST_F(npu, foreign_buffer_is_mapped_through_its_exporter)
@@ -93,7 +164,7 @@ TEST_F(npu, read_only_dma_buf_cannot_be_written)
 	EXPECT_EQ(0, run(self->queue, .ranges = RANGES(READS(buffer))));
 }
 
-TEST_F(npu, only_the_written_range_is_copied_out)
+TEST_F(npu, only_the_written_range_changes)
 {
 	const struct buffer from = foreign_buffer(self->fd, PAGE, 1);
 	const struct buffer to = foreign_buffer(self->fd, 2 * PAGE, 2);
@@ -105,13 +176,23 @@ TEST_F(npu, only_the_written_range_is_copied_out)
 	EXPECT_EQ(0, memcmp(to.data + PAGE - 2, "\2\1\1\2", 4));
 }
 
-TEST_F(npu, unwritten_and_failed_output_keeps_its_bytes)
+TEST_F(npu, unwritten_output_keeps_its_bytes)
+{
+	const struct buffer to = foreign_buffer(self->fd, PAGE, 2);
+
+	EXPECT_EQ(0, run(self->queue, .program = load(self->queue), .ranges = RANGES(WRITES(to))));
+	EXPECT_TRUE(is_filled(to, 2));
+}
+
+TEST_F(npu, failed_job_is_not_copied_out)
 {
 	const struct buffer from = create_buffer(self->fd, PAGE, 1);
 	const struct buffer to = foreign_buffer(self->fd, PAGE, 2);
 	const uint32_t fail =
 		load(self->queue, .operation = NPU_TEST_COPY, .fault = NPU_TEST_FAULT_FAIL);
 
+	if (has_dma())
+		SKIP(return, "this device copies nothing");
 	EXPECT_EQ(-EIO,
 		  run(self->queue, .program = fail, .ranges = RANGES(READS(from), WRITES(to))));
 	EXPECT_TRUE(is_filled(to, 2));
@@ -119,7 +200,7 @@ TEST_F(npu, unwritten_and_failed_output_keeps_its_bytes)
 	EXPECT_TRUE(is_filled(to, 2));
 }
 
-TEST_F(npu, copy_in_waits_for_the_exporters_fence)
+TEST_F(npu, job_waits_for_the_exporters_fence)
 {
 	const struct buffer to = create_buffer(self->fd, PAGE, 0);
 	const struct gate gate = close_gate();
@@ -134,7 +215,7 @@ TEST_F(npu, copy_in_waits_for_the_exporters_fence)
 	EXPECT_TRUE(is_filled(to, 6));
 }
 
-TEST_F(npu, each_job_sees_the_copy_out_before_it)
+TEST_F(npu, each_job_sees_the_result_before_it)
 {
 	const struct queue queues[] = { self->queue,
 					create_queue(self->fd, DRM_NPU_PRIORITY_HIGH) };

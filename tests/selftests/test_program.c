@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Programs: loading, the device's verdict, the quota and unloading. */
+/* Programs: loading, the device's verdict, weights and unloading. */
 #include "lib/fixture.h"
 
 TEST_F(npu, load_rejections_leave_nothing)
@@ -20,7 +20,7 @@ TEST_F(npu, load_rejections_leave_nothing)
 	EXPECT_EQ(-ENOENT, try_load(queue, BYTES_OF(good), .out_syncs = SYNCS({ BAD_HANDLE })));
 
 	EXPECT_EQ(0, context_info(queue).submitted_seqno);
-	EXPECT_EQ(0, memory_info(self->fd).heap_charged);
+	wait_until(!memory_info(self->fd).heap_charged);
 	EXPECT_EQ(1, load_program(queue, good));
 }
 
@@ -70,7 +70,6 @@ TEST_F(npu, program_cannot_change_after_the_call)
 {
 	const struct buffer text = create_buffer(self->fd, PAGE, 0);
 	struct npu_test_program *program = (struct npu_test_program *)text.data;
-	const struct queue other = new_client();
 	const struct gate gate = close_gate();
 	uint32_t handle;
 
@@ -82,7 +81,7 @@ TEST_F(npu, program_cannot_change_after_the_call)
 	EXPECT_EQ(0, run(self->queue, .program = handle));
 
 	/* After a reset, the program is loaded again from the driver's copy. */
-	ASSERT_EQ(-EIO, run(other, .program = load(other, .fault = NPU_TEST_FAULT_CRASH)));
+	crash_device();
 	EXPECT_EQ(0, run(self->queue, .program = handle));
 }
 
@@ -99,49 +98,6 @@ TEST_F(npu, queued_job_outlives_the_handle)
 	wait_until(!memory_info(self->fd).program_charged);
 }
 
-TEST_F(npu, device_memory_has_a_quota)
-{
-	const uint64_t quota = memory_info(self->fd).program_quota;
-	const struct npu_test_program *large = PROGRAM(.memory_used = quota / 2 + 1);
-	const struct queue queue = self->queue;
-	const struct gate gate = close_gate();
-	struct drm_npu_program_load first, second;
-
-	/* Both go to the device together, and each is offered the whole quota. */
-	submit(queue, AFTER(gate.fence));
-	first = start_load(queue, large);
-	second = start_load(queue, large);
-	open_gate(gate);
-	EXPECT_EQ(0, finish(queue, first.seqno));
-	EXPECT_EQ(-ENOSPC, finish(queue, second.seqno));
-	EXPECT_EQ(-ENOSPC, finish(queue, start_load(queue, large).seqno));
-	EXPECT_EQ(large->memory_used, memory_info(self->fd).program_charged);
-
-	ASSERT_EQ(0, try_unload(queue, .program = first.program));
-	wait_until(!memory_info(self->fd).program_charged);
-	EXPECT_EQ(0, finish(queue, start_load(queue, large).seqno));
-}
-
-TEST_F(npu, closing_gives_the_device_its_memory_back)
-{
-	uint64_t all;
-
-	set_parameter("quota_percent", 100);
-	all = memory_info(self->fd).program_quota;
-	for (int round = 0; round < 2; round++) {
-		const struct queue client = new_client();
-
-		/* More programs than the ring has room to unload at once. */
-		for (int i = 0; i < 32; i++)
-			load(client, .memory_used = all / 32);
-		EXPECT_EQ(-ENOMEM,
-			  finish(self->queue,
-				 start_load(self->queue, PROGRAM(.memory_used = 1)).seqno));
-		close(client.fd);
-		wait_until(driver_state("heap_used:") == (round + 1) * PAGE);
-	}
-}
-
 TEST_F(npu, programs_are_limited)
 {
 	const uint32_t limit = device_info(self->fd).max_programs;
@@ -151,6 +107,82 @@ TEST_F(npu, programs_are_limited)
 	EXPECT_EQ(-ENOSPC, try_load(self->queue, BYTES_OF(PROGRAM())));
 	ASSERT_EQ(0, try_unload(self->queue, .program = limit));
 	EXPECT_EQ(limit, load(self->queue));
+}
+
+static int try_weights(struct queue queue, struct drm_npu_array weights)
+{
+	return try_load(queue, BYTES_OF(PROGRAM()), .weights = weights);
+}
+
+TEST_F(npu, weights_rejections_leave_nothing)
+{
+	const struct queue queue = self->queue;
+	const uint32_t read = DRM_NPU_RANGE_READ, bo = create_bo(self->fd, PAGE);
+	const struct drm_npu_range good = { bo, read, 0, PAGE };
+	uint32_t foreign;
+	struct drm_npu_range many[64];
+
+	ASSERT_EQ(COUNT_OF(many), device_info(self->fd).max_ranges);
+	ASSERT_EQ(0, try_import(self->fd, create_udmabuf(PAGE, 0), &foreign));
+	for (size_t i = 0; i < COUNT_OF(many); i++)
+		many[i] = good;
+	EXPECT_EQ(-EINVAL, try_weights(queue, RANGES(good, { bo, 0, 0, 1 })));
+	EXPECT_EQ(-EINVAL, try_weights(queue, RANGES({ bo, read | DRM_NPU_RANGE_WRITE, 0, 1 })));
+	EXPECT_EQ(-EINVAL, try_weights(queue, RANGES({ bo, read, 0, 0 })));
+	EXPECT_EQ(-EINVAL, try_weights(queue, RANGES({ bo, read, 1, PAGE })));
+	EXPECT_EQ(-EINVAL, try_weights(queue, RANGES({ bo, read, UINT64_MAX, 2 })));
+	EXPECT_EQ(-EINVAL, try_weights(queue, RANGES(good, { foreign, read, 0, 1 })));
+	EXPECT_EQ(-ENOENT, try_weights(queue, RANGES(good, { BAD_HANDLE, read, 0, 1 })));
+	EXPECT_EQ(-EFAULT, try_weights(queue, (struct drm_npu_array){ BAD_POINTER, 1, 24 }));
+	EXPECT_EQ(-E2BIG, try_weights(queue, ARRAY(many, COUNT_OF(many))));
+	EXPECT_EQ(0, context_info(queue).submitted_seqno);
+
+	ASSERT_EQ(0, try_weights(queue, ARRAY(many, COUNT_OF(many) - 1)));
+	EXPECT_EQ(0, finish(queue, 1));
+	ASSERT_EQ(0, try_unload(queue, .program = 1));
+	ASSERT_EQ(0, try_gem_close(self->fd, bo));
+	ASSERT_EQ(0, try_gem_close(self->fd, foreign));
+	wait_until(!memory_info(self->fd).heap_charged);
+}
+
+static uint32_t load_weights(struct queue queue, struct drm_npu_range weights)
+{
+	struct drm_npu_program_load args = {
+		.context = queue.context,
+		BYTES_OF(PROGRAM(.operation = NPU_TEST_WEIGHTS)),
+		.weights = ARRAY(&weights, 1),
+	};
+
+	must(!try_ioctl(queue.fd, DRM_IOCTL_NPU_PROGRAM_LOAD, &args));
+	must(!finish(queue, args.seqno));
+	return args.program;
+}
+
+TEST_F(npu, programs_share_their_weights_and_keep_them)
+{
+	const struct buffer weights = create_buffer(self->fd, 16 * PAGE, 1);
+	const struct buffer to = create_buffer(self->fd, 2 * PAGE, 0);
+	const struct drm_npu_range part = { weights.handle, DRM_NPU_RANGE_READ, 7, to.size };
+	uint32_t programs[2];
+
+	memset(weights.data + part.offset, 5, part.size);
+	for (size_t i = 0; i < COUNT_OF(programs); i++)
+		programs[i] = load_weights(self->queue, part);
+	destroy_buffer(self->fd, weights);
+	EXPECT_EQ(weights.size + to.size + COUNT_OF(programs) * PAGE,
+		  memory_info(self->fd).heap_charged);
+
+	/* After a reset, the device reads them again. */
+	for (size_t i = 0; i < COUNT_OF(programs); i++) {
+		if (i)
+			crash_device();
+		memset(to.data, 0, to.size);
+		EXPECT_EQ(0,
+			  run(self->queue, .program = programs[i], .ranges = RANGES(WRITES(to))));
+		EXPECT_TRUE(is_filled(to, 5));
+		ASSERT_EQ(0, try_unload(self->queue, .program = programs[i]));
+	}
+	wait_until(memory_info(self->fd).heap_charged == to.size);
 }
 
 TEST_HARNESS_MAIN

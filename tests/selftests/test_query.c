@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* What the driver tells: the query ioctl, fdinfo and the module's parameters. */
+/* What the driver tells: the query ioctl, fdinfo, sysfs and the module's parameters. */
+#include <npu_protocol.h>
+
 #include "lib/fixture.h"
 
 TEST_F(npu, query_rejections)
@@ -34,7 +36,7 @@ TEST_F(npu, answer_is_cut_or_padded_to_the_room)
 	memset(room, 0xff, sizeof(room));
 	ASSERT_EQ(0, try_ioctl(self->fd, DRM_IOCTL_NPU_QUERY, &args));
 	EXPECT_EQ(sizeof(struct drm_npu_device_info), args.size);
-	EXPECT_EQ(1, room[0]);
+	EXPECT_EQ(NPU_PROTO_VERSION, room[0]);
 	EXPECT_EQ(UINT32_MAX, room[1]);
 
 	ASSERT_EQ(0, try_query(self->fd, .size = sizeof(room), .pointer = POINTER(room)));
@@ -70,9 +72,21 @@ TEST_F(npu, parameters_are_bounded_and_reported)
 	set_parameter("job_timeout_ms", 1001);
 	set_parameter("load_timeout_ms", 1002);
 	set_parameter("reset_timeout_ms", 1003);
+	set_parameter("stall_timeout_ms", 1004);
 	EXPECT_EQ(1001, device_info(self->fd).job_timeout_ms);
 	EXPECT_EQ(1002, device_info(self->fd).load_timeout_ms);
 	EXPECT_EQ(1003, device_info(self->fd).reset_timeout_ms);
+	EXPECT_EQ(1004, device_info(self->fd).stall_timeout_ms);
+}
+
+TEST_F(npu, sysfs_names_the_transport_and_the_state)
+{
+	char text[32];
+
+	read_attribute("transport", text, sizeof(text));
+	EXPECT_STREQ(has_dma() ? "vfio-user\n" : "ivshmem\n", text);
+	read_attribute("state", text, sizeof(text));
+	EXPECT_STREQ("running\n", text);
 }
 
 static uint64_t fdinfo(int fd, const char *key)

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A device that hangs, crashes or lies. */
+/* A device that hangs, crashes, restarts or lies. */
 #include <npu_protocol.h>
 
 #include "lib/fixture.h"
-
-/* For a job that will hang anyway, and for one that the device must have time to start. */
-#define HASTY_MS 20
-#define SHORT_MS 3000
 
 #define GUID 0x1122334455667788
 
@@ -33,15 +29,16 @@ static uint64_t submit_copy(const struct bystander *it)
 
 TEST_F(npu, hang_bans_the_guilty_and_replays_the_rest)
 {
-	const struct bystander bystander = create_bystander();
+	const struct held_job bystander = hold_job(new_client());
 	const uint32_t hang = load(self->queue, .fault = NPU_TEST_FAULT_HANG);
 	const uint32_t resets = device_info(self->fd).reset_count;
-	uint64_t guilty, behind, innocent;
+	const struct gate gate = close_gate();
+	uint64_t guilty, behind;
 
-	set_parameter("job_timeout_ms", SHORT_MS);
-	guilty = submit(self->queue, .program = hang, .guid = GUID);
+	set_parameter("job_timeout_ms", HASTY_MS);
+	guilty = submit(self->queue, .program = hang, .guid = GUID, AFTER(gate.fence));
 	behind = submit(self->queue);
-	innocent = submit_copy(&bystander);
+	open_gate(gate);
 	EXPECT_EQ(-ETIMEDOUT, finish(self->queue, guilty));
 	restore_parameters();
 
@@ -53,11 +50,26 @@ TEST_F(npu, hang_bans_the_guilty_and_replays_the_rest)
 	EXPECT_EQ(GUID, context_info(self->queue).guilty_guid);
 	EXPECT_EQ(resets + 1, device_info(self->fd).reset_count);
 
-	EXPECT_EQ(0, finish(bystander.queue, innocent));
+	EXPECT_EQ(0, release_job(&bystander, 7).status);
 	EXPECT_TRUE(is_filled(bystander.to, 7));
 	EXPECT_EQ(DRM_NPU_GUILT_NONE, context_info(bystander.queue).guilt);
 	EXPECT_EQ(1, context_info(bystander.queue).replays);
 	EXPECT_TRUE(computes(create_queue(self->fd, 0)));
+}
+
+TEST_F(npu, hung_job_has_its_times)
+{
+	const uint32_t hang = load(self->queue, .fault = NPU_TEST_FAULT_HANG);
+	const uint64_t before = now_ns();
+	struct drm_npu_wait result;
+
+	set_parameter("job_timeout_ms", HASTY_MS);
+	result = wait_for(self->queue, submit(self->queue, .program = hang));
+	EXPECT_EQ(-ETIMEDOUT, result.status);
+	EXPECT_LE(before, result.start_ns);
+	EXPECT_LE(result.start_ns + HASTY_MS * MILLISECOND / 2, result.end_ns);
+	EXPECT_LE(result.end_ns, now_ns());
+	EXPECT_LE(HASTY_MS * MILLISECOND, result.engine_ns);
 }
 
 TEST_F(npu, crash_dump_names_the_job)
@@ -96,14 +108,14 @@ TEST_F(npu, load_has_its_own_deadline)
 
 TEST_F(npu, crash_bans_the_guilty_only)
 {
-	const struct bystander bystander = create_bystander();
-	const uint32_t crash = load(self->queue, .fault = NPU_TEST_FAULT_CRASH, .delay_us = 50000);
-	const uint64_t guilty = submit(self->queue, .program = crash);
+	const struct held_job bystander = hold_job(new_client());
 
-	EXPECT_EQ(0, finish(bystander.queue, submit_copy(&bystander)));
-	EXPECT_TRUE(is_filled(bystander.to, 7));
-	EXPECT_EQ(-EIO, finish(self->queue, guilty));
+	EXPECT_EQ(-EIO,
+		  run(self->queue, .program = load(self->queue, .fault = NPU_TEST_FAULT_CRASH)));
 	EXPECT_EQ(DRM_NPU_GUILT_CRASH, context_info(self->queue).guilt);
+	EXPECT_EQ(0, release_job(&bystander, 7).status);
+	EXPECT_TRUE(is_filled(bystander.to, 7));
+	EXPECT_EQ(DRM_NPU_GUILT_NONE, context_info(bystander.queue).guilt);
 }
 
 TEST_F(npu, job_that_keeps_dying_is_given_up)
@@ -118,12 +130,42 @@ TEST_F(npu, job_that_keeps_dying_is_given_up)
 TEST_F(npu, job_that_works_in_place_is_not_repeated)
 {
 	const struct buffer sum = create_buffer(self->fd, PAGE, 1);
-	const uint32_t add =
-		load(self->queue, .operation = NPU_TEST_ADD, .fault = NPU_TEST_FAULT_DIE);
 
-	EXPECT_EQ(-EIO, run(self->queue, .program = add,
-			    .ranges = RANGES(READS(sum), READS(sum), WRITES(sum))));
+	EXPECT_EQ(-EIO, finish(self->queue, submit_once(self->queue, sum, NPU_TEST_FAULT_DIE)));
 	EXPECT_TRUE(is_filled(sum, 2));
+}
+
+TEST_F(npu, job_that_works_in_place_survives_a_reset_before_its_start)
+{
+	const struct buffer sum = create_buffer(self->fd, PAGE, 1);
+	const uint32_t add = load(self->queue, .operation = NPU_TEST_ADD);
+	const struct held_job ahead = hold_job(self->queue);
+	const uint64_t job = submit(self->queue, .program = add, .guid = GUID,
+				    .ranges = RANGES(READS(sum), READS(sum), WRITES(sum)));
+
+	wait_until(device_holds(GUID));
+	crash_device();
+	EXPECT_EQ(0, release_job(&ahead, 1).status);
+	EXPECT_EQ(0, finish(self->queue, job));
+	EXPECT_TRUE(is_filled(sum, 2));
+}
+
+TEST_F(npu, npud_restarts_under_running_jobs)
+{
+	const struct bystander idle = create_bystander();
+	const struct held_job running = hold_job(new_client());
+	const struct buffer sum = create_buffer(self->fd, PAGE, 1);
+
+	EXPECT_EQ(-EIO, finish(self->queue, submit_once(self->queue, sum, NPU_TEST_FAULT_RESTART)));
+	EXPECT_TRUE(is_filled(sum, 2));
+	EXPECT_EQ(DRM_NPU_GUILT_NONE, context_info(self->queue).guilt);
+
+	EXPECT_EQ(0, release_job(&running, 3).status);
+	EXPECT_TRUE(is_filled(running.to, 3));
+	EXPECT_EQ(1, context_info(running.queue).replays);
+	EXPECT_EQ(0, finish(idle.queue, submit_copy(&idle)));
+	EXPECT_TRUE(is_filled(idle.to, 7));
+	EXPECT_TRUE(computes(self->queue));
 }
 
 TEST_F(npu, idle_worker_is_killed)
@@ -145,34 +187,43 @@ TEST_F(npu, lost_completion_fails_that_job_only)
 
 	EXPECT_EQ(0, run(self->queue));
 	EXPECT_EQ(-EIO, finish(self->queue, lost));
-
-	/* With nothing behind it, it looks like a hang. */
-	set_parameter("job_timeout_ms", HASTY_MS);
-	EXPECT_EQ(-ETIMEDOUT, run(self->queue, .program = lose));
 }
 
-TEST_F(npu, job_whose_completion_is_lost_before_a_crash_is_not_repeated)
+TEST_F(npu, lost_last_completion_is_a_stall_and_bans_nobody)
 {
-	const struct queue other = new_client();
-	const uint32_t lose = load(self->queue, .fault = NPU_TEST_FAULT_LOSE_COMPLETION);
-	const uint32_t crash = load(other, .fault = NPU_TEST_FAULT_CRASH);
-	const uint64_t lost = submit(self->queue, .program = lose);
+	const struct buffer sum = create_buffer(self->fd, PAGE, 1);
+	const uint32_t resets = device_info(self->fd).reset_count;
+	const uint64_t lost = submit_once(self->queue, sum, NPU_TEST_FAULT_LOSE_COMPLETION);
 
-	wait_until(state_mentions(": run "));
-	EXPECT_EQ(-EIO, run(other, .program = crash));
+	wait_until(is_filled(sum, 2));
+	set_parameter("stall_timeout_ms", HASTY_MS);
 	EXPECT_EQ(-EIO, finish(self->queue, lost));
+	restore_parameters();
+	EXPECT_EQ(resets + 1, device_info(self->fd).reset_count);
+	EXPECT_TRUE(computes(self->queue));
+}
+
+TEST_F(npu, work_in_place_is_not_repeated_for_a_lost_completion)
+{
+	const struct buffer sum = create_buffer(self->fd, PAGE, 1);
+	const uint64_t lost = submit_once(self->queue, sum, NPU_TEST_FAULT_LOSE_COMPLETION);
+
+	wait_until(is_filled(sum, 2));
+	crash_device();
+	EXPECT_EQ(-EIO, finish(self->queue, lost));
+	EXPECT_TRUE(is_filled(sum, 2));
 	EXPECT_EQ(0, context_info(self->queue).replays);
-	EXPECT_EQ(DRM_NPU_GUILT_CRASH, context_info(other).guilt);
+	EXPECT_EQ(DRM_NPU_GUILT_NONE, context_info(self->queue).guilt);
 }
 
 TEST_F(npu, programs_keep_their_memory_through_a_reset)
 {
 	const uint64_t half = memory_info(self->fd).program_quota;
-	const struct queue second = new_client(), late = new_client();
+	const struct queue second = new_client_of(NOBODY), late = new_client_of(NOBODY - 1);
 	const uint32_t idle = load(self->queue, .memory_used = half);
 	const uint32_t busy = load(second, .memory_used = half / 2);
 
-	EXPECT_EQ(-EIO, run(late, .program = load(late, .fault = NPU_TEST_FAULT_DIE)));
+	crash_device();
 	EXPECT_EQ(0, run(second, .program = busy));
 	EXPECT_EQ(-ENOMEM, finish(late, start_load(late, PROGRAM(.memory_used = half)).seqno));
 	EXPECT_EQ(0, run(self->queue, .program = idle));
@@ -183,7 +234,6 @@ TEST_F(npu, lost_interrupt_needs_no_reset)
 	const uint32_t quiet = load(self->queue, .fault = NPU_TEST_FAULT_LOSE_INTERRUPT);
 	const uint32_t resets = device_info(self->fd).reset_count;
 
-	set_parameter("job_timeout_ms", SHORT_MS);
 	EXPECT_EQ(0, run(self->queue, .program = quiet));
 	EXPECT_EQ(resets, device_info(self->fd).reset_count);
 }
@@ -206,7 +256,7 @@ TEST_F(npu, doubled_completion_does_not_finish_the_next_job)
 TEST_F(npu, lengths_from_the_device_are_checked)
 {
 	const struct npu_test_program *liars[] = {
-		PROGRAM(CORRUPT(status, 0, NPU_PROTO_STATUS_FAILED + 1)),
+		PROGRAM(CORRUPT(status, 0, NPU_PROTO_STATUS_LOST + 1)),
 		PROGRAM(CORRUPT(status, 0, UINT32_MAX)),
 		PROGRAM(CORRUPT(message_size, 0, NPU_PROTO_MESSAGE_SIZE)),
 		PROGRAM(CORRUPT(message_size, 0, UINT32_MAX)),
@@ -232,6 +282,7 @@ TEST_F(npu, times_and_sizes_from_the_device_are_bounded)
 {
 	const struct npu_test_program *greedy =
 		PROGRAM(.flags = NPU_TEST_AT_LOAD, CORRUPT(memory_used, 4, UINT32_MAX));
+	const uint32_t busy = load(self->queue, CORRUPT(engine_ns, 4, UINT32_MAX));
 	const uint32_t late = load(self->queue, CORRUPT(end_ns, 4, UINT32_MAX));
 	const uint64_t before = now_ns();
 	const struct drm_npu_wait result =
@@ -239,42 +290,47 @@ TEST_F(npu, times_and_sizes_from_the_device_are_bounded)
 
 	EXPECT_LE(before, result.start_ns);
 	EXPECT_LE(result.end_ns, now_ns());
+	EXPECT_GT(PATIENCE_MS * MILLISECOND,
+		  wait_for(self->queue, submit(self->queue, .program = busy)).engine_ns);
 	EXPECT_EQ(-ENOSPC, finish(self->queue, start_load(self->queue, greedy).seqno));
 	EXPECT_EQ(0, memory_info(self->fd).program_charged);
 }
 
-TEST_F(npu, unconfirmed_reset_wedges_until_a_rebind)
+/* npud_death.c tries every call on a device that stays wedged. */
+TEST_F(npu, wedged_device_comes_back_by_itself)
 {
-	const struct bystander bystander = create_bystander();
-	const uint32_t deaf = load(self->queue, .fault = NPU_TEST_FAULT_IGNORE_RESET);
-	const int dma_buf = create_udmabuf(PAGE, 0), fd = self->fd;
-	const struct queue queue = bystander.queue;
-	uint32_t handle = create_bo(fd, 1);
-	uint64_t guilty, innocent;
+	const struct bystander idle = create_bystander();
+	const struct held_job running = hold_job(new_client());
+	const struct buffer named = create_buffer(self->fd, MIB, 0);
+	const uint32_t deaf =
+		load(self->queue, .fault = NPU_TEST_FAULT_IGNORE_RESET, .fault_argument = 1);
+	const int log = open_log();
+	uint64_t used;
+	int error;
 
-	set_parameter("job_timeout_ms", SHORT_MS);
-	set_parameter("reset_timeout_ms", HASTY_MS);
-	guilty = submit(self->queue, .program = deaf);
-	innocent = submit_copy(&bystander);
-	EXPECT_EQ(-EIO, finish(self->queue, guilty));
-	EXPECT_EQ(-EIO, finish(queue, innocent));
-	EXPECT_TRUE(is_wedged());
+	set_parameter("job_timeout_ms", HASTY_MS);
+	set_parameter("reset_timeout_ms", SHORT_MS);
+	EXPECT_EQ(-EIO, run(self->queue, .program = deaf, .ranges = RANGES(WRITES(named))));
+	EXPECT_EQ(-EIO, finish(running.queue, running.seqno));
+	EXPECT_TRUE(log_mentions(log, "wedged"));
+	set_parameter("job_timeout_ms", PATIENCE_MS);
 
-	EXPECT_EQ(-EIO, try_query(fd));
-	EXPECT_EQ(-EIO, try_bo_create(fd, .size = 1));
-	EXPECT_EQ(-EIO, try_mmap_offset(fd, .handle = handle));
-	EXPECT_EQ(-EIO, try_cpu_access(fd, .handle = handle, .flags = DRM_NPU_ACCESS_READ));
-	EXPECT_EQ(-EIO, try_import(fd, dma_buf, &handle));
-	EXPECT_EQ(-EIO, try_context_create(fd));
-	EXPECT_EQ(-EIO, try_load(queue, BYTES_OF(PROGRAM())));
-	EXPECT_EQ(-EIO, try_unload(queue, .program = bystander.copy));
-	EXPECT_EQ(-EIO, try_submit(queue));
-	EXPECT_EQ(-EIO, try_destroy(queue));
-	EXPECT_TRUE(is_filled(bystander.from, 7));
+	/* The job's fence has ended, but the device has not let go of its buffer. */
+	destroy_buffer(self->fd, named);
+	wait_until(!driver_state("live_jobs:"));
+	used = driver_state("heap_used:");
+	error = try_query(self->fd);
+	if (is_wedged()) {
+		EXPECT_LE(named.size, used);
+		EXPECT_EQ(-EIO, error);
+	}
 
-	restore_parameters();
-	rebind();
-	EXPECT_TRUE(computes(new_client()));
+	ASSERT_EQ(0, setuid(NOBODY));
+	wait_until(!try_query(self->fd));
+	wait_until(memory_info(self->fd).heap_used < named.size);
+	EXPECT_EQ(0, finish(idle.queue, submit_copy(&idle)));
+	EXPECT_TRUE(is_filled(idle.to, 7));
+	EXPECT_TRUE(computes(running.queue));
 }
 
 TEST_HARNESS_MAIN

@@ -23,9 +23,10 @@ TEST_F(npu, submit_rejections)
 {
 	const struct queue queue = self->queue;
 
-	EXPECT_EQ(-EINVAL, try_submit(queue, .flags = DRM_NPU_SUBMIT_FENCE_FD_CHECK << 1));
+	EXPECT_EQ(-EINVAL, try_submit(queue, .flags = DRM_NPU_SUBMIT_RESUME << 1));
 	EXPECT_EQ(-EINVAL, try_submit(queue, .flags = DRM_NPU_SUBMIT_FENCE_FD_CHECK));
 	EXPECT_EQ(-EINVAL, try_submit(queue, .pad = 1));
+	EXPECT_EQ(-EINVAL, try_submit(queue, .pad2 = 1));
 	EXPECT_EQ(-EINVAL, try_submit(queue, .in_fence_fd = 1));
 	EXPECT_EQ(-EINVAL, try_submit(queue, AFTER(-1)));
 	EXPECT_EQ(-EINVAL, try_submit(queue, AFTER(self->fd)));
@@ -58,7 +59,7 @@ TEST_F(npu, range_rejections)
 
 	/* None of them has kept a reference. */
 	ASSERT_EQ(0, try_gem_close(self->fd, bo));
-	EXPECT_EQ(0, memory_info(self->fd).heap_charged);
+	wait_until(!memory_info(self->fd).heap_charged);
 }
 
 TEST_F(npu, array_rejections)
@@ -153,6 +154,42 @@ TEST_F(npu, failed_job_is_never_a_success)
 	EXPECT_EQ(0, finish(self->queue, failed + 2));
 }
 
+TEST_F(npu, bad_address_fails_that_job_alone)
+{
+	const struct buffer buffer = create_buffer(self->fd, PAGE, 0);
+	const uint32_t near = load(self->queue, .operation = NPU_TEST_STRAY);
+	const uint32_t far =
+		load(self->queue, .operation = NPU_TEST_STRAY, .fault_argument = 1 << 20);
+	const uint32_t resets = device_info(self->fd).reset_count;
+	const struct held_job bystander = hold_job(new_client());
+	const int log = open_log();
+	const int fence = submit_fenced(self->queue, .program = far, .guid = 0xbadadd2e55,
+					.ranges = RANGES(READS(buffer)));
+
+	EXPECT_EQ(0, run(self->queue, .program = near, .ranges = RANGES(READS(buffer))));
+	EXPECT_EQ(-EFAULT, finish_fence(fence));
+	EXPECT_TRUE(log_mentions(log, "badadd2e55"));
+	EXPECT_EQ(0, release_job(&bystander, 7).status);
+	EXPECT_EQ(DRM_NPU_GUILT_NONE, context_info(self->queue).guilt);
+	EXPECT_EQ(resets, device_info(self->fd).reset_count);
+}
+
+TEST_F(npu, each_client_has_an_address_space)
+{
+	const struct buffer buffer = create_buffer(self->fd, PAGE, 0);
+	const struct npu_test_program *stray =
+		PROGRAM(.operation = NPU_TEST_STRAY, .fault_argument = 64);
+	const struct queue other = new_client();
+	const struct buffer large = create_buffer(other.fd, 256 * PAGE, 0);
+
+	if (!has_dma())
+		SKIP(return, "all clients share a heap");
+	EXPECT_EQ(0, run(other, .program = load_program(other, stray),
+			 .ranges = RANGES(READS(large))));
+	EXPECT_EQ(-EFAULT, run(self->queue, .program = load_program(self->queue, stray),
+			       .ranges = RANGES(READS(buffer))));
+}
+
 TEST_F(npu, wait_rejections)
 {
 	const struct queue queue = self->queue;
@@ -197,6 +234,7 @@ TEST_F(npu, times_and_spans_are_on_the_callers_clock)
 	EXPECT_LE(before, result.start_ns);
 	EXPECT_LT(result.start_ns, result.end_ns);
 	EXPECT_LE(result.end_ns, now_ns());
+	EXPECT_LE(MILLISECOND, result.engine_ns);
 	EXPECT_EQ(3, result.span_count);
 
 	ASSERT_EQ(0, try_wait(self->queue, .seqno = job, .spans = ARRAY(spans, 2)));

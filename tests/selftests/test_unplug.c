@@ -13,7 +13,7 @@ static void check_departure(struct __test_metadata *_metadata, struct queue queu
 	const int dma_buf = export_bo(fd, touched.handle, DRM_RDWR);
 	const struct buffer untouched = import_buffer(fd, dma_buf, touched.size);
 	const struct buffer foreign = import_buffer(fd, create_udmabuf(PAGE, 6), PAGE);
-	int fences[8] = { block_engine(queue) };
+	int fences[8] = { block_queue(queue) };
 
 	for (size_t i = 1; i < COUNT_OF(fences); i++)
 		fences[i] = submit_fenced(queue, .ranges = RANGES(READS(touched), WRITES(foreign)));
@@ -68,7 +68,7 @@ TEST_F(npu, unbind_wakes_those_who_wait)
 {
 	pthread_t submitter, waiter;
 
-	block_engine(self->queue);
+	block_queue(self->queue);
 	while (!try_submit(self->queue, .flags = DRM_NPU_SUBMIT_NONBLOCK))
 		continue;
 	ASSERT_EQ(0, pthread_create(&submitter, NULL, submit_to_full_queue, &self->queue));
@@ -117,21 +117,26 @@ TEST_F(npu, strange_header_is_refused)
 		size_t offset;
 		uint32_t bits;
 		int error;
+		bool ivshmem_only;
 	} cases[] = {
 		{ offsetof(struct npu_proto_header, magic), 1, -ENODEV },
 		{ offsetof(struct npu_proto_header, version), 2, -EPROTONOSUPPORT },
-		{ offsetof(struct npu_proto_header, doorbell_id), 1 << 16, -EPROTO },
+		{ offsetof(struct npu_proto_header, doorbell_id), 1 << 16, -EPROTO, true },
 		/* Nobody hears this doorbell. */
-		{ offsetof(struct npu_proto_header, doorbell_id), 1 << 8, -ETIMEDOUT },
+		{ offsetof(struct npu_proto_header, doorbell_id), 1 << 8, -ETIMEDOUT, true },
 	};
+	const int log = open_log();
 
 	unbind();
 	set_parameter("reset_timeout_ms", 20);
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		if (cases[i].ivshmem_only && has_dma())
+			continue;
 		flip_header_bits(cases[i].offset, cases[i].bits);
 		EXPECT_EQ(cases[i].error, try_bind());
 		flip_header_bits(cases[i].offset, cases[i].bits);
 	}
+	EXPECT_TRUE(log_mentions(log, "the device speaks protocol"));
 }
 
 TEST_HARNESS_MAIN

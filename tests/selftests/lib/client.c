@@ -51,6 +51,11 @@ struct queue new_client(void)
 	return create_queue(open_device(), DRM_NPU_PRIORITY_NORMAL);
 }
 
+struct queue new_client_of(uid_t user)
+{
+	return create_queue(open_device_as(user), DRM_NPU_PRIORITY_NORMAL);
+}
+
 uint32_t create_bo(int fd, size_t size)
 {
 	struct drm_npu_bo_create args = { .size = size };
@@ -166,17 +171,4 @@ bool computes(struct queue queue)
 	destroy_buffer(queue.fd, from);
 	destroy_buffer(queue.fd, to);
 	return right;
-}
-
-int block_engine(struct queue queue)
-{
-	struct buffer from = create_buffer(queue.fd, 1, 1), to = create_buffer(queue.fd, 1, 0);
-	uint32_t hang = load(queue, .operation = NPU_TEST_COPY, .fault = NPU_TEST_FAULT_HANG);
-	int fence =
-		submit_fenced(queue, .program = hang, .ranges = RANGES(READS(from), WRITES(to)));
-
-	wait_until(is_filled(to, 1));
-	destroy_buffer(queue.fd, from);
-	destroy_buffer(queue.fd, to);
-	return fence;
 }

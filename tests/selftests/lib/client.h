@@ -66,6 +66,7 @@ struct drm_npu_context_info context_info(struct queue queue);
 struct queue create_queue(int fd, enum drm_npu_priority priority);
 /* A queue in a file of its own. */
 struct queue new_client(void);
+struct queue new_client_of(uid_t user);
 
 uint32_t create_bo(int fd, size_t size);
 uint64_t mmap_offset(int fd, uint32_t handle);
@@ -76,6 +77,7 @@ void destroy_buffer(int fd, struct buffer buffer);
 bool is_filled(struct buffer buffer, uint8_t value);
 
 #define PROGRAM(...) (&(struct npu_test_program){ .magic = NPU_TEST_MAGIC, __VA_ARGS__ })
+#define ENDLESS .delay_us = UINT32_MAX
 #define BYTES_OF(program) .pointer = POINTER(program), .size = sizeof(struct npu_test_program)
 
 /* Queues a load, and returns the ioctl's argument. */
@@ -97,7 +99,5 @@ bool is_pending(struct queue queue, uint64_t seqno);
 
 /* Whether a new program copies a new buffer. */
 bool computes(struct queue queue);
-/* Returns a sync_file once the engine has a job that never ends. Unbinding frees it. */
-int block_engine(struct queue queue);
 
 #endif

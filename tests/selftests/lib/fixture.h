@@ -7,6 +7,7 @@
 #include <kselftest_harness.h>
 #include <sys/mman.h>
 
+#include "jobs.h"
 #include "sharing.h"
 
 #undef TEST_TIMEOUT_DEFAULT

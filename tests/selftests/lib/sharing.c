@@ -86,19 +86,34 @@ struct buffer import_buffer(int fd, int dma_buf, size_t size)
 	return buffer;
 }
 
+int create_memfd(unsigned int flags, size_t size)
+{
+	const int memfd = memfd_create("foreign", MFD_ALLOW_SEALING | flags);
+
+	must(memfd >= 0);
+	must(!ftruncate(memfd, (off_t)size) && !fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK));
+	return memfd;
+}
+
+int udmabuf_of(int memfd, size_t size)
+{
+	struct udmabuf_create args = { .memfd = memfd, .size = size };
+	const int device = open("/dev/udmabuf", O_RDWR);
+	const int dma_buf = ioctl(device, UDMABUF_CREATE, &args);
+
+	must(dma_buf >= 0);
+	close(device);
+	return dma_buf;
+}
+
 int create_udmabuf_with(unsigned int memfd_flags, size_t size, uint8_t value)
 {
-	int device = open_path("/dev/udmabuf", O_RDWR), dma_buf;
-	int memory = memfd_create("foreign", MFD_ALLOW_SEALING | memfd_flags);
-	struct udmabuf_create args = { .memfd = memory, .size = size };
+	const int memfd = create_memfd(memfd_flags, size);
+	int dma_buf;
 
-	must(device >= 0 && memory >= 0);
-	must(!ftruncate(memory, (off_t)size) && !fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK));
-	munmap(memset(map_shared(memory, size, 0), value, size), size);
-	dma_buf = ioctl(device, UDMABUF_CREATE, &args);
-	must(dma_buf >= 0);
-	close(memory);
-	close(device);
+	munmap(memset(map_shared(memfd, size, 0), value, size), size);
+	dma_buf = udmabuf_of(memfd, size);
+	close(memfd);
 	return dma_buf;
 }
 
@@ -115,7 +130,7 @@ int implicit_fence(int dma_buf, uint32_t flags)
 	return args.fd;
 }
 
-static int open_vgem(void)
+int open_vgem(void)
 {
 	for (int minor = 0;; minor++) {
 		char path[32], name[8] = "";
@@ -133,20 +148,24 @@ static int open_vgem(void)
 	}
 }
 
-struct gate close_gate(void)
+struct gate close_gate_on(int vgem, uint32_t handle)
 {
-	struct drm_mode_create_dumb dumb = { .width = PAGE, .height = 1, .bpp = 8 };
-	struct vgem_attach attach = { .flags = VGEM_WRITE };
-	struct gate gate = { .vgem = open_vgem() };
+	struct vgem_attach attach = { .handle = handle, .flags = VGEM_WRITE };
+	struct gate gate = { .vgem = vgem, .dma_buf = export_bo(vgem, handle, DRM_RDWR) };
 
-	must(!try_ioctl(gate.vgem, DRM_IOCTL_MODE_CREATE_DUMB, &dumb));
-	gate.handle = dumb.handle;
-	gate.dma_buf = export_bo(gate.vgem, gate.handle, DRM_RDWR);
-	attach.handle = gate.handle;
-	must(!try_ioctl(gate.vgem, VGEM_ATTACH, &attach));
+	must(!try_ioctl(vgem, VGEM_ATTACH, &attach));
 	gate.id = attach.id;
 	gate.fence = implicit_fence(gate.dma_buf, DMA_BUF_SYNC_READ);
 	return gate;
+}
+
+struct gate close_gate(void)
+{
+	struct drm_mode_create_dumb dumb = { .width = PAGE, .height = 1, .bpp = 8 };
+	const int vgem = open_vgem();
+
+	must(!try_ioctl(vgem, DRM_IOCTL_MODE_CREATE_DUMB, &dumb));
+	return close_gate_on(vgem, dumb.handle);
 }
 
 void open_gate(struct gate gate)

@@ -21,20 +21,26 @@ int try_import(int fd, int dma_buf, uint32_t *handle);
 /* Also maps the dma-buf. */
 struct buffer import_buffer(int fd, int dma_buf, size_t size);
 int create_udmabuf(size_t size, uint8_t value);
+/* A memfd that a udmabuf can be made of. */
+int create_memfd(unsigned int flags, size_t size);
+int udmabuf_of(int memfd, size_t size);
 int create_udmabuf_with(unsigned int memfd_flags, size_t size, uint8_t value);
 /* A sync_file of what an access with these DMA_BUF_SYNC_* flags must wait for. */
 int implicit_fence(int dma_buf, uint32_t flags);
 
+int open_vgem(void);
+
 /* Another driver's buffer with an unfinished write. vgem opens it by itself after ten seconds. */
 struct gate {
 	int vgem;
-	uint32_t handle;
 	uint32_t id;
 	int dma_buf;
 	int fence;
 };
 
 struct gate close_gate(void);
+/* The same on a buffer that vgem has already. */
+struct gate close_gate_on(int vgem, uint32_t handle);
 void open_gate(struct gate gate);
 
 /* The lowest descriptor that is not in use. */

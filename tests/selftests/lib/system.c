@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <npu_protocol.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,7 @@
 #define DRIVER "/sys/bus/pci/drivers/npu/"
 #define DEVICES "/sys/bus/pci/devices/"
 #define STATE DEBUGFS "npu_state"
+#define STATE_SIZE 16384
 #define CRASH_DUMP "/sys/class/devcoredump/devcd*/data"
 
 void give_up(const char *file, int line, const char *what)
@@ -105,6 +108,7 @@ void restore_parameters(void)
 	set_parameter("job_timeout_ms", 2 * PATIENCE_MS);
 	set_parameter("load_timeout_ms", 2 * PATIENCE_MS);
 	set_parameter("reset_timeout_ms", PATIENCE_MS);
+	set_parameter("stall_timeout_ms", 2 * PATIENCE_MS);
 	set_parameter("quota_percent", 50);
 }
 
@@ -144,6 +148,17 @@ int open_device(void)
 	return fd;
 }
 
+int open_device_as(uid_t user)
+{
+	const uid_t before = getuid(), same = -1;
+	int fd;
+
+	must(!setresuid(user, same, same));
+	fd = open_device();
+	must(!setresuid(before, same, same));
+	return fd;
+}
+
 int open_device_memory(void)
 {
 	char path[PATH_MAX];
@@ -151,11 +166,24 @@ int open_device_memory(void)
 	return open_path(device_file("resource2", path), O_RDWR);
 }
 
-void read_attribute(const char *name, char *text, size_t size)
+int try_read_attribute(const char *name, char *text, size_t size)
 {
 	char path[PATH_MAX];
 
-	must(!read_text(device_file(name, path), text, size));
+	return read_text(device_file(name, path), text, size);
+}
+
+void read_attribute(const char *name, char *text, size_t size)
+{
+	must(!try_read_attribute(name, text, size));
+}
+
+bool has_dma(void)
+{
+	char id[16];
+
+	read_attribute("device", id, sizeof(id));
+	return strtoul(id, NULL, 0) == NPU_PCI_DEVICE_ID;
 }
 
 int try_bind(void)
@@ -189,13 +217,12 @@ void revive_device(void)
 		must(!write_text("/sys/bus/pci/rescan", "1"));
 	if (access(device_file("driver", path), F_OK))
 		must(!try_bind());
-	else if (is_wedged())
-		rebind();
+	wait_until(!is_wedged());
 }
 
 uint64_t driver_state(const char *key)
 {
-	char text[4096];
+	char text[STATE_SIZE];
 
 	must(!read_text(STATE, text, sizeof(text)));
 	return number_after(text, key);
@@ -203,20 +230,50 @@ uint64_t driver_state(const char *key)
 
 bool state_mentions(const char *words)
 {
-	char text[4096];
+	char text[STATE_SIZE];
 
 	must(!read_text(STATE, text, sizeof(text)));
 	return strstr(text, words);
 }
 
+bool device_holds(uint64_t guid)
+{
+	char words[32];
+
+	snprintf(words, sizeof(words), "guid=0x%016" PRIx64, guid);
+	return state_mentions(words);
+}
+
 bool is_wedged(void)
 {
-	return state_mentions("state: wedged");
+	char state[16];
+
+	read_attribute("state", state, sizeof(state));
+	return !strcmp(state, "wedged\n");
 }
 
 void wait_for_no_leak(void)
 {
 	wait_until(!driver_state("live_jobs:") && !driver_state("heap_used:"));
+}
+
+int open_log(void)
+{
+	const int log = open_path("/dev/kmsg", O_RDONLY | O_NONBLOCK);
+
+	must(log >= 0 && lseek(log, 0, SEEK_END) >= 0);
+	return log;
+}
+
+bool log_mentions(int log, const char *words)
+{
+	char line[2048];
+	ssize_t length;
+
+	while ((length = read(log, line, sizeof(line))) > 0)
+		if (memmem(line, length, words, strlen(words)))
+			return true;
+	return false;
 }
 
 void discard_crash_dump(void)
