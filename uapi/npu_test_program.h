@@ -24,9 +24,10 @@
  *	byte of range 0 is not zero, and then copies. It ends only if no range is a copy.
  * @NPU_TEST_COUNT: Adds one to a counter in the job's state, which is any test program,
  *	and fills range 0 with its low byte.
- * @NPU_TEST_WEIGHTS: Range 0 becomes the first range of weights, as the load read it.
- * @NPU_TEST_STRAY: Takes one range, and reads the byte that is fault_argument pages past
- *	its start, whatever its size.
+ * @NPU_TEST_WEIGHTS: Range 0 becomes the first range of weights, as the load read it. The
+ *	load reports that range's size as its memory_used, if the program claims less.
+ * @NPU_TEST_STRAY: Takes one readable range, and reads the byte that is fault_argument pages
+ *	past its start, whatever its size.
  */
 enum npu_test_operation {
 	NPU_TEST_NOTHING = 0,

@@ -9,6 +9,7 @@
 #include "job_memory.h"
 #include "layout.h"
 #include "sched/pool.h"
+#include "waiting.h"
 
 struct engine {
 	const struct config *config;
@@ -16,6 +17,7 @@ struct engine {
 	struct npu_proto_ring *ring;
 	int interrupt;
 	struct pool_reservation pool; /* none with one thread */
+	void *programs; /* a search tree */
 };
 
 /*
@@ -48,7 +50,6 @@ struct program {
  */
 int job_checkpoint(struct job *job);
 void job_add_span(struct job *job, uint64_t guid, uint64_t start_ns, uint64_t end_ns);
-uint64_t device_clock_ns(void);
 
 /*
  * For npu_plan_options.schedule, with the engine as its user: the sandbox lets no thread start.

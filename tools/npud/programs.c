@@ -1,83 +1,155 @@
 // SPDX-License-Identifier: MIT
 /* An engine's loaded programs, and the memory that all engines' programs take. */
+#include <pthread.h>
 #include <search.h>
-#include <string.h>
+#include <stdlib.h>
 
-#include "engine.h"
+#include "commands.h"
 #include "util/error.h"
 
-static uint64_t memory_charged;
+/* So that there is an end to programs that claim to take nothing. */
+#define LEAST_CHARGE 1024
 
-static int compare_names(const void *a, const void *b)
+struct entry {
+	uint32_t space;
+	uint64_t name;
+	struct program *program;
+	atomic_uint references; /* the tree's, and one for each use by a run */
+};
+
+static pthread_mutex_t tree_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t memory_charged;
+
+int device_memory_charge(const struct config *config, uint64_t bytes)
 {
-	uint64_t first = ((const struct program *)a)->name;
-	uint64_t second = ((const struct program *)b)->name;
+	uint64_t charged = memory_charged;
 
-	return (first > second) - (first < second);
+	do {
+		if (bytes > config->program_memory - charged)
+			return fail(-ENOMEM,
+				    "the device has no room for %llu bytes: programs take %llu of its %llu",
+				    (unsigned long long)bytes, (unsigned long long)charged,
+				    (unsigned long long)config->program_memory);
+	} while (!atomic_compare_exchange_weak(&memory_charged, &charged, charged + bytes));
+	return 0;
 }
 
-static struct program *find(const struct job *job)
+void device_memory_uncharge(uint64_t bytes)
 {
-	struct program key = { .name = job->command.program };
-	struct program **entry = tfind(&key, &job->engine->programs, compare_names);
-
-	return entry ? *entry : NULL;
+	memory_charged -= bytes;
 }
 
-static void uncharge(uint64_t bytes)
+static uint64_t charge_for(const struct program *program)
 {
-	__atomic_sub_fetch(&memory_charged, bytes, __ATOMIC_RELAXED);
+	return MAX(program->memory_used, LEAST_CHARGE);
 }
 
-static int charge(const struct job *job, uint64_t bytes)
+static int compare_entries(const void *a, const void *b)
 {
-	uint64_t total = job->engine->config->program_memory;
+	const struct entry *first = a, *second = b;
 
-	if (bytes > job->command.memory_limit)
-		return fail(-ENOSPC, "the program takes %llu bytes, and the client has %llu left",
-			    (unsigned long long)bytes, job->command.memory_limit);
-	if (bytes <= total) {
-		if (__atomic_add_fetch(&memory_charged, bytes, __ATOMIC_RELAXED) <= total)
-			return 0;
-		uncharge(bytes);
-	}
-	return fail(-ENOMEM, "the device has no room for a program of %llu bytes",
-		    (unsigned long long)bytes);
+	if (first->space != second->space)
+		return first->space < second->space ? -1 : 1;
+	return (first->name > second->name) - (first->name < second->name);
+}
+
+static struct entry *find_locked(const struct job *job, uint64_t name)
+{
+	struct entry key = { .space = job->command.space, .name = name };
+	struct entry **node = tfind(&key, &job->engine->programs, compare_entries);
+
+	return node ? *node : NULL;
+}
+
+static struct entry *get(const struct job *job, uint64_t name)
+{
+	struct entry *entry;
+
+	pthread_mutex_lock(&tree_lock);
+	entry = find_locked(job, name);
+	if (entry)
+		entry->references++;
+	pthread_mutex_unlock(&tree_lock);
+	return entry;
+}
+
+static void put(void *opaque)
+{
+	struct entry *entry = opaque;
+	uint64_t charge;
+
+	if (!entry || --entry->references)
+		return;
+	charge = charge_for(entry->program);
+	entry->program->destroy(entry->program);
+	device_memory_uncharge(charge);
+	free(entry);
+}
+
+static int insert(const struct job *job, struct program *program)
+{
+	struct entry *entry = malloc(sizeof(*entry)), **node;
+	int error = 0;
+
+	if (!entry)
+		return fail_no_memory();
+	*entry = (struct entry){ .space = job->command.space,
+				 .name = job->command.program,
+				 .program = program,
+				 .references = 1 };
+	pthread_mutex_lock(&tree_lock);
+	node = tsearch(entry, &job->engine->programs, compare_entries);
+	if (!node)
+		error = fail_no_memory();
+	else if (*node != entry)
+		error = fail(-EINVAL, "program %llu is already loaded", job->command.program);
+	pthread_mutex_unlock(&tree_lock);
+	if (error)
+		free(entry);
+	return error;
 }
 
 static int add(struct job *job, struct program *program)
 {
-	int error = charge(job, program->memory_used);
+	uint64_t used = program->memory_used, charge = charge_for(program);
+	int error;
 
+	if (used > job->command.memory_limit)
+		return fail(-ENOSPC, "the program takes %llu bytes, and the client has %llu left",
+			    (unsigned long long)used, job->command.memory_limit);
+	error = device_memory_charge(job->engine->config, charge);
 	if (error)
 		return error;
-	program->name = job->command.program;
-	if (!tsearch(program, &job->engine->programs, compare_names)) {
-		uncharge(program->memory_used);
-		return fail_no_memory();
+	error = insert(job, program);
+	if (error) {
+		device_memory_uncharge(charge);
+		return error;
 	}
-	job->completion.memory_used = program->memory_used;
+	job->completion.memory_used = used;
 	return 0;
 }
 
 static bool is_test_program(const struct job *job)
 {
-	uint64_t magic = NPU_TEST_MAGIC;
+	const struct npu_proto_range *text = &job->command.ranges[0];
+	uint64_t magic;
 
 	return job->engine->config->fault_injection &&
-	       job->ranges[0].size >= sizeof(struct npu_test_program) &&
-	       !memcmp(job->ranges[0].data, &magic, sizeof(magic));
+	       text->size >= sizeof(struct npu_test_program) &&
+	       !job_memory_read(job->command.space, text->address, &magic, sizeof(magic)) &&
+	       magic == NPU_TEST_MAGIC;
 }
 
-int programs_load(struct job *job)
+static int load(struct job *job)
 {
 	struct program *program;
 	int error;
 
-	if (job->command.range_count != 1 || !(job->ranges[0].flags & NPU_PROTO_RANGE_READ))
-		return fail(-EINVAL, "a load takes one readable range");
-	if (find(job))
-		return fail(-EINVAL, "program %llu is already loaded", job->command.program);
+	if (!job->command.range_count)
+		return fail(-EINVAL, "a load takes at least one range");
+	for (uint32_t i = 0; i < job->command.range_count; i++)
+		if (!(job->command.ranges[i].flags & NPU_PROTO_RANGE_READ))
+			return fail(-EINVAL, "range %u of a load is not readable", i);
 	error = is_test_program(job) ? test_program_load(job, &program) :
 				       network_load(job, &program);
 	if (error)
@@ -88,23 +160,76 @@ int programs_load(struct job *job)
 	return error;
 }
 
+int programs_load(struct job *job)
+{
+	int error = load(job);
+
+	job->completion.shared_memory = network_shared_memory(job->engine, job->command.space);
+	return error;
+}
+
 int programs_unload(struct job *job)
 {
-	struct program *program = find(job);
+	struct entry *entry;
 
-	if (program) {
-		tdelete(program, &job->engine->programs, compare_names);
-		uncharge(program->memory_used);
-		program->destroy(program);
-	}
+	pthread_mutex_lock(&tree_lock);
+	entry = find_locked(job, job->command.program);
+	if (entry)
+		tdelete(entry, &job->engine->programs, compare_entries);
+	pthread_mutex_unlock(&tree_lock);
+	put(entry);
+	job->completion.shared_memory = network_shared_memory(job->engine, job->command.space);
 	return 0;
+}
+
+void programs_unload_all(struct engine *engine)
+{
+	tdestroy(engine->programs, put);
+	engine->programs = NULL;
+}
+
+static int run_on_memory(struct job *job, struct program *program)
+{
+	int error = job_memory_acquire(&job->memory, &job->command);
+
+	if (error)
+		return error;
+	error = program->run(program, job);
+	if (!error)
+		error = job_memory_commit(&job->memory);
+	job_memory_release(&job->memory);
+	return error;
+}
+
+static int run_with_state(struct job *job, struct program *program)
+{
+	struct entry *state;
+	int error;
+
+	if (!job->command.state)
+		return run_on_memory(job, program);
+	state = get(job, job->command.state);
+	if (!state)
+		return fail(-ENODATA, "the device does not have the job's state");
+	job->state = state->program;
+	error = run_on_memory(job, program);
+	job->state = NULL;
+	put(state);
+	return error;
 }
 
 int programs_run(struct job *job)
 {
-	struct program *program = find(job);
+	struct entry *entry;
+	int error;
 
-	if (!program)
+	/* Had there been a paused run, it would have taken over this command. */
+	if (job->command.flags & NPU_PROTO_COMMAND_RESUME)
+		return fail(-ENODATA, "the device has no such paused run");
+	entry = get(job, job->command.program);
+	if (!entry)
 		return fail(-ENOEXEC, "the program is not loaded");
-	return program->run(program, job);
+	error = run_with_state(job, entry->program);
+	put(entry);
+	return error;
 }

@@ -4,24 +4,42 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "engine.h"
+#include "commands.h"
 #include "npud.h"
 #include "util/error.h"
+#include "worker.h"
+
+#define LAYER MILLISECOND
+#define MAX_IGNORED_RESETS 255
 
 struct test_program {
 	struct program base;
 	struct npu_test_program text;
+	atomic_uint counter;
+	size_t weights_size;
+	uint8_t weights[];
 };
 
-static void delay(const struct npu_test_program *text)
-{
-	struct timespec time = { text->delay_us / 1000000, text->delay_us % 1000000 * 1000L };
+static int run(struct program *program, struct job *job);
 
-	if (text->delay_us)
-		nanosleep(&time, NULL);
+static int delay(struct job *job, uint32_t microseconds)
+{
+	uint64_t left = microseconds == UINT32_MAX ? UINT64_MAX : microseconds * 1000ULL;
+
+	while (left) {
+		uint64_t start = device_clock_ns(), slept;
+		int error;
+
+		device_sleep(MIN(left, LAYER));
+		slept = device_clock_ns() - start;
+		left -= MIN(left, MIN(slept, LONGEST_AWAKE_STEP));
+		error = left ? job_checkpoint(job) : 0;
+		if (error)
+			return error;
+	}
+	return 0;
 }
 
 static int arm_fault(struct job *job, const struct npu_test_program *text)
@@ -32,56 +50,116 @@ static int arm_fault(struct job *job, const struct npu_test_program *text)
 	return 0;
 }
 
-/* The last range is the result, and the others are its operands. */
-static int check_ranges(const struct job *job, uint32_t count)
+/* The operands are followed by the result, if there is one. */
+static int check_ranges(const struct job *job, uint32_t operands, uint32_t results)
 {
-	if (job->command.range_count != count)
-		return fail(-EINVAL, "the program takes %u ranges", count);
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t needed = i == count - 1 ? NPU_PROTO_RANGE_WRITE : NPU_PROTO_RANGE_READ;
+	const struct range *ranges = job->memory.ranges;
 
-		if (job->ranges[i].size != job->ranges[0].size || !(job->ranges[i].flags & needed))
+	if (job->command.range_count != operands + results)
+		return fail(-EINVAL, "the program takes %u ranges", operands + results);
+	for (uint32_t i = 0; i < operands + results; i++) {
+		uint32_t needed = i < operands ? NPU_PROTO_RANGE_READ : NPU_PROTO_RANGE_WRITE;
+
+		if (!ranges[i].size || ranges[i].size != ranges[0].size ||
+		    !(ranges[i].flags & needed))
 			return fail(-EINVAL, "range %u has the wrong size or access", i);
 	}
 	return 0;
 }
 
-static int compute(const struct job *job, enum npu_test_operation operation)
+static int copy(const struct test_program *test, struct job *job, const struct range *ranges)
 {
-	const struct range *ranges = job->ranges;
-	int error;
-
-	if (operation == NPU_TEST_NOTHING)
-		return 0;
-	error = check_ranges(job, operation == NPU_TEST_COPY ? 2 : 3);
-	if (error)
-		return error;
-	if (operation == NPU_TEST_COPY)
-		memmove(ranges[1].data, ranges[0].data, ranges[0].size);
-	else
-		for (size_t i = 0; i < ranges[0].size; i++)
-			ranges[2].data[i] = (uint8_t)(ranges[0].data[i] + ranges[1].data[i]);
+	memmove(ranges[1].data, ranges[0].data, ranges[0].size);
 	return 0;
 }
 
-static void add_spans(struct job *job, uint32_t count)
+static int add(const struct test_program *test, struct job *job, const struct range *ranges)
+{
+	for (size_t i = 0; i < ranges[0].size; i++)
+		ranges[2].data[i] = (uint8_t)(ranges[0].data[i] + ranges[1].data[i]);
+	return 0;
+}
+
+static int echo(const struct test_program *test, struct job *job, const struct range *ranges)
+{
+	store_shared(ranges[1].data[0], 1);
+	while (!load_shared(ranges[0].data[0])) {
+		int error;
+
+		device_sleep(LAYER);
+		error = job_checkpoint(job);
+		if (error)
+			return error;
+	}
+	return copy(test, job, ranges);
+}
+
+static int count(const struct test_program *test, struct job *job, const struct range *ranges)
+{
+	if (!job->state || job->state->run != run)
+		return fail(-EINVAL, "the program needs a test program as its state");
+	memset(ranges[0].data, (uint8_t)++((struct test_program *)job->state)->counter,
+	       ranges[0].size);
+	return 0;
+}
+
+static int show_weights(const struct test_program *test, struct job *job,
+			const struct range *ranges)
+{
+	if (ranges[0].size != test->weights_size)
+		return fail(-EINVAL, "range 0 has not the size of the weights");
+	memcpy(ranges[0].data, test->weights, test->weights_size);
+	return 0;
+}
+
+static int stray(const struct test_program *test, struct job *job, const struct range *ranges)
+{
+	(void)*(volatile uint8_t *)&ranges[0].data[test->text.fault_argument * NPU_PTE_PAGE_SIZE];
+	return 0;
+}
+
+static const struct operation {
+	int (*compute)(const struct test_program *test, struct job *job, const struct range *ranges);
+	uint32_t operands;
+	uint32_t results;
+} operations[] = {
+	[NPU_TEST_COPY] = { .compute = copy, .operands = 1, .results = 1 },
+	[NPU_TEST_ADD] = { .compute = add, .operands = 2, .results = 1 },
+	[NPU_TEST_ECHO] = { .compute = echo, .operands = 1, .results = 1 },
+	[NPU_TEST_COUNT] = { .compute = count, .results = 1 },
+	[NPU_TEST_WEIGHTS] = { .compute = show_weights, .results = 1 },
+	[NPU_TEST_STRAY] = { .compute = stray, .operands = 1 },
+};
+
+static int compute(const struct test_program *test, struct job *job)
+{
+	const struct operation *operation = &operations[test->text.operation];
+	int error;
+
+	if (!operation->compute)
+		return 0;
+	error = check_ranges(job, operation->operands, operation->results);
+	return error ?: operation->compute(test, job, job->memory.ranges);
+}
+
+static void add_spans(struct job *job, uint32_t spans)
 {
 	uint64_t start = job->completion.start_ns;
-	uint64_t length = count ? (device_clock_ns() - start) / count : 0;
+	uint64_t length = spans ? (device_clock_ns() - start) / spans : 0;
 
-	for (uint32_t i = 0; i < MIN(count, NPU_PROTO_MAX_SPANS); i++)
+	for (uint32_t i = 0; i < MIN(spans, NPU_PROTO_MAX_SPANS); i++)
 		job_add_span(job, i + 1, start + i * length, start + (i + 1) * length);
 }
 
 static int run(struct program *program, struct job *job)
 {
-	const struct npu_test_program *text = &((struct test_program *)program)->text;
+	const struct test_program *test = (struct test_program *)program;
+	const struct npu_test_program *text = &test->text;
 	bool strikes = !(text->flags & NPU_TEST_AT_LOAD);
-	int error;
+	int error = strikes ? delay(job, text->delay_us) : 0;
 
-	if (strikes)
-		delay(text);
-	error = compute(job, text->operation);
+	if (!error)
+		error = compute(test, job);
 	if (error)
 		return error;
 	add_spans(job, text->span_count);
@@ -98,29 +176,67 @@ static bool is_valid(const struct npu_test_program *text)
 	if (text->fault == NPU_TEST_FAULT_CORRUPT_COMPLETION &&
 	    text->fault_argument > sizeof(struct npu_proto_completion) - sizeof(text->fault_value))
 		return false;
-	return text->operation <= NPU_TEST_ADD && !(text->flags & ~NPU_TEST_AT_LOAD) &&
-	       text->fault <= NPU_TEST_FAULT_CORRUPT_COMPLETION;
+	return text->operation < ARRAY_SIZE(operations) && !(text->flags & ~NPU_TEST_AT_LOAD) &&
+	       text->fault <= NPU_TEST_FAULT_RESTART;
+}
+
+static int fill(struct job *job, struct test_program *test)
+{
+	const struct npu_proto_command *command = &job->command;
+	int error = 0;
+
+	if (test->weights_size)
+		error = job_memory_read(command->space, command->ranges[1].address, test->weights,
+					test->weights_size);
+	if (error || !(test->text.flags & NPU_TEST_AT_LOAD))
+		return error;
+	error = delay(job, test->text.delay_us);
+	return error ?: arm_fault(job, &test->text);
+}
+
+static int size_weights(const struct job *job, uint64_t *size)
+{
+	if (job->command.range_count < 2)
+		return fail(-EINVAL, "the program needs a range of weights");
+	*size = job->command.ranges[1].size;
+	if (*size > job->command.memory_limit)
+		return fail(-ENOSPC, "the weights take more than the client has left");
+	if (*size > job->engine->config->program_memory)
+		return fail(-ENOMEM, "the device has no room for the weights");
+	return 0;
 }
 
 int test_program_load(struct job *job, struct program **program)
 {
-	struct test_program *test = calloc(1, sizeof(*test));
-	int error = 0;
+	struct npu_test_program text;
+	struct test_program *test;
+	uint64_t weights_size = 0;
+	int error;
 
+	error = job_memory_read(job->command.space, job->command.ranges[0].address, &text,
+				sizeof(text));
+	if (error)
+		return error;
+	if (!is_valid(&text))
+		return fail(-ENOEXEC, "the test program is malformed");
+	error = text.operation == NPU_TEST_WEIGHTS ? size_weights(job, &weights_size) : 0;
+	if (error)
+		return error;
+	test = malloc(sizeof(*test) + weights_size);
 	if (!test)
 		return fail_no_memory();
-	memcpy(&test->text, job->ranges[0].data, sizeof(test->text));
-	if (!is_valid(&test->text)) {
-		error = fail(-ENOEXEC, "the test program is malformed");
-	} else if (test->text.flags & NPU_TEST_AT_LOAD) {
-		delay(&test->text);
-		error = arm_fault(job, &test->text);
-	}
+	*test = (struct test_program){
+		.base = { .memory_used = MAX(text.memory_used, weights_size),
+			  .run = run,
+			  .destroy = destroy },
+		.text = text,
+		.weights_size = weights_size,
+	};
+	error = fill(job, test);
 	if (error) {
 		free(test);
 		return error;
 	}
-	test->base = (struct program){ 0, test->text.memory_used, run, destroy };
 	*program = &test->base;
 	return 0;
 }
@@ -128,7 +244,7 @@ int test_program_load(struct job *job, struct program **program)
 static _Noreturn void hang(void)
 {
 	for (;;)
-		nanosleep(&(struct timespec){ .tv_sec = 3600 }, NULL);
+		device_sleep(3600 * SECOND);
 }
 
 static void die_after(uint32_t microseconds)
@@ -141,7 +257,7 @@ static void die_after(uint32_t microseconds)
 void test_fault_strike(struct job *job)
 {
 	const struct npu_test_program *text = &job->injected;
-	uint64_t tag = job->completion.tag;
+	uint32_t slot = slot_of(&job->command);
 
 	switch (text->fault) {
 	case NPU_TEST_FAULT_HANG:
@@ -155,8 +271,15 @@ void test_fault_strike(struct job *job)
 		worker_send_note(NOTE_KILL_DEVICE);
 		hang();
 	case NPU_TEST_FAULT_IGNORE_RESET:
-		worker_send_note(NOTE_IGNORE_RESET);
+		for (uint32_t i = 0; i <= MIN(text->fault_argument, MAX_IGNORED_RESETS - 1); i++)
+			worker_send_note(NOTE_IGNORE_RESET);
 		hang();
+	case NPU_TEST_FAULT_RESTART:
+		worker_send_note(NOTE_RESTART);
+		hang();
+	case NPU_TEST_FAULT_FREEZE:
+		worker_freeze((uint64_t)(text->fault_argument * MILLISECOND));
+		break;
 	case NPU_TEST_FAULT_LOSE_COMPLETION:
 		return;
 	case NPU_TEST_FAULT_CORRUPT_COMPLETION:
@@ -165,11 +288,11 @@ void test_fault_strike(struct job *job)
 		break;
 	}
 
-	engine_publish(job->engine, tag, &job->completion);
+	engine_publish(job->engine, slot, &job->completion);
 	if (text->fault != NPU_TEST_FAULT_LOSE_INTERRUPT)
 		engine_interrupt(job->engine);
 	if (text->fault == NPU_TEST_FAULT_DOUBLE_COMPLETION) {
-		engine_publish(job->engine, tag + 1, &job->completion);
+		engine_publish(job->engine, (slot + 1) % NPU_PROTO_SLOTS, &job->completion);
 		engine_interrupt(job->engine);
 	}
 	if (text->fault == NPU_TEST_FAULT_KILL_WORKER)
