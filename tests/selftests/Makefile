@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
-# Called by ./run with CC, OUT and HARNESS, and
-# the programs to build. The programs are static, so any guest can run them.
+# Called by ./run with CC, OUT, HARNESS and the programs to build.
+# They are static, so any guest can run them.
 
 programs := $(patsubst %.c,$(OUT)/%,$(wildcard *.c))
 library := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
