@@ -45,10 +45,21 @@ void server_start(struct server *server, const char *const *options)
 {
 	server_prepare(server);
 	server->pid = server_spawn(server, options);
-	for (int waited = 0; access(server->address.sun_path, F_OK); waited++) {
-		assert_true(waited < PATIENCE_MS);
-		usleep(1000);
-	}
+	assert_eventually(!access(server->address.sun_path, F_OK));
+}
+
+pid_t first_child(pid_t parent)
+{
+	char text[64];
+	FILE *file;
+
+	snprintf(text, sizeof(text), "/proc/%d/task/%d/children", parent, parent);
+	file = fopen(text, "re");
+	if (!file)
+		skip();
+	assert_non_null(fgets(text, sizeof(text), file));
+	fclose(file);
+	return (pid_t)strtol(text, NULL, 10);
 }
 
 int wait_for_exit(pid_t pid)
@@ -95,7 +106,7 @@ bool player_connect(struct player *player, const struct server *server)
 	int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	int64_t self;
 
-	*player = (struct player){ .connection = connection, .next_tags = { 1, 1, 1 } };
+	*player = (struct player){ .connection = connection, .next_tags = { 1, 1 } };
 	if (connect(connection, (const void *)&server->address, sizeof(server->address)) ||
 	    receive(connection, NULL)) {
 		close(connection);
@@ -139,7 +150,7 @@ bool player_interrupted(const struct player *player, uint32_t vector, int millis
 
 static struct npu_proto_ring *ring_of(const struct player *player, uint32_t engine)
 {
-	return (void *)(player->memory + player->header->engines[engine].ring_offset);
+	return &((struct npu_proto_front *)player->memory)->rings[engine];
 }
 
 struct npu_proto_ring *player_ring(const struct player *player)
@@ -150,8 +161,8 @@ struct npu_proto_ring *player_ring(const struct player *player)
 void player_request_reset(struct player *player)
 {
 	for (uint32_t i = 0; i < NPU_PROTO_ENGINES; i++)
-		if (player->header->engines[i].ring_offset)
-			ring_of(player, i)->first_tag = player->next_tags[i];
+		ring_of(player, i)->first_tag = player->next_tags[i];
+	memset(player->slot_tags, 0, sizeof(player->slot_tags));
 	__atomic_add_fetch(&player->header->reset_request, 1, __ATOMIC_RELEASE);
 	eventfd_write(player->doorbells[NPU_PROTO_VECTOR_CONTROL], 1);
 }
@@ -173,42 +184,88 @@ void player_kick(const struct player *player)
 struct npu_proto_range player_range(struct player *player, const void *data, size_t bytes,
 				    uint32_t flags)
 {
-	uint64_t offset = player->header->heap_offset + player->heap_used;
+	uint64_t offset = NPU_PROTO_HEAP_OFFSET + player->heap_used;
 
 	player->heap_used += ROUND_UP(bytes, CACHE_LINE) + CACHE_LINE;
-	assert_true(player->heap_used <= player->header->heap_size);
+	assert_true(NPU_PROTO_HEAP_OFFSET + player->heap_used <= player->memory_bytes);
 	if (data)
 		memcpy(player->memory + offset, data, bytes);
 	return (struct npu_proto_range){ offset, bytes, flags };
 }
 
+/* In rotation, so that a completion can be read for a good while. */
+static uint32_t free_slot(const struct player *player, uint64_t tag)
+{
+	for (uint64_t i = tag; i < tag + NPU_PROTO_SLOTS; i++) {
+		uint64_t last = player->slot_tags[player->engine][i % NPU_PROTO_SLOTS];
+
+		if (!last || player_completion(player, last))
+			return i % NPU_PROTO_SLOTS;
+	}
+	fail_msg("no slot is free");
+	return 0;
+}
+
 uint64_t player_send(struct player *player, struct npu_proto_command command)
 {
+	struct npu_proto_ring *ring = player_ring(player);
 	uint64_t tag = player->next_tags[player->engine]++;
-	struct npu_proto_command *slot = &player_ring(player)->commands[tag % NPU_PROTO_RING_SLOTS];
+	struct npu_proto_command *shared = &ring->commands[tag % NPU_PROTO_SLOTS];
 
-	*slot = command;
-	__atomic_store_n(&slot->tag, tag, __ATOMIC_RELEASE);
-	player_kick(player);
+	if (!command.slot)
+		command.slot = free_slot(player, tag);
+	if (!command.budget_ns)
+		command.budget_ns = UINT64_MAX;
+	player->slot_tags[player->engine][command.slot % NPU_PROTO_SLOTS] = tag;
+	*shared = command;
+	__atomic_store_n(&shared->tag, tag, __ATOMIC_SEQ_CST);
+	if (!__atomic_load_n(&ring->polling, __ATOMIC_SEQ_CST))
+		player_kick(player);
 	return tag;
+}
+
+const struct npu_proto_progress *player_progress(const struct player *player, uint64_t tag)
+{
+	const struct npu_proto_progress *slots = player_ring(player)->progress;
+
+	for (uint32_t i = 0; i < NPU_PROTO_SLOTS; i++)
+		if (__atomic_load_n(&slots[i].tag, __ATOMIC_ACQUIRE) == tag)
+			return &slots[i];
+	return NULL;
+}
+
+const struct npu_proto_completion *player_completion(const struct player *player, uint64_t tag)
+{
+	const struct npu_proto_completion *slots = player_ring(player)->completions;
+
+	for (uint32_t i = 0; i < NPU_PROTO_SLOTS; i++)
+		if (__atomic_load_n(&slots[i].tag, __ATOMIC_ACQUIRE) == tag)
+			return &slots[i];
+	return NULL;
+}
+
+static void await_interrupt(const struct player *player)
+{
+	assert_true(
+		player_interrupted(player, NPU_PROTO_VECTOR_ENGINE(player->engine), PATIENCE_MS));
 }
 
 const struct npu_proto_completion *player_await(const struct player *player, uint64_t tag)
 {
-	const struct npu_proto_completion *completion =
-		&player_ring(player)->completions[tag % NPU_PROTO_RING_SLOTS];
+	const struct npu_proto_completion *completion;
 
-	do
-		assert_true(player_interrupted(player, NPU_PROTO_VECTOR_ENGINE(player->engine),
-					       PATIENCE_MS));
-	while (__atomic_load_n(&completion->tag, __ATOMIC_ACQUIRE) != tag);
+	while (!(completion = player_completion(player, tag)))
+		await_interrupt(player);
 	return completion;
 }
 
 const struct npu_proto_completion *player_call(struct player *player,
 					       struct npu_proto_command command)
 {
-	return player_await(player, player_send(player, command));
+	uint64_t tag = player_send(player, command);
+
+	await_interrupt(player);
+	return player_await(player, tag);
 }
 
 const struct npu_proto_completion *player_load(struct player *player, uint64_t name,

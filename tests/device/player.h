@@ -7,6 +7,7 @@
 #include <npu_test_program.h>
 #include <sys/types.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include "support/support.h"
 
@@ -16,6 +17,13 @@
 /* How long a test waits for what must happen, and for what must not. */
 #define PATIENCE_MS 20000
 #define SILENCE_MS 50
+
+#define TEST_PROGRAM(...) ((struct npu_test_program){ NPU_TEST_MAGIC, __VA_ARGS__ })
+#define RUN(name, ...) \
+	((struct npu_proto_command){ .opcode = NPU_PROTO_OP_RUN, .program = name, __VA_ARGS__ })
+#define UNLOAD(name, ...) \
+	((struct npu_proto_command){ .opcode = NPU_PROTO_OP_UNLOAD, .program = name, __VA_ARGS__ })
+#define NOP(...) ((struct npu_proto_command){ .opcode = NPU_PROTO_OP_NOP, __VA_ARGS__ })
 
 #define OPTIONS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -35,6 +43,7 @@ struct player {
 	int interrupts[NPU_PROTO_VECTORS];
 	uint32_t engine; /* the one that commands go to */
 	uint64_t next_tags[NPU_PROTO_ENGINES];
+	uint64_t slot_tags[NPU_PROTO_ENGINES][NPU_PROTO_SLOTS]; /* of the last command in each */
 	uint64_t heap_used;
 };
 
@@ -44,6 +53,8 @@ pid_t server_spawn(const struct server *server, const char *const *options);
 void server_start(struct server *server, const char *const *options);
 void server_stop(struct server *server);
 
+/* Skips the test on a kernel that does not list children. */
+pid_t first_child(pid_t parent);
 /* The exit status, or 128 and the signal. */
 int wait_for_exit(pid_t pid);
 bool becomes_readable(int fd, int milliseconds);
@@ -64,13 +75,25 @@ bool player_interrupted(const struct player *player, uint32_t vector, int millis
 struct npu_proto_range player_range(struct player *player, const void *data, size_t bytes,
 				    uint32_t flags);
 
-/* Returns the tag. */
+/*
+ * Returns the tag. A slot of zero stands for a free one, and a budget of zero for no end. Like the
+ * driver, it leaves out the doorbell while the engine polls.
+ */
 uint64_t player_send(struct player *player, struct npu_proto_command command);
+/* These two give NULL if the command has not come so far. */
+const struct npu_proto_progress *player_progress(const struct player *player, uint64_t tag);
+const struct npu_proto_completion *player_completion(const struct player *player, uint64_t tag);
 const struct npu_proto_completion *player_await(const struct player *player, uint64_t tag);
+/* Sends and awaits, and takes the command's interrupt. */
 const struct npu_proto_completion *player_call(struct player *player,
 					       struct npu_proto_command command);
 const struct npu_proto_completion *player_load(struct player *player, uint64_t name,
 					       const void *data, size_t bytes, uint64_t limit);
+
+/* For what comes with no interrupt. */
+#define assert_eventually(condition)                     \
+	for (int waited = 0; !(condition); usleep(1000)) \
+	assert_true(waited++ < PATIENCE_MS)
 
 #define assert_status(completion, name, text) \
 	check_status(completion, NPU_PROTO_STATUS_##name, text, __FILE__, __LINE__)
