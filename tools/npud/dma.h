@@ -7,6 +7,7 @@
 #define NPUD_DMA_H
 
 #include <poll.h>
+#include <stddef.h>
 
 #include "config.h"
 
@@ -70,7 +71,7 @@ void dma_poll_fds(const struct dma *dma, struct pollfd fds[DMA_POLL_FDS]);
  * Does a bounded piece of work for each entry that is ready. After an error the worker must be
  * stopped: -EPIPE if it has gone, and any other if it broke the rules.
  */
-int dma_handle(struct dma *dma, const struct pollfd fds[DMA_POLL_FDS]);
+int dma_handle(struct dma *dma, const struct pollfd polled[DMA_POLL_FDS]);
 
 /* Takes a private, unchecked copy of the driver's next request, when none is pending. */
 void dma_begin_unmap(struct dma *dma, const struct npu_proto_unmap *request);

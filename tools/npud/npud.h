@@ -7,7 +7,7 @@
 #ifndef NPUD_NPUD_H
 #define NPUD_NPUD_H
 
-#include "config.h"
+#include "dma.h"
 
 /* The descriptors that a worker starts with. */
 enum worker_fd {
@@ -15,9 +15,8 @@ enum worker_fd {
 	WORKER_FD_MEMORY = WORKER_FD_FIRST, /* the BAR */
 	WORKER_FD_NOTES, /* a pipe to the supervisor, for an enum worker_note a byte */
 	WORKER_FD_GUEST_TABLE,
-	WORKER_FD_DMA_CHANNEL, /* this and the next are closed where there is a heap */
-	WORKER_FD_DMA_STAGING,
-	WORKER_FD_DOORBELLS, /* one for each engine */
+	WORKER_FD_DMA, /* from dma_prepare_worker() */
+	WORKER_FD_DOORBELLS = WORKER_FD_DMA + DMA_WORKER_FDS, /* one for each engine */
 	WORKER_FD_INTERRUPTS = WORKER_FD_DOORBELLS + NPU_PROTO_ENGINES,
 	WORKER_FD_END = WORKER_FD_INTERRUPTS + NPU_PROTO_ENGINES,
 };
@@ -38,8 +37,5 @@ int worker_main(const struct config *config);
 pid_t fork_dependant(void);
 
 void worker_send_note(enum worker_note note);
-
-/* Caps the process's memory and leaves its threads only the system calls that engines need. */
-int sandbox_enter(const struct config *config);
 
 #endif

@@ -5,13 +5,25 @@
 
 #include "config.h"
 
+/* Whether the sandbox must be wide enough for an OpenCL driver. */
+static inline bool sandbox_admits_opencl(const struct config *config)
+{
+	for (uint32_t i = 0; i < NPU_PROTO_ENGINES; i++)
+		if (config_has_engine(config, i) && engine_kinds[i].uses_opencl)
+			return true;
+	return false;
+}
+
 /* Before the worker has a second thread: gives up what can only be given up thread by thread. */
 int sandbox_prepare(const struct config *config);
 
 /*
- * Caps the process's memory and leaves its threads only the system calls that engines need. They
- * can read and write the descriptors that the worker has opened by now, so those must be harmless.
+ * Likewise: from now on, an mmap() of the descriptors for the guest's RAM waits for whoever holds
+ * the listener that this returns.
  */
+int sandbox_watch_ram(void);
+
+/* Caps the process's memory and leaves its threads only the system calls that engines need. */
 int sandbox_enter(const struct config *config);
 
 #endif
