@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
-# All but main(), so that the ring fuzzer can drive an engine.
+# All but main(), so that fuzzers can drive an engine or a device.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX /main.c$)
 add_library(npud_parts STATIC ${sources})
-target_link_libraries(npud_parts PUBLIC npu_internal PRIVATE PkgConfig::SECCOMP)
+target_link_libraries(npud_parts PUBLIC npu_internal PRIVATE PkgConfig::SECCOMP PkgConfig::SYSTEMD)
 
 add_executable(npud main.c)
 target_link_libraries(npud PRIVATE npud_parts)

@@ -153,7 +153,7 @@ static void parse_option(struct config *config, int key, const char *name)
 		config->group = parse_group(optarg);
 		break;
 	case 'n':
-		config->max_guests = parse_number(name, optarg, 1, 4096);
+		config->max_guests = parse_number(name, optarg, 1, MAX_GUESTS);
 		break;
 	case 'm':
 		config->memory = parse_number(name, optarg, 2, MAX_MEMORY_MIB) * MIB;

@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #define MIB (UINT64_C(1) << 20)
+#define MAX_GUESTS 4096
 #define NO_GROUP ((gid_t)-1)
 
 struct engine_kind {
@@ -40,7 +41,7 @@ struct config {
 	struct npu_program_capabilities capabilities;
 	bool fault_injection;
 	bool is_worker;
-	bool has_heap; /* in a worker: its guest's memory is in the BAR, and not system memory */
+	bool has_heap; /* in a supervisor or worker: buffers are in the BAR, not in RAM */
 };
 
 /* Exits after --help or wrong usage. */

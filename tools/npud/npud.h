@@ -33,9 +33,6 @@ enum worker_note {
 int server_main(const struct config *config);
 int worker_main(const struct config *config);
 
-/* Like fork(), but the child dies with its parent. */
-pid_t fork_dependant(void);
-
 void worker_send_note(enum worker_note note);
 
 #endif

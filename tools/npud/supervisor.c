@@ -1,280 +1,309 @@
 // SPDX-License-Identifier: MIT
-/* One guest's device: its memory, its eventfds and its resets. It reads one word of the guest's. */
-#include <err.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
+/* Carries out one guest's resets and unmaps, and watches its connection and its worker. */
+#include "supervisor.h"
+
+#include <linux/futex.h>
+#include <npu/base.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "device.h"
 #include "layout.h"
-#include "npud.h"
+#include "process.h"
+#include "util/error.h"
 
-#define IVSHMEM_VERSION 0
-#define IVSHMEM_MEMORY (-1)
-/* Not zero, which QEMU may take for leave to migrate the guest. */
-#define GUEST_PEER 1
+_Static_assert(NPU_PROTO_LIFE_ENDED == FUTEX_OWNER_DIED, "the kernel ends the device's life");
 
-#define LOG_LINES_PER_MINUTE 10
-
-struct guest {
-	const struct config *config;
-	int connection;
-	pid_t pid; /* QEMU's, for the log */
-	int memory;
-	struct device_front *front;
-	int doorbells[NPU_PROTO_VECTORS];
-	int interrupts[NPU_PROTO_VECTORS];
-	uint32_t reset_done;
-	bool ignore_reset;
-
-	pid_t worker;
-	int notes; /* -1 when there is no worker */
-
-	time_t log_minute;
-	uint32_t log_lines;
+struct supervisor {
+	struct device device;
+	int guest_table;
+	int signals;
+	uint32_t reset_taken; /* the last request that was begun, or ignored */
+	uint32_t resets_to_ignore;
 };
 
-/* A guest can make its worker die as often as it likes, and must not fill the host's log. */
-static bool may_log(struct guest *guest)
-{
-	time_t minute = time(NULL) / 60;
+enum event {
+	EVENT_DMA,
+	EVENT_NOTE = EVENT_DMA + DMA_POLL_FDS,
+	EVENT_CONNECTION,
+	EVENT_DOORBELL,
+	EVENT_SIGNAL,
+	EVENT_COUNT,
+};
 
-	if (minute != guest->log_minute) {
-		guest->log_minute = minute;
-		guest->log_lines = 0;
+/* Makes the header's life a robust futex of this process, which the kernel marks at any death. */
+static void begin_life(struct device *device)
+{
+	static struct robust_list_head head;
+	static struct robust_list entry = { .next = &head.list };
+
+	head.list.next = &entry;
+	head.futex_offset = (long)((uintptr_t)&device->header->life - (uintptr_t)&entry);
+	if (syscall(SYS_set_robust_list, &head, sizeof(head)))
+		device_log(device, "it will not learn at once if npud is killed: %s",
+			   strerror(errno));
+	store_shared(device->header->life, (uint32_t)getpid());
+}
+
+static void answer_reset(struct supervisor *supervisor, enum npu_proto_reset_status status)
+{
+	struct device *device = &supervisor->device;
+
+	device->state->reset_done = supervisor->reset_taken;
+	store_shared(device->header->stopped, status != NPU_PROTO_RESET_OK);
+	store_shared(device->header->reset_status, status);
+	store_shared(device->header->reset_done, supervisor->reset_taken);
+	device_interrupt(device);
+}
+
+static int start_worker(struct supervisor *supervisor)
+{
+	struct device *device = &supervisor->device;
+	int fds[WORKER_FD_END] = {
+		[WORKER_FD_MEMORY] = device->bar,
+		[WORKER_FD_GUEST_TABLE] = supervisor->guest_table,
+	};
+	int error = dma_prepare_worker(device->dma, fds + WORKER_FD_DMA);
+
+	if (error)
+		return error;
+	for (int i = 0; i < NPU_PROTO_ENGINES; i++) {
+		fds[WORKER_FD_DOORBELLS + i] = device->doorbells[NPU_PROTO_VECTOR_ENGINE(i)];
+		fds[WORKER_FD_INTERRUPTS + i] = device->interrupts[NPU_PROTO_VECTOR_ENGINE(i)];
 	}
-	if (guest->log_lines == LOG_LINES_PER_MINUTE)
+	return worker_process_start(&device->worker, &device->config, fds);
+}
+
+static bool prepare_dma(struct device *device)
+{
+	const struct transport *transport = device->transport;
+	const char *obstacle = transport->dma_obstacle ? transport->dma_obstacle(device) : NULL;
+
+	if (obstacle) {
+		device_log(device, "the device cannot start: %s", obstacle);
 		return false;
-	guest->log_lines++;
+	}
+	if (dma_reset(device->dma, load_shared(device->header->space_table))) {
+		device_log(device,
+			   "the device cannot start: %s. QEMU must share the guest's RAM: "
+			   "-object memory-backend-memfd,id=ram,size=SIZE,share=on "
+			   "-machine memory-backend=ram",
+			   npu_last_error());
+		return false;
+	}
 	return true;
 }
 
-static int create_device(struct guest *guest)
+/* The answer follows when the new worker is ready. QEMU's messages are served meanwhile. */
+static void take_reset_request(struct supervisor *supervisor)
 {
-	guest->memory = memfd_create("npud", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (guest->memory < 0 || ftruncate(guest->memory, (off_t)guest->config->memory) ||
-	    fcntl(guest->memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
-		return -1;
-	guest->front =
-		mmap(NULL, HEAP_OFFSET, PROT_READ | PROT_WRITE, MAP_SHARED, guest->memory, 0);
-	if (guest->front == MAP_FAILED)
-		return -1;
-	layout_describe(guest->front, guest->config);
+	struct device *device = &supervisor->device;
+	uint32_t request = load_shared(device->header->reset_request);
 
-	for (int i = 0; i < NPU_PROTO_VECTORS; i++) {
-		guest->doorbells[i] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		guest->interrupts[i] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		if (guest->doorbells[i] < 0 || guest->interrupts[i] < 0)
-			return -1;
+	if (request == device->state->reset_done || request == supervisor->reset_taken)
+		return;
+	supervisor->reset_taken = request;
+	if (supervisor->resets_to_ignore) {
+		supervisor->resets_to_ignore--;
+		return;
 	}
-	return 0;
-}
-
-/* An ivshmem message is one number, and perhaps a descriptor. */
-static int send_message(const struct guest *guest, int64_t number, int fd)
-{
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = {};
-	struct iovec data = { &number, sizeof(number) };
-	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
-
-	if (fd >= 0) {
-		struct cmsghdr *rights;
-
-		message.msg_control = control;
-		message.msg_controllen = sizeof(control);
-		rights = CMSG_FIRSTHDR(&message);
-		rights->cmsg_len = CMSG_LEN(sizeof(fd));
-		rights->cmsg_level = SOL_SOCKET;
-		rights->cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
+	device_halt(device);
+	device_skip_unmaps(device);
+	layout_describe(device->header, &device->config, device->config.has_heap);
+	if (!prepare_dma(device)) {
+		answer_reset(supervisor, NPU_PROTO_RESET_NO_DMA);
+	} else if (start_worker(supervisor)) {
+		device_log(device, "its worker did not start: %s", npu_last_error());
+		device_halt(device);
 	}
-	return sendmsg(guest->connection, &message, 0) == sizeof(number) ? 0 : -1;
 }
 
-static int send_vectors(const struct guest *guest, int64_t peer, const int *eventfds)
+static void serve_unmaps(struct device *device)
 {
-	for (int i = 0; i < NPU_PROTO_VECTORS; i++)
-		if (send_message(guest, peer, eventfds[i]))
-			return -1;
-	return 0;
-}
+	const uint32_t sent = load_shared(device->header->unmaps_sent);
+	uint32_t done = device->state->unmaps_done;
 
-static int greet(const struct guest *guest)
-{
-	return send_message(guest, IVSHMEM_VERSION, -1) || send_message(guest, GUEST_PEER, -1) ||
-	       send_message(guest, IVSHMEM_MEMORY, guest->memory) ||
-	       send_vectors(guest, DEVICE_PEER, guest->doorbells) ||
-	       send_vectors(guest, GUEST_PEER, guest->interrupts);
-}
+	while (!dma_unmap_is_pending(device->dma)) {
+		struct npu_proto_unmap request;
 
-static int place_descriptors(const struct guest *guest, int notes)
-{
-	int fds[WORKER_FD_END] = { [WORKER_FD_MEMORY] = guest->memory, [WORKER_FD_NOTES] = notes };
-
-	for (int i = 0; i < NPU_PROTO_ENGINES; i++) {
-		fds[WORKER_FD_DOORBELLS + i] = guest->doorbells[NPU_PROTO_VECTOR_ENGINE(i)];
-		fds[WORKER_FD_INTERRUPTS + i] = guest->interrupts[NPU_PROTO_VECTOR_ENGINE(i)];
+		done += device->unmap_begun;
+		device->unmap_begun = done != sent && sent - done <= NPU_PROTO_UNMAP_SLOTS;
+		if (!device->unmap_begun)
+			break;
+		request = *(volatile struct npu_proto_unmap *)&device->header
+				   ->unmaps[done % NPU_PROTO_UNMAP_SLOTS];
+		dma_begin_unmap(device->dma, &request);
 	}
-	/* Out of the way first, as one may sit in another's place. */
-	for (int i = WORKER_FD_FIRST; i < WORKER_FD_END; i++)
-		fds[i] = fcntl(fds[i], F_DUPFD, WORKER_FD_END);
-	for (int i = WORKER_FD_FIRST; i < WORKER_FD_END; i++)
-		if (fds[i] < 0 || dup2(fds[i], i) < 0)
-			return -1;
-	closefrom(WORKER_FD_END);
-	return 0;
+	if (done == device->state->unmaps_done)
+		return;
+	device->state->unmaps_done = done;
+	store_shared(device->header->unmaps_done, done);
+	device_interrupt(device);
 }
 
-/* A new image has new addresses, so that crashing one worker teaches nothing about the next. */
-static void exec_worker(const struct guest *guest, int notes)
+static void report_death(struct device *device)
 {
-	char **old = guest->config->argv, **argv;
-	size_t count = 0;
+	const bool was_ready = device->worker.is_ready;
+	const int status = device_halt(device);
+	const int cause = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
 
-	while (old[count])
-		count++;
-	argv = calloc(count + 2, sizeof(*argv));
-	if (argv && !place_descriptors(guest, notes)) {
-		argv[0] = old[0];
-		argv[1] = "--worker";
-		memcpy(argv + 2, old + 1, (count - 1) * sizeof(*argv));
-		execv("/proc/self/exe", argv);
+	if (!was_ready) {
+		device_log(device, "its worker did not start");
+		return;
 	}
-	warn("cannot start a worker");
-	_exit(EXIT_FAILURE);
+	device_interrupt(device);
+	if (!device->config.fault_injection)
+		device_log(device, "its worker died: %s",
+			   cause > 0 ? strsignal(cause) : "it exited");
 }
 
-/* Returns the wait status. From then on nothing writes to the guest's memory. */
-static int stop_worker(struct guest *guest)
+/* Returns false for a note that the worker may not send. */
+static bool obey_note(struct supervisor *supervisor, uint8_t note)
 {
-	int status = 0;
+	struct device *device = &supervisor->device;
 
-	if (guest->notes < 0)
-		return 0;
-	kill(guest->worker, SIGKILL);
-	waitpid(guest->worker, &status, 0);
-	close(guest->notes);
-	guest->notes = -1;
-	return status;
-}
-
-static bool start_worker(struct guest *guest)
-{
-	uint8_t note = 0;
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC))
-		return false;
-	guest->worker = fork_dependant();
-	if (!guest->worker)
-		exec_worker(guest, ends[1]);
-	close(ends[1]);
-	if (guest->worker < 0) {
-		close(ends[0]);
-		return false;
-	}
-	guest->notes = ends[0];
-	if (read(guest->notes, &note, 1) == 1 && note == NOTE_READY)
+	if (!device->worker.is_ready) {
+		if (note != NOTE_READY)
+			return false;
+		device->worker.is_ready = true;
+		dma_worker_started(device->dma, device->worker.pid);
+		answer_reset(supervisor, NPU_PROTO_RESET_OK);
 		return true;
-	stop_worker(guest);
-	return false;
-}
-
-static void answer_doorbell(struct guest *guest)
-{
-	struct npu_proto_header *header = &guest->front->header;
-	uint32_t request;
-	eventfd_t rings;
-
-	eventfd_read(guest->doorbells[NPU_PROTO_VECTOR_CONTROL], &rings);
-	request = load_shared(header->reset_request);
-	if (request == guest->reset_done)
-		return;
-	if (guest->ignore_reset) {
-		guest->ignore_reset = false;
-		return;
 	}
-	stop_worker(guest);
-	layout_describe(guest->front, guest->config);
-	store_shared(header->stopped, 0);
-	if (!start_worker(guest)) {
-		if (may_log(guest))
-			warnx("guest %d: its worker did not start", guest->pid);
-		return;
-	}
-	guest->reset_done = request;
-	store_shared(header->reset_done, request);
-	eventfd_write(guest->interrupts[NPU_PROTO_VECTOR_CONTROL], 1);
-}
-
-static void report_death(struct guest *guest)
-{
-	int status = stop_worker(guest);
-	int cause = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
-
-	store_shared(guest->front->header.stopped, 1);
-	eventfd_write(guest->interrupts[NPU_PROTO_VECTOR_CONTROL], 1);
-	if (!guest->config->fault_injection && may_log(guest))
-		warnx("guest %d: its worker died: %s", guest->pid,
-		      cause > 0 ? strsignal(cause) : "it exited");
-}
-
-static void take_note(struct guest *guest)
-{
-	uint8_t note;
-
-	if (read(guest->notes, &note, 1) != 1 || !guest->config->fault_injection)
-		report_death(guest);
-	else if (note == NOTE_IGNORE_RESET)
-		guest->ignore_reset = true;
+	if (!device->config.fault_injection)
+		return false;
+	if (note == NOTE_IGNORE_RESET)
+		supervisor->resets_to_ignore++;
 	else if (note == NOTE_KILL_DEVICE)
 		kill(getppid(), SIGKILL);
+	else if (note == NOTE_RESTART)
+		kill(getppid(), SIGUSR2);
+	return true;
 }
 
-static void serve(struct guest *guest)
+static void serve_worker(struct supervisor *supervisor, const struct pollfd *events)
 {
-	for (;;) {
-		struct pollfd events[] = {
-			{ guest->connection, POLLIN },
-			{ guest->notes, POLLIN },
-			{ guest->doorbells[NPU_PROTO_VECTOR_CONTROL], POLLIN },
+	struct device *device = &supervisor->device;
+	uint8_t notes[256];
+	ssize_t count;
+	int error;
+
+	error = dma_handle(device->dma, events + EVENT_DMA);
+	if (error) {
+		if (error != -EPIPE)
+			device_log(device, "its worker is stopped: %s", npu_last_error());
+		report_death(device);
+		return;
+	}
+	if (!events[EVENT_NOTE].revents)
+		return;
+	count = read(device->worker.notes, notes, sizeof(notes));
+	if (count <= 0)
+		report_death(device);
+	for (ssize_t i = 0; i < count; i++) {
+		if (!obey_note(supervisor, notes[i])) {
+			report_death(device);
+			return;
+		}
+	}
+}
+
+/* Returns the signal that ends the supervisor, or the error that ends the connection. */
+static int serve(struct supervisor *supervisor)
+{
+	struct device *device = &supervisor->device;
+	const int doorbell = device->doorbells[NPU_PROTO_VECTOR_CONTROL];
+	int outcome = device->transport->serve(device); /* a predecessor may have left input */
+
+	while (!outcome || outcome == SIGCHLD) {
+		struct pollfd events[EVENT_COUNT] = {
+			[EVENT_NOTE] = { .fd = device->worker.notes, .events = POLLIN },
+			[EVENT_CONNECTION] = { .fd = device->connection, .events = POLLIN },
+			[EVENT_DOORBELL] = { .fd = doorbell, .events = POLLIN },
+			[EVENT_SIGNAL] = { .fd = supervisor->signals, .events = POLLIN },
 		};
 
-		if (poll(events, ARRAY_SIZE(events), -1) < 0)
+		dma_poll_fds(device->dma, events + EVENT_DMA);
+		if (poll(events, EVENT_COUNT, -1) < 0)
 			continue;
-		if (events[0].revents) /* QEMU sends nothing, so it has gone */
-			return;
-		if (events[1].revents)
-			take_note(guest);
-		else
-			answer_doorbell(guest);
+		/* First, as what follows may replace the worker. */
+		serve_worker(supervisor, events);
+		outcome = events[EVENT_CONNECTION].revents ? device->transport->serve(device) : 0;
+		if (outcome)
+			break;
+		if (events[EVENT_DOORBELL].revents) {
+			eventfd_read(doorbell, &(eventfd_t){ 0 });
+			take_reset_request(supervisor);
+		}
+		if (events[EVENT_DOORBELL].revents || device->unmap_begun)
+			serve_unmaps(device);
+		if (events[EVENT_SIGNAL].revents)
+			outcome = take_signal(supervisor->signals);
 	}
+	return outcome;
 }
 
-int supervisor_main(const struct config *config, int connection)
+/* Takes the result of serve(), or an error from before it. */
+static int finish(struct device *device, int outcome)
 {
-	struct guest guest = { .config = config, .connection = connection, .notes = -1 };
-	struct ucred peer = {};
-	socklen_t size = sizeof(peer);
+	const bool guest_waits = outcome > 0 && device->is_packed;
+	const bool has_successor = guest_waits && (outcome == SIGUSR1 || outcome == SIGUSR2);
 
-	prctl(PR_SET_NAME, "npud-supervisor");
-	getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-	guest.pid = peer.pid;
-	if (create_device(&guest) || greet(&guest)) {
-		if (errno != EPIPE)
-			warn("guest %d: cannot create its device", guest.pid);
-		return EXIT_FAILURE;
+	if (outcome < 0 && outcome != -EPIPE)
+		device_log(device, "%s", npu_last_error());
+	if (device->dma) {
+		device_halt(device);
+		store_shared(device->header->life, has_successor ? 0 : NPU_PROTO_LIFE_ENDED);
+		if (!has_successor)
+			device_interrupt(device);
 	}
-	serve(&guest);
-	stop_worker(&guest);
-	return EXIT_SUCCESS;
+	if (!guest_waits)
+		parcel_empty(&device->parcel);
+	device_close(device);
+	return guest_waits ? EXIT_GUEST_WAITS : EXIT_SUCCESS;
+}
+
+static void init(struct supervisor *supervisor, int guest_table)
+{
+	prctl(PR_SET_NAME, "npud-supervisor");
+	*supervisor = (struct supervisor){ .guest_table = guest_table, .signals = catch_signals() };
+}
+
+int supervise_new_guest(const struct config *config, int guest_table, enum transport_kind transport,
+			int connection, struct parcel parcel)
+{
+	struct supervisor supervisor;
+	struct device *device = &supervisor.device;
+	int error;
+
+	init(&supervisor, guest_table);
+	error = device_create(device, config, transport, connection, parcel);
+	if (error)
+		return finish(device, error);
+	begin_life(device);
+	return finish(device, serve(&supervisor));
+}
+
+int supervise_saved_guest(const struct config *config, int guest_table, int parcel_holder)
+{
+	struct supervisor supervisor;
+	struct device *device = &supervisor.device;
+	int error;
+
+	init(&supervisor, guest_table);
+	error = device_take_over(device, config, parcel_holder);
+	if (error)
+		return finish(device, error);
+	begin_life(device);
+	device_interrupt(device);
+	/* The predecessor may have taken a doorbell, and not answered it. */
+	supervisor.reset_taken = device->state->reset_done;
+	eventfd_write(device->doorbells[NPU_PROTO_VECTOR_CONTROL], 1);
+	return finish(device, serve(&supervisor));
 }
