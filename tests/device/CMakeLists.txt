@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/device)
 
-add_library(device_support STATIC EXCLUDE_FROM_ALL samples.c player.c pair.c ioctl_count.c)
+add_library(device_support STATIC EXCLUDE_FROM_ALL samples.c player.c pair.c ioctl_count.c
+                                                   server_log.c vfio_client.c
+                                                   ../../tools/npud/message.c)
 target_include_directories(device_support PUBLIC .. ../unit)
 target_compile_definitions(device_support PUBLIC NPUD="$<TARGET_FILE:npud>"
                                                  NPU="$<TARGET_FILE:npu_cli>")
@@ -9,7 +11,7 @@ target_link_libraries(device_support PUBLIC test_support)
 
 add_custom_target(device_tests DEPENDS npud)
 foreach(name IN ITEMS program async fork verify npud networks guest faults lost_buffer pipeline
-                      reshaping seeds)
+                      reshaping seeds vfio_user)
   add_executable(device_${name} EXCLUDE_FROM_ALL ${name}.c)
   set_target_properties(device_${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(device_${name} PRIVATE device_support)

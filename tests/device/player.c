@@ -101,12 +101,21 @@ static int64_t receive(int connection, int *fd)
 	return number;
 }
 
+static void ring_by_eventfd(const struct player *player, uint32_t vector)
+{
+	eventfd_write(player->doorbells[vector], 1);
+}
+
 bool player_connect(struct player *player, const struct server *server)
 {
 	int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	int64_t self;
 
-	*player = (struct player){ .connection = connection, .next_tags = { 1, 1 } };
+	*player = (struct player){
+		.connection = connection,
+		.ring_doorbell = ring_by_eventfd,
+		.next_tags = { 1, 1 },
+	};
 	if (connect(connection, (const void *)&server->address, sizeof(server->address)) ||
 	    receive(connection, NULL)) {
 		close(connection);
@@ -164,7 +173,7 @@ void player_request_reset(struct player *player)
 		ring_of(player, i)->first_tag = player->next_tags[i];
 	memset(player->slot_tags, 0, sizeof(player->slot_tags));
 	__atomic_add_fetch(&player->header->reset_request, 1, __ATOMIC_RELEASE);
-	eventfd_write(player->doorbells[NPU_PROTO_VECTOR_CONTROL], 1);
+	player->ring_doorbell(player, NPU_PROTO_VECTOR_CONTROL);
 }
 
 void player_reset(struct player *player)
@@ -178,7 +187,7 @@ void player_reset(struct player *player)
 
 void player_kick(const struct player *player)
 {
-	eventfd_write(player->doorbells[NPU_PROTO_VECTOR_ENGINE(player->engine)], 1);
+	player->ring_doorbell(player, NPU_PROTO_VECTOR_ENGINE(player->engine));
 }
 
 struct npu_proto_range player_range(struct player *player, const void *data, size_t bytes,

@@ -41,6 +41,7 @@ struct player {
 	struct npu_proto_header *header;
 	int doorbells[NPU_PROTO_VECTORS];
 	int interrupts[NPU_PROTO_VECTORS];
+	void (*ring_doorbell)(const struct player *player, uint32_t vector);
 	uint32_t engine; /* the one that commands go to */
 	uint64_t next_tags[NPU_PROTO_ENGINES];
 	uint64_t slot_tags[NPU_PROTO_ENGINES][NPU_PROTO_SLOTS]; /* of the last command in each */
