@@ -28,8 +28,8 @@ static struct {
 } * totals;
 
 enum {
-	FIRST,
-	SECOND,
+	LEFT,
+	RIGHT,
 	SUM,
 	BUFFERS
 };
