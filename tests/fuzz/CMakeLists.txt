@@ -18,7 +18,10 @@ foreach(name fuzz_model fuzz_program fuzz_ring)
 endforeach()
 target_sources(fuzz_model PRIVATE run_model.c)
 target_sources(fuzz_onnx PRIVATE run_model.c)
+target_sources(fuzz_ring PRIVATE ../device/simulation.c)
 target_link_libraries(fuzz_ring PRIVATE npud_parts device_support)
+target_link_options(fuzz_ring PRIVATE
+                    LINKER:--wrap=job_complete,--wrap=job_report_pause,--wrap=test_program_load)
 
 # Tracing the kernels' inner loops would guide the fuzzer nowhere, and take most of its time.
 if(NPU_SANITIZE MATCHES fuzzer)
