@@ -32,7 +32,7 @@ static struct npu_entity read_layer(char *line)
 	return entity;
 }
 
-/* "e TYPE TIME GUID SUBJECT SEQNO START END STATUS" */
+/* "e TYPE TIME GUID SUBJECT SEQNO START END STATUS"; a job's end has engine time as its subject */
 static struct event read_event(char *line)
 {
 	struct event event = { .pid = PID, .tid = PID, .comm = "a\"\n\xff", .fence.context = 1 };

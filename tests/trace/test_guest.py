@@ -28,7 +28,9 @@ def check_path(trace, inference, layers):
         "guid": library.guid,
         "pid": library.track[0],
         "workload": workload.args["workload"],
+        "engine_ns": device.args["engine_ns"],
     }
+    assert 0 < device.args["engine_ns"] <= device.end - device.start
     assert workload.holds(kernel) and kernel.holds(device)
     phases = {item.name: item for item in kernel.children}
     assert list(phases) == ["in scheduler", "in ring", "on device", "completing"]

@@ -31,7 +31,7 @@ TRACEPOINTS = {
     "npu_job_irq": STEP,
     "npu_job_span": f"{JOB}, u64 start_ns, u64 end_ns, u64 layer_guid",
     "npu_job_timeout": STEP,
-    "npu_job_done": f"{JOB}, u64 start_ns, u64 end_ns, s32 status",
+    "npu_job_done": f"{JOB}, u64 start_ns, u64 end_ns, s32 status, u64 engine_ns",
     "npu_reset": "u32 count, u32 crashed, s32 status, u32 minor",
     "npu_bo_create": BUFFER,
     "npu_bo_destroy": BUFFER,

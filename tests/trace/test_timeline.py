@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Made-up events, for what a real run cannot be made to do at will, and for exact sums."""
 
+import errno
 import random
 import re
 import subprocess
@@ -23,6 +24,14 @@ def event(kind, us, guid, subject=WORKLOAD, device=(0, 0), status=0):
     return us, f"e {kind} {us * 1000} {guid} {subject} {guid} {start} {end} {status}"
 
 
+def job_events(guid, seqno, submit, device, engine, status=0):
+    """It is handed over 1 after its submit, and done 1 after its end."""
+    start, end = device
+    rest = f"{guid} {engine * 1000} {seqno} {start * 1000} {end * 1000} {status}"
+    times = {SUBMIT: submit, RUN: submit + 1, DONE: end + 1}
+    return [(us, f"e {kind} {us * 1000} {rest}") for kind, us in times.items()]
+
+
 def inference(guid, at, wait=10):
     """It takes 7 in the library, its wait in the queue, 40 on the device and 3 to complete."""
     on = at + 2 + wait
@@ -34,7 +43,7 @@ def inference(guid, at, wait=10):
         event(RUN, at + 4, guid),
         event(IRQ, on + 41, guid),
         *(event(SPAN, on + 42, guid, layer, (on + a, on + b)) for layer, a, b in spans),
-        event(DONE, on + 43, guid, device=(on, on + 40)),
+        event(DONE, on + 43, guid, 40000, device=(on, on + 40)),
         event(LEAVE, on + 46, guid),
         event(END, on + 48, guid),
     ]
@@ -103,15 +112,47 @@ def test_a_hang_shows_its_wait_its_timeout_and_the_reset(simulate):
             event(RUN, 20, 1),
             event(START, 30, 2),
             event(TIMEOUT, 500, 1),
-            event(DONE, 600, 1, status=-110),
+            event(DONE, 600, 1, 560000, device=(25, 590), status=-110),
             event(RESET, 700, 0),
         ]
     )
-    job, unfinished = trace.roots
+    job, on_device, unfinished = trace.roots
+    assert (on_device.start, on_device.end) == (25000, 590000)
+    assert " 100 1 20.0 20.0 560.0 npu " in summary
     assert (job.args["waits_for"], job.args["status"]) == ("8:9", -110)
     assert unfinished.args["unfinished"] and unfinished.end == 700000
     assert [item.name for item in trace.instants] == ["timeout", "reset"]
     assert "failed: 1, unfinished: 1, device resets: 1" in summary
+
+
+def test_the_turns_of_others_are_queueing_and_get_lanes(simulate, tmp_path):
+    """Two short jobs preempt a long one, and the second outlasts it."""
+    trace, summary = simulate(
+        [event(START, 5, 1), event(END, 115, 1)]
+        + job_events(1, 1, 10, (12, 112), engine=70)
+        + job_events(2, 2, 20, (22, 42), engine=20)
+        + job_events(3, 3, 80, (82, 130), engine=28)
+    )
+    check_import(tmp_path / "trace.json")
+    long, inner, crossing = trace.named("device", "job")
+    assert long.track not in (inner.track, crossing.track)
+    assert [item.args["engine_ns"] for item in (long, inner, crossing)] == [70000, 20000, 28000]
+    assert "queue 29.1% 32.0 32.0\ndevice 63.6% 70.0 70.0\n" in summary
+
+
+@pytest.mark.parametrize("has_inference", [False, True])
+def test_a_pause_is_no_failure_and_its_parts_add_up(simulate, tmp_path, has_inference):
+    trace, summary = simulate(
+        [event(START, 5, 1), event(END, 105, 1)] * has_inference
+        + job_events(1, 1, 10, (12, 52), engine=40, status=-errno.EINPROGRESS)
+        + job_events(1, 2, 60, (62, 92), engine=30)
+    )
+    check_import(tmp_path / "trace.json")
+    first, second = trace.named("kernel", "job")
+    assert first.args["paused"] and "status" not in first.args and "paused" not in second.args
+    assert [arrow[-1].start for arrow in trace.arrows] == [12000, 62000]
+    assert "jobs: 2, paused: 1, lost events" in summary
+    assert ("device 70.0% 70.0 70.0" in summary) == has_inference
 
 
 def test_perfetto_loads_a_trace_with_gaps_after_a_long_uptime(simulate, tmp_path):

@@ -12,8 +12,8 @@ from pathlib import Path
 ARGUMENTS = {
     "libnpu": "network fallback status unfinished "
     "workload backend kernel reason layer_count layers",
-    "kernel": "pid client engine fence waits_for status unfinished",
-    "device": "pid workload layer layer_count layers",
+    "kernel": "pid client engine fence waits_for status unfinished paused",
+    "device": "pid workload layer layer_count layers engine_ns",
 }
 
 

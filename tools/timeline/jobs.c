@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The kernel's slices, on a track for each queue, and the device's, on one for each engine. */
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -22,6 +23,7 @@ struct open_job {
 	uint64_t timeout_ns;
 	uint64_t start_ns;
 	uint64_t end_ns;
+	uint64_t engine_ns; /* the rest of the time between those two was the turns of others */
 	uint64_t delay_ns; /* added to the device's times */
 	char awaited[128];
 	struct span *spans;
@@ -135,8 +137,8 @@ static void write_device_side(struct replay *replay, struct open_job *job)
 		take_device_lane(replay, submit->minor, submit->engine, job->start_ns, job->end_ns);
 
 	chrome_slice(&replay->chrome, &lane, slice_name(job), submit->guid, job->start_ns,
-		     job->end_ns, ",\"pid\":%u,\"workload\":\"" GUID "\"", submit->pid,
-		     (uint64_t)submit->subject);
+		     job->end_ns, ",\"pid\":%u,\"workload\":\"" GUID "\",\"engine_ns\":%" PRIu64,
+		     submit->pid, (uint64_t)submit->subject, job->engine_ns);
 	chrome_flow(&replay->chrome, &lane, FLOW_END, job->flow, submit->guid, job->start_ns);
 	if (!job->span_count)
 		return;
@@ -168,8 +170,8 @@ static void conclude(struct replay *replay, struct open_job *job, struct outcome
 		outcome_count(replay, done);
 	if (!done.is_finished || job->submit.queue.kind == JOB_LOAD)
 		return;
-	ns[PHASE_QUEUE] = (job->start_ns ?: done.time_ns) - job->submit.time_ns;
-	ns[PHASE_DEVICE] = job->end_ns - job->start_ns;
+	ns[PHASE_QUEUE] = (job->end_ns ?: done.time_ns) - job->submit.time_ns - job->engine_ns;
+	ns[PHASE_DEVICE] = job->engine_ns;
 	ns[PHASE_COMPLETION] = job->end_ns ? done.time_ns - job->end_ns : 0;
 	summary_add_job(&replay->summary, &job->submit, ns);
 	inferences_charge_job(replay, &job->submit, ns, job->span_count);
@@ -179,21 +181,30 @@ static void conclude(struct replay *replay, struct open_job *job, struct outcome
  * The device's clock is only roughly ours. Its part of the job moves to after the job was handed
  * over, is cut to end before the fence, and leaves each phase at least a nanosecond.
  */
-static void place_device_times(struct open_job *job, uint64_t start_ns, uint64_t end_ns)
+static void place_device_times(struct open_job *job, const struct event *done)
 {
+	uint64_t start_ns = done->device.start_ns, end_ns = done->device.end_ns;
 	uint64_t earliest_ns = (job->run_ns ?: job->submit.time_ns) + 1;
 
 	job->last_ns = MAX(job->last_ns, earliest_ns + 2);
 	job->start_ns = clamp(start_ns, earliest_ns, job->last_ns - 2);
 	job->delay_ns = job->start_ns - MIN(start_ns, job->start_ns);
 	job->end_ns = clamp(end_ns + job->delay_ns, job->start_ns + 1, job->last_ns - 1);
+	job->engine_ns = MIN(done->engine_ns ?: UINT64_MAX, job->end_ns - job->start_ns);
 }
 
 static void finish(struct replay *replay, struct open_job *job, const struct event *done)
 {
+	bool is_paused = done->status == -EINPROGRESS;
+
 	if (done->device.start_ns)
-		place_device_times(job, done->device.start_ns, done->device.end_ns);
-	conclude(replay, job, (struct outcome){ job->last_ns, done->status, true });
+		place_device_times(job, done);
+	replay->summary.paused += is_paused;
+	conclude(replay, job,
+		 (struct outcome){ .time_ns = job->last_ns,
+				   .status = is_paused ? 0 : done->status,
+				   .is_finished = true,
+				   .is_paused = is_paused });
 	map_remove(&replay->jobs, job);
 	free_job(job);
 }

@@ -10,6 +10,8 @@ struct outcome_args outcome_args(struct outcome outcome)
 
 	if (!outcome.is_finished)
 		append(args.text, sizeof(args.text), ",\"unfinished\":true");
+	else if (outcome.is_paused)
+		append(args.text, sizeof(args.text), ",\"paused\":true");
 	else if (outcome.status)
 		append(args.text, sizeof(args.text), ",\"status\":%d", outcome.status);
 	return args;

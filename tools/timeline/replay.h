@@ -21,6 +21,7 @@ struct outcome {
 	uint64_t time_ns;
 	int status;
 	bool is_finished;
+	bool is_paused; /* a job whose work a later one takes up */
 };
 
 struct outcome_args {

@@ -161,6 +161,7 @@ static void print_count(FILE *out, const char *what, uint64_t count)
 void summary_print(const struct summary *summary, const struct names *names, size_t top, FILE *out)
 {
 	fprintf(out, "Inferences: %" PRIu64 ", jobs: %" PRIu64, summary->inferences, summary->jobs);
+	print_count(out, "paused", summary->paused);
 	print_count(out, "failed", summary->failed);
 	print_count(out, "unfinished", summary->unfinished);
 	print_count(out, "device resets", summary->resets);

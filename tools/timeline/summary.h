@@ -8,7 +8,7 @@
 
 enum phase {
 	PHASE_LIBRARY, /* all that is none of the others, workloads on the CPU included */
-	PHASE_QUEUE, /* from a job's submit until the device starts it */
+	PHASE_QUEUE, /* from a job's submit until its end, while it does not have the engine */
 	PHASE_DEVICE,
 	PHASE_COMPLETION, /* from there until its fence is signalled */
 	PHASE_TOTAL,
@@ -19,6 +19,7 @@ struct summary {
 	uint64_t lost;
 	uint64_t inferences;
 	uint64_t jobs;
+	uint64_t paused;
 	uint64_t failed;
 	uint64_t unfinished;
 	uint64_t resets;

@@ -34,7 +34,7 @@ struct trace_event_raw_npu_job_span {
 };
 
 struct trace_event_raw_npu_job_done {
-	__u64 fence_context, fence_seqno, start_ns, end_ns;
+	__u64 fence_context, fence_seqno, start_ns, end_ns, engine_ns;
 	__s32 status;
 };
 
@@ -280,6 +280,8 @@ int npu_job_done(struct trace_event_raw_npu_job_done *job)
 	if (!event)
 		return 0;
 	event->status = job->status;
+	if (bpf_core_field_exists(job->engine_ns))
+		event->engine_ns = job->engine_ns;
 	event->device.start_ns = job->start_ns;
 	event->device.end_ns = job->end_ns;
 	return send(event);
