@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A client's accounts, which last as long as anything is charged to them. */
 
-#include <linux/dma-fence.h>
 #include <linux/slab.h>
 
 #include "npu_client.h"
@@ -9,11 +8,11 @@
 static void npu_client_release(struct kref *ref)
 {
 	struct npu_client *client = container_of(ref, struct npu_client, ref);
+	struct npu_device *npu = client->device;
 
-	for (int engine = 0; engine < NPU_ENGINES; engine++) {
-		for (int i = 0; i < NPU_CLIENT_IN_FLIGHT; i++)
-			dma_fence_put(client->sent[engine][i]);
-	}
+	if (npu->memory->close)
+		npu->memory->close(client);
+	npu_quota_close(npu->quota, &client->account);
 	kfree(client);
 }
 
@@ -22,14 +21,19 @@ void npu_client_put(struct npu_client *client)
 	kref_put(&client->ref, npu_client_release);
 }
 
-/* Makes the accounts for a file that the current process is opening. Returns NULL without memory.
- */
+/* Makes the accounts for a file that the current process is opening. */
 struct npu_client *npu_client_create(struct npu_device *npu, u64 id)
 {
 	struct npu_client *client = kzalloc(sizeof(*client), GFP_KERNEL_ACCOUNT);
+	int ret;
 
 	if (!client)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
+	ret = npu_quota_open(npu->quota, &client->account);
+	if (ret) {
+		kfree(client);
+		return ERR_PTR(ret);
+	}
 
 	kref_init(&client->ref);
 	client->device = npu;

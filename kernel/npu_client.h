@@ -7,11 +7,27 @@
 #include <linux/xarray.h>
 
 #include "npu_device.h"
+#include "npu_quota.h"
 
-/* Enough to keep an engine busy, while leaving room on it for other clients. */
-#define NPU_CLIENT_IN_FLIGHT 2
+struct npu_space;
 
-struct dma_fence;
+/**
+ * struct npu_client_engine - A client's use of one engine, under the engine's lock.
+ * @slots: Its commands there.
+ * @programs: Its programs that have been sent there and not yet freed.
+ * @shared_memory: The charge for the weights that those share.
+ * @shared_epoch: The engine's epoch when they were loaded.
+ * @busy_ns: Its engine time.
+ * @jobs: Its finished jobs and loads.
+ */
+struct npu_client_engine {
+	unsigned int slots;
+	unsigned int programs;
+	u64 shared_memory;
+	u64 shared_epoch;
+	u64 busy_ns;
+	u64 jobs;
+};
 
 /**
  * struct npu_client - The accounts of an open file.
@@ -22,12 +38,9 @@ struct dma_fence;
  * @comm: That process's name.
  * @contexts: By handle.
  * @context_count: Includes destroyed contexts that still have jobs.
- * @sent: The fences of the last jobs given to each engine, oldest first, apart from
- *	those of high priority. Only that engine's scheduler uses them.
- * @heap_charged: Bytes of device memory, under the heap's lock.
- * @program_charged: Bytes of the device's private memory.
- * @busy_ns: Time on each engine.
- * @jobs: Jobs and loads finished on each engine.
+ * @account: Its memory.
+ * @space: On a DMA device, its page tables, once it has had a buffer.
+ * @engines: By &enum drm_npu_engine.
  */
 struct npu_client {
 	struct kref ref;
@@ -38,12 +51,9 @@ struct npu_client {
 
 	struct xarray contexts;
 	atomic_t context_count;
-	struct dma_fence *sent[NPU_ENGINES][NPU_CLIENT_IN_FLIGHT];
-
-	u64 heap_charged;
-	atomic64_t program_charged;
-	atomic64_t busy_ns[NPU_ENGINES];
-	atomic64_t jobs[NPU_ENGINES];
+	struct npu_account account;
+	struct npu_space *space;
+	struct npu_client_engine engines[NPU_ENGINES];
 };
 
 static inline struct npu_client *npu_client_get(struct npu_client *client)

@@ -18,25 +18,46 @@
 /* MODULE_IMPORT_NS() takes a bare word before 6.13, and a string from then on. */
 #define NPU_IMPORT_DMA_BUF() MODULE_INFO(import_ns, "DMA_BUF")
 
-/* A scheduler with every priority, a workqueue of its own and no timeout. */
+/* A scheduler for one entity. */
 static inline int npu_compat_sched_init(struct drm_gpu_scheduler *sched,
-					const struct drm_sched_backend_ops *ops, u32 credits,
-					const char *name, struct device *dev)
+					const struct drm_sched_backend_ops *ops,
+					struct workqueue_struct *submit_wq,
+					struct workqueue_struct *timeout_wq, u32 credits,
+					long timeout, struct device *dev)
 {
 #ifdef NPU_HAVE_SCHED_INIT_ARGS
 	const struct drm_sched_init_args args = {
 		.ops = ops,
+		.submit_wq = submit_wq,
+		.timeout_wq = timeout_wq,
 		.num_rqs = DRM_SCHED_PRIORITY_COUNT,
 		.credit_limit = credits,
-		.timeout = MAX_SCHEDULE_TIMEOUT,
-		.name = name,
+		.timeout = timeout,
+		.name = KBUILD_MODNAME,
 		.dev = dev,
 	};
 
 	return drm_sched_init(sched, &args);
 #else
-	return drm_sched_init(sched, ops, NULL, DRM_SCHED_PRIORITY_COUNT, credits, 0,
-			      MAX_SCHEDULE_TIMEOUT, NULL, NULL, name, dev);
+	return drm_sched_init(sched, ops, submit_wq, DRM_SCHED_PRIORITY_COUNT, credits, 0, timeout,
+			      timeout_wq, NULL, KBUILD_MODNAME, dev);
+#endif
+}
+
+/* What timedout_job returns for a job that stays as it is. */
+static inline enum drm_gpu_sched_stat npu_compat_sched_keep_job(struct drm_sched_job *job)
+{
+#ifdef NPU_HAVE_SCHED_NO_HANG
+	return DRM_GPU_SCHED_STAT_NO_HANG;
+#else
+	struct drm_gpu_scheduler *sched = job->sched;
+
+	/* It was taken off the list, and may have finished since. */
+	spin_lock(&sched->job_list_lock);
+	list_add(&job->list, &sched->pending_list);
+	spin_unlock(&sched->job_list_lock);
+	queue_work(sched->submit_wq, &sched->work_free_job);
+	return DRM_GPU_SCHED_STAT_NOMINAL;
 #endif
 }
 

@@ -1,25 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Contexts: bounded queues of jobs that remember their latest results. */
 
-#include <linux/capability.h>
 #include <linux/cleanup.h>
-#include <linux/nospec.h>
 #include <linux/slab.h>
 
 #include <drm/drm_file.h>
 
 #include "npu_client.h"
+#include "npu_compat.h"
 #include "npu_context.h"
 #include "npu_engine.h"
 #include "npu_fence.h"
 #include "npu_program.h"
 #include "npu_trace.h"
+#include "npu_watchdog.h"
 
-static const enum drm_sched_priority npu_sched_priorities[] = {
-	[DRM_NPU_PRIORITY_NORMAL] = DRM_SCHED_PRIORITY_NORMAL,
-	[DRM_NPU_PRIORITY_LOW] = DRM_SCHED_PRIORITY_LOW,
-	[DRM_NPU_PRIORITY_HIGH] = DRM_SCHED_PRIORITY_HIGH,
-};
+/* One job on the device, and one behind it so that the engine need not wait for us. */
+#define NPU_CONTEXT_IN_FLIGHT 2
+
+static void npu_context_release_work(struct work_struct *work)
+{
+	struct npu_context *context =
+		container_of(to_rcu_work(work), struct npu_context, release_work);
+
+	drm_sched_wqueue_stop(&context->sched);
+	drm_sched_entity_fini(&context->entity);
+	drm_sched_fini(&context->sched);
+	kfree(context);
+}
 
 static void npu_context_release(struct kref *ref)
 {
@@ -27,18 +35,19 @@ static void npu_context_release(struct kref *ref)
 	struct npu_program *program;
 	unsigned long handle;
 
-	drm_sched_entity_fini(&context->entity);
+	npu_engine_forget_queue(context->queue.engine, &context->queue);
 	xa_for_each(&context->programs, handle, program)
-		npu_engine_put_program(context->engine, program);
+		npu_engine_put_program(context->queue.engine, program);
 	xa_destroy(&context->programs);
 
 	for (int i = 0; i < NPU_QUEUE_DEPTH; i++)
 		npu_fence_put(context->history[i]);
-	dma_fence_put(context->sent_foreign);
+	dma_fence_put(context->sent_copies);
 
-	atomic_dec(&context->owner.client->context_count);
-	npu_client_put(context->owner.client);
-	kfree_rcu(context, rcu);
+	atomic_dec(&context->queue.client->context_count);
+	npu_client_put(context->queue.client);
+	INIT_RCU_WORK(&context->release_work, npu_context_release_work);
+	queue_rcu_work(context->queue.engine->device->slow_wq, &context->release_work);
 }
 
 void npu_context_put(struct npu_context *context)
@@ -74,9 +83,10 @@ struct npu_program *npu_context_find_program(struct npu_context *context, u32 ha
 /* Drops the handle's reference. */
 void npu_context_close(struct npu_context *context)
 {
-	trace_npu_context_destroy(context->owner.client->id, context->handle, context->engine->id,
-				  context->fence_context, context->priority);
-	WRITE_ONCE(context->owner.closed, true);
+	trace_npu_context_destroy(context->queue.client->id, context->handle,
+				  context->queue.engine->id, context->queue.id,
+				  context->queue.priority);
+	WRITE_ONCE(context->queue.closed, true);
 	npu_context_put(context);
 }
 
@@ -139,10 +149,11 @@ struct npu_fence *npu_context_find_fence(struct npu_context *context, u64 seqno)
 	return fence;
 }
 
-static struct npu_context *npu_context_create(struct npu_client *client, struct npu_engine *engine,
-					      u32 priority)
+struct npu_context *npu_context_create(struct npu_client *client, struct npu_engine *engine,
+				       u32 priority, const struct drm_sched_backend_ops *ops)
 {
-	struct drm_gpu_scheduler *sched = &engine->sched;
+	struct npu_device *npu = client->device;
+	struct drm_gpu_scheduler *sched;
 	struct npu_context *context;
 	int ret;
 
@@ -150,81 +161,29 @@ static struct npu_context *npu_context_create(struct npu_client *client, struct 
 	if (!context)
 		return ERR_PTR(-ENOMEM);
 
-	priority = array_index_nospec(priority, ARRAY_SIZE(npu_sched_priorities));
-	ret = drm_sched_entity_init(&context->entity, npu_sched_priorities[priority], &sched, 1,
-				    NULL);
-	if (ret) {
-		kfree(context);
-		return ERR_PTR(ret);
-	}
+	sched = &context->sched;
+	ret = npu_compat_sched_init(sched, ops, npu->sched_wq, npu->reset_wq, NPU_CONTEXT_IN_FLIGHT,
+				    msecs_to_jiffies(NPU_WATCHDOG_TICK_MS), npu->drm.dev);
+	if (ret)
+		goto free_context;
+	ret = drm_sched_entity_init(&context->entity, DRM_SCHED_PRIORITY_NORMAL, &sched, 1, NULL);
+	if (ret)
+		goto end_scheduler;
 
 	kref_init(&context->ref);
-	context->owner.client = npu_client_get(client);
-	context->engine = engine;
-	context->priority = priority;
-	context->fence_context = dma_fence_context_alloc(1);
+	context->queue.client = npu_client_get(client);
+	context->queue.engine = engine;
+	context->queue.priority = priority;
+	context->queue.id = dma_fence_context_alloc(1);
+	INIT_LIST_HEAD(&context->queue.link);
+	INIT_LIST_HEAD(&context->queue.jobs);
 	xa_init_flags(&context->programs, XA_FLAGS_ALLOC1);
 	mutex_init(&context->lock);
 	return context;
-}
 
-int npu_ioctl_context_create(struct drm_device *drm, void *data, struct drm_file *file)
-{
-	struct drm_npu_context_create *args = data;
-	struct npu_client *client = file->driver_priv;
-	struct npu_engine *engine = npu_engine_lookup(client->device, args->engine);
-	struct npu_context *context;
-	int ret;
-
-	if (args->flags || args->priority >= ARRAY_SIZE(npu_sched_priorities))
-		return -EINVAL;
-	if (!engine)
-		return -ENOENT;
-	if (args->priority == DRM_NPU_PRIORITY_HIGH && !capable(CAP_SYS_NICE))
-		return -EACCES;
-	ret = npu_device_error(drm);
-	if (ret)
-		return ret;
-
-	context = npu_context_create(client, engine, args->priority);
-	if (IS_ERR(context))
-		return PTR_ERR(context);
-
-	/* A second reference, as the handle can be destroyed as soon as it exists. */
-	kref_get(&context->ref);
-	if (atomic_inc_return(&client->context_count) > NPU_MAX_CONTEXTS)
-		ret = -ENOSPC;
-	else
-		ret = xa_alloc(&client->contexts, &context->handle, context, xa_limit_31b,
-			       GFP_KERNEL_ACCOUNT);
-	if (ret) {
-		npu_context_put(context);
-	} else {
-		trace_npu_context_create(context->owner.client->id, context->handle,
-					 context->engine->id, context->fence_context,
-					 context->priority);
-		args->context = context->handle;
-	}
-	npu_context_put(context);
-	return ret;
-}
-
-int npu_ioctl_context_destroy(struct drm_device *drm, void *data, struct drm_file *file)
-{
-	struct drm_npu_context_destroy *args = data;
-	struct npu_client *client = file->driver_priv;
-	struct npu_context *context;
-	int ret;
-
-	if (args->pad)
-		return -EINVAL;
-	ret = npu_device_error(drm);
-	if (ret)
-		return ret;
-
-	context = xa_erase(&client->contexts, args->context);
-	if (!context)
-		return -ENOENT;
-	npu_context_close(context);
-	return 0;
+end_scheduler:
+	drm_sched_fini(sched);
+free_context:
+	kfree(context);
+	return ERR_PTR(ret);
 }

@@ -23,30 +23,28 @@ struct npu_engine;
  * struct npu_context - A queue of jobs for one engine.
  * @ref: Held by the handle and by each job. So the entity is always empty when it
  *	is destroyed: the jobs of a closed context pass through it as cancelled.
- * @rcu: The scheduler's fence callback reads the entity after waking it.
- * @owner: Its client, and its standing with the engine.
- * @engine: Where its jobs run.
+ * @release_work: Ends @sched, which cannot be done from its own workers. It waits for a
+ *	grace period, as a fence callback reads the entity after waking it.
+ * @queue: Its client, its engine, and its standing there.
  * @handle: The client's name for it.
- * @priority: An &enum drm_npu_priority.
+ * @sched: Waits for its jobs' dependencies. It is the device that chooses between contexts,
+ *	so each has a scheduler of its own.
  * @entity: The scheduler's queue.
- * @fence_context: The timeline of its jobs' fences.
  * @programs: By handle.
  * @lock: Serialises submission, and protects the next three fields.
  * @seqno: The newest job.
  * @history: The fences of the newest jobs, by seqno modulo the queue's depth.
  * @forgotten_failure: The newest failed job that has left @history.
- * @sent_foreign: The fence of the last job with a foreign buffer that went to the
- *	engine. Only the scheduler's workqueue uses it.
+ * @sent_copies: The fence of the last job with copies that went to the engine. Only the
+ *	scheduler's worker uses it.
  */
 struct npu_context {
 	struct kref ref;
-	struct rcu_head rcu;
-	struct npu_job_owner owner;
-	struct npu_engine *engine;
+	struct rcu_work release_work;
+	struct npu_queue queue;
 	u32 handle;
-	u32 priority;
+	struct drm_gpu_scheduler sched;
 	struct drm_sched_entity entity;
-	u64 fence_context;
 	struct xarray programs;
 
 	struct mutex lock; /* taken before reservations */
@@ -54,9 +52,11 @@ struct npu_context {
 	struct npu_fence *history[NPU_QUEUE_DEPTH];
 	u64 forgotten_failure;
 
-	struct dma_fence *sent_foreign;
+	struct dma_fence *sent_copies;
 };
 
+struct npu_context *npu_context_create(struct npu_client *client, struct npu_engine *engine,
+				       u32 priority, const struct drm_sched_backend_ops *ops);
 struct npu_context *npu_context_lookup(struct drm_file *file, u32 handle);
 void npu_context_put(struct npu_context *context);
 void npu_context_close(struct npu_context *context);
@@ -65,8 +65,5 @@ struct npu_program *npu_context_find_program(struct npu_context *context, u32 ha
 int npu_context_lock_queue(struct npu_context *context, bool nonblock);
 void npu_context_append(struct npu_context *context, struct npu_fence *fence);
 struct npu_fence *npu_context_find_fence(struct npu_context *context, u64 seqno);
-
-int npu_ioctl_context_create(struct drm_device *drm, void *data, struct drm_file *file);
-int npu_ioctl_context_destroy(struct drm_device *drm, void *data, struct drm_file *file);
 
 #endif

@@ -10,7 +10,8 @@
 #include "npu_debugfs.h"
 #include "npu_device.h"
 #include "npu_engine.h"
-#include "npu_heap.h"
+#include "npu_quota.h"
+#include "npu_watchdog.h"
 
 static int npu_state_show(struct seq_file *file, void *unused)
 {
@@ -22,13 +23,13 @@ static int npu_state_show(struct seq_file *file, void *unused)
 	seq_printf(file, "state: %s\n", READ_ONCE(npu->error) ? "wedged" : "running");
 	seq_printf(file, "resets: %d\n", atomic_read(&npu->reset_count));
 	seq_printf(file, "live_jobs: %d\n", atomic_read(&npu->live_jobs));
-	seq_printf(file, "heap_size: %llu\n", npu->heap->size);
-	seq_printf(file, "heap_used: %llu\n", READ_ONCE(npu->heap->used));
+	seq_printf(file, "heap_size: %llu\n", npu->quota->total.memory);
+	seq_printf(file, "heap_used: %llu\n", READ_ONCE(npu->quota->usage.memory));
 
 	room = seq_get_buf(file, &buffer);
 	seq_buf_init(&text, buffer, room);
 	npu_for_each_engine(npu)
-		npu_engine_describe(engine, &text);
+		npu_watchdog_describe(engine, &text);
 	/* After an overflow, seq_file calls again with more room. */
 	seq_commit(file, seq_buf_has_overflowed(&text) ? -1 : seq_buf_used(&text));
 	return 0;

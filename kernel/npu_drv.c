@@ -13,13 +13,13 @@
 #include <drm/npu_accel.h>
 
 #include "npu_compat.h"
-#include "npu_context.h"
 #include "npu_drv.h"
 #include "npu_file.h"
 #include "npu_gem.h"
 #include "npu_load.h"
 #include "npu_prime.h"
 #include "npu_query.h"
+#include "npu_shmem.h"
 #include "npu_submit.h"
 #include "npu_wait.h"
 
@@ -90,6 +90,7 @@ const struct drm_driver npu_drm_driver = {
 	.open = npu_file_open,
 	.postclose = npu_file_close,
 	.show_fdinfo = npu_file_show_fdinfo,
+	.gem_create_object = npu_shmem_create_object,
 	.gem_prime_import = npu_prime_import,
 	.ioctls = npu_ioctls,
 	.num_ioctls = ARRAY_SIZE(npu_ioctls),
@@ -97,7 +98,7 @@ const struct drm_driver npu_drm_driver = {
 	.name = DRM_NPU_DRIVER_NAME,
 	.desc = "Neural processing unit",
 	.major = 1,
-	.minor = 0,
+	.minor = 1,
 };
 
 MODULE_DESCRIPTION("DRM accel driver for the open NPU stack");

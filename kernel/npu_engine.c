@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * An engine: turns the scheduler's jobs into commands, and completions into fences.
+ * An engine: turns the schedulers' jobs into commands, and completions into fences.
  *
- * A job stays in the engine's list until it finishes. A reset throws away only the commands, and
- * the list is then sent again, so neither the scheduler nor a fence notices. A program that the
- * device has forgotten is loaded again just ahead of the next job that needs it. A job that has
- * failed already is sent as a NOP, which keeps every fence in order.
+ * A job stays in its queue until it finishes. A reset throws away only the commands, and the jobs
+ * are then sent again, so neither a scheduler nor a fence notices. A program that the device has
+ * forgotten is loaded again for the next job that needs it.
  */
 
 #include <linux/cleanup.h>
 #include <linux/interrupt.h>
 #include <linux/nospec.h>
-#include <linux/seq_buf.h>
-#include <linux/slab.h>
+
+#include <drm/drm_managed.h>
 
 #include "npu_client.h"
-#include "npu_device.h"
 #include "npu_engine.h"
 #include "npu_fence.h"
 #include "npu_job.h"
@@ -23,34 +21,25 @@
 #include "npu_program.h"
 #include "npu_trace.h"
 
-/* This bounds the life of a job that keeps dying with the device, through no proven fault. */
-#define NPU_MAX_INTERRUPTIONS 3
-
-/* A job takes a load, a run, and an unload if the load fails. Dead programs get the rest. */
-#define NPU_MAX_UNLOADS (NPU_PROTO_RING_SLOTS - 3 * NPU_ENGINE_IN_FLIGHT)
-static_assert(NPU_MAX_UNLOADS > 0);
+/* The device shares its time among the commands that it has, so nobody may take every slot. */
+#define NPU_CLIENT_SLOTS 8
+#define NPU_USER_SLOTS 20
+#define NPU_UNLOAD_SLOTS 2
+#define NPU_HIGH_PRIORITY_SLOTS 4
+/* A job goes ahead of the end of the one before it only while this many are free. */
+#define NPU_PLENTY_OF_SLOTS 20
 
 static const char *const npu_engine_names[NPU_ENGINES] = {
 	[DRM_NPU_ENGINE_NPU] = "npu",
 	[DRM_NPU_ENGINE_GPU] = "gpu",
 };
 
-static const char *const npu_opcode_names[] = {
-	[NPU_PROTO_OP_NOP] = "nop",
-	[NPU_PROTO_OP_LOAD] = "load",
-	[NPU_PROTO_OP_UNLOAD] = "unload",
-	[NPU_PROTO_OP_RUN] = "run",
-};
-
 /* Returns the engine with this number, or NULL if the device has none. */
 struct npu_engine *npu_engine_lookup(struct npu_device *npu, u32 id)
 {
-	return id < NPU_ENGINES ? npu->engines[array_index_nospec(id, NPU_ENGINES)] : NULL;
-}
-
-static struct npu_command *npu_engine_head(struct npu_engine *engine)
-{
-	return npu_ring_command(&engine->ring, engine->ring.head);
+	if (id >= NPU_ENGINES || !(npu->engine_mask & BIT(id)))
+		return NULL;
+	return npu->engines[array_index_nospec(id, NPU_ENGINES)];
 }
 
 static void npu_engine_doorbell(struct npu_engine *engine)
@@ -60,69 +49,80 @@ static void npu_engine_doorbell(struct npu_engine *engine)
 	transport->doorbell(transport, NPU_PROTO_VECTOR_ENGINE(engine->id));
 }
 
-static u64 npu_engine_deadline(struct npu_engine *engine)
+static unsigned int npu_engine_free_slots(const struct npu_engine *engine)
 {
-	const bool load = npu_engine_head(engine)->opcode == NPU_PROTO_OP_LOAD;
-	const u64 timeout_ms = load ? npu_load_timeout_ms() : npu_job_timeout_ms();
-
-	return engine->head_since_ns + timeout_ms * NSEC_PER_MSEC;
+	return engine->halted ? 0 : NPU_PROTO_SLOTS - hweight_long(engine->ring.busy);
 }
 
-/* A watchdog that is due too early is left alone: it sets itself again. */
-static void npu_engine_arm_watchdog(struct npu_engine *engine)
+static bool npu_engine_has_room(const struct npu_engine *engine, const struct npu_queue *queue,
+				bool ahead)
 {
-	u64 deadline, now;
+	const unsigned int free = npu_engine_free_slots(engine);
+	const struct npu_client *client = queue->client;
 
-	if (npu_ring_is_empty(&engine->ring))
-		return;
-	deadline = npu_engine_deadline(engine);
-	if (engine->watchdog_ns && engine->watchdog_ns <= deadline)
-		return;
-
-	now = ktime_get_ns();
-	engine->watchdog_ns = deadline;
-	mod_delayed_work(engine->device->reset_wq, &engine->watchdog,
-			 nsecs_to_jiffies(deadline - min(deadline, now)) + 1);
+	if (free < (ahead ? NPU_PLENTY_OF_SLOTS : 1))
+		return false;
+	return queue->priority == DRM_NPU_PRIORITY_HIGH ||
+	       (free > NPU_HIGH_PRIORITY_SLOTS &&
+		client->engines[engine->id].slots < NPU_CLIENT_SLOTS &&
+		client->account.user->slots[engine->id] < NPU_USER_SLOTS);
 }
 
-static void npu_engine_send(struct npu_engine *engine, enum npu_proto_opcode opcode,
-			    struct npu_job *job, const struct npu_program *program)
+static void npu_engine_count_slot(struct npu_engine *engine, const struct npu_job *job, int change)
 {
-	const bool was_idle = npu_ring_is_empty(&engine->ring);
+	if (!job) {
+		engine->unloads_sent += change;
+		return;
+	}
+	job->queue->client->engines[engine->id].slots += change;
+	job->queue->client->account.user->slots[engine->id] += change;
+}
+
+static unsigned int npu_engine_send(struct npu_engine *engine, struct npu_command *command)
+{
+	const bool load = command->opcode == NPU_PROTO_OP_LOAD;
 
 	lockdep_assert_held(&engine->lock);
-	npu_ring_write(&engine->ring, opcode, job, program ? program->id : 0);
-	npu_engine_doorbell(engine);
-
-	if (opcode == NPU_PROTO_OP_UNLOAD)
-		engine->unloads_sent++;
-	if (was_idle) {
-		engine->head_since_ns = npu_engine_head(engine)->sent_ns;
-		npu_engine_arm_watchdog(engine);
-	}
+	if (!engine->ring.busy)
+		engine->watch = (struct npu_watch){ .checked_ns = ktime_get_ns() };
+	command->budget_ns =
+		(u64)(load ? npu_load_timeout_ms() : npu_job_timeout_ms()) * NSEC_PER_MSEC;
+	npu_engine_count_slot(engine, command->job, 1);
+	return npu_ring_write(&engine->ring, command);
 }
 
 static void npu_engine_send_job(struct npu_engine *engine, struct npu_job *job)
 {
-	struct npu_program *program = job->program;
+	struct npu_command command = { .job = job, .program = job->program };
+	struct npu_device *npu = engine->device;
 
-	npu_job_check_cancelled(job);
-	if (job->error || job->kind == NPU_JOB_EMPTY) {
-		npu_engine_send(engine, NPU_PROTO_OP_NOP, job, NULL);
-		return;
+	job->stage = NPU_JOB_RUNNING;
+	if (job->kind == NPU_JOB_EMPTY) {
+		command.opcode = NPU_PROTO_OP_NOP;
+	} else if (job->program->epoch != engine->epoch) {
+		job->stage = NPU_JOB_LOADING;
+		command.opcode = NPU_PROTO_OP_LOAD;
+		command.memory_limit = npu_program_begin_load(job->program, engine->epoch);
+	} else {
+		command.opcode = NPU_PROTO_OP_RUN;
+		command.memory_limit =
+			npu_quota_program_room(npu->quota, &job->queue->client->account);
 	}
-	if (job->kind == NPU_JOB_LOAD || program->epoch != engine->epoch) {
-		program->epoch = engine->epoch;
-		npu_engine_send(engine, NPU_PROTO_OP_LOAD, job, program);
-	}
-	if (job->kind == NPU_JOB_RUN)
-		npu_engine_send(engine, NPU_PROTO_OP_RUN, job, program);
+	job->session = npu->session;
+	job->slot = npu_engine_send(engine, &command);
 }
 
-/* A halted engine is about to forget every program, and a dead one has. */
-static bool npu_engine_holds(const struct npu_engine *engine, const struct npu_program *program)
+/* Takes a reference, which is dropped once the device has forgotten the program. */
+static void npu_engine_unload(struct npu_engine *engine, struct npu_program *program)
 {
-	return !engine->halted && program->epoch == engine->epoch;
+	list_add_tail(&program->unload_link, &engine->unloads);
+}
+
+static void npu_engine_unloaded(struct npu_program *program)
+{
+	program->epoch = 0;
+	if (refcount_dec_and_test(&program->ref))
+		npu_program_free(program);
 }
 
 static void npu_engine_send_unloads(struct npu_engine *engine)
@@ -130,129 +130,262 @@ static void npu_engine_send_unloads(struct npu_engine *engine)
 	struct npu_program *program, *next;
 
 	list_for_each_entry_safe(program, next, &engine->unloads, unload_link) {
-		if (npu_engine_holds(engine, program)) {
-			if (engine->unloads_sent >= NPU_MAX_UNLOADS)
-				return;
-			npu_engine_send(engine, NPU_PROTO_OP_UNLOAD, NULL, program);
-		}
+		struct npu_command command = { .opcode = NPU_PROTO_OP_UNLOAD, .program = program };
+		const bool loaded = program->epoch == engine->epoch;
+
+		if (loaded &&
+		    (engine->unloads_sent >= NPU_UNLOAD_SLOTS || !npu_engine_free_slots(engine)))
+			return;
 		list_del(&program->unload_link);
-		npu_program_free(program);
+		if (loaded)
+			npu_engine_send(engine, &command);
+		else
+			npu_engine_unloaded(program);
 	}
 }
 
-/* Drops a reference to one of the engine's programs. The last one unloads it. */
-void npu_engine_put_program(struct npu_engine *engine, struct npu_program *program)
+static void npu_engine_signal(struct npu_engine *engine, struct npu_job *job)
 {
-	if (!program || !refcount_dec_and_test(&program->ref))
-		return;
-
-	guard(mutex)(&engine->lock);
-	list_add_tail(&program->unload_link, &engine->unloads);
-	npu_engine_send_unloads(engine);
-}
-
-static void npu_engine_destroysh(struct npu_engine *engine, struct npu_job *job)
-{
-	lockdep_assert_held(&engine->lock);
 	list_del(&job->link);
-	atomic64_inc(&job->owner->client->jobs[engine->id]);
-	npu_job_finish(job);
+	job->queue->client->engines[engine->id].jobs++;
+	npu_job_signal(job);
 }
 
-static void npu_engine_fail_jobs(struct npu_engine *engine)
+static void npu_engine_finish_work(struct work_struct *work);
+
+/* Signals the fences at the head of a queue, in order. */
+static void npu_engine_finish_jobs(struct npu_engine *engine, struct npu_queue *queue)
 {
-	const char *message = engine->error == -ENODEV ?
-				      NPU_MESSAGE_UNPLUGGED :
-				      "the device is wedged: it did not confirm a reset";
 	struct npu_job *job, *next;
 
-	list_for_each_entry_safe(job, next, &engine->jobs, link) {
-		npu_job_fail(job, engine->error, message);
-		npu_engine_destroysh(engine, job);
+	list_for_each_entry_safe(job, next, &queue->jobs, link) {
+		if (job->stage != NPU_JOB_DONE)
+			return;
+		if (job->slow_finish && npu_job_has_results(job)) {
+			job->stage = NPU_JOB_FINISHING;
+			INIT_WORK(&job->finish_work, npu_engine_finish_work);
+			queue_work(engine->device->sched_wq, &job->finish_work);
+			return;
+		}
+		npu_job_collect(job);
+		npu_engine_signal(engine, job);
 	}
+}
+
+/* Sends or fails the queue's next job. Returns false if it has none, or that has to wait. */
+static bool npu_engine_serve(struct npu_engine *engine, struct npu_queue *queue)
+{
+	struct npu_job *job;
+	bool ahead = false;
+
+	list_for_each_entry(job, &queue->jobs, link) {
+		if (job->stage == NPU_JOB_LOADING)
+			return false;
+		ahead |= job->stage == NPU_JOB_RUNNING;
+		if (job->stage != NPU_JOB_WAITING)
+			continue;
+
+		if (engine->error == -ENODEV)
+			npu_job_fail(job, -ENODEV, NPU_MESSAGE_UNPLUGGED);
+		else if (engine->error)
+			npu_job_fail(job, engine->error,
+				     "the device is wedged: it does not answer");
+		npu_job_check_cancelled(job, engine->epoch);
+		if (job->error)
+			job->stage = NPU_JOB_DONE;
+		else if (npu_engine_has_room(engine, queue, ahead))
+			npu_engine_send_job(engine, job);
+		else
+			return false;
+		return true;
+	}
+	return false;
+}
+
+/* One job of each queue. Those that were served go to the back. */
+static bool npu_engine_serve_round(struct npu_engine *engine)
+{
+	struct npu_queue *queue, *next;
+	LIST_HEAD(served);
+
+	list_for_each_entry_safe(queue, next, &engine->queues, link) {
+		npu_engine_finish_jobs(engine, queue);
+		if (list_empty(&queue->jobs))
+			list_del_init(&queue->link);
+		else if (npu_engine_serve(engine, queue))
+			list_move_tail(&queue->link, &served);
+	}
+	if (list_empty(&served))
+		return false;
+	list_splice_tail(&served, &engine->queues);
+	return true;
+}
+
+/* Does all that can be done now. Every change to the engine's state ends with this. */
+static void npu_engine_advance(struct npu_engine *engine)
+{
+	const u64 tail = engine->ring.tail;
+
+	lockdep_assert_held(&engine->lock);
+	npu_engine_send_unloads(engine);
+	while (npu_engine_serve_round(engine))
+		continue;
+	if (engine->ring.tail == tail)
+		return;
+	if (npu_ring_needs_doorbell(&engine->ring))
+		npu_engine_doorbell(engine);
+	npu_device_check(engine->device);
+}
+
+static void npu_engine_finish_work(struct work_struct *work)
+{
+	struct npu_job *job = container_of(work, struct npu_job, finish_work);
+	const bool cookie = dma_fence_begin_signalling();
+	struct npu_engine *engine = job->queue->engine;
+
+	npu_job_collect(job);
+	mutex_lock(&engine->lock);
+	npu_engine_signal(engine, job);
+	npu_engine_advance(engine);
+	mutex_unlock(&engine->lock);
+	dma_fence_end_signalling(cookie);
 }
 
 /* From here on, the job's fence is certain to be signalled. */
 void npu_engine_run(struct npu_engine *engine, struct npu_job *job)
 {
 	guard(mutex)(&engine->lock);
-	list_add_tail(&job->link, &engine->jobs);
-	if (engine->error)
-		npu_engine_fail_jobs(engine);
-	else if (!engine->halted)
-		npu_engine_send_job(engine, job);
+	list_add_tail(&job->link, &job->queue->jobs);
+	if (list_empty(&job->queue->link))
+		list_add_tail(&job->queue->link, &engine->queues);
+	npu_engine_advance(engine);
+}
+
+/* Drops a reference to one of the engine's programs. The last one unloads it. */
+void npu_engine_put_program(struct npu_engine *engine, struct npu_program *program)
+{
+	bool cookie;
+
+	if (!program || !refcount_dec_and_test(&program->ref))
+		return;
+
+	cookie = dma_fence_begin_signalling();
+	mutex_lock(&engine->lock);
+	refcount_set(&program->ref, 1);
+	npu_engine_unload(engine, program);
+	npu_engine_advance(engine);
+	mutex_unlock(&engine->lock);
+	dma_fence_end_signalling(cookie);
+}
+
+/* The queue has no jobs, but whoever signalled its last may still be looking at it. */
+void npu_engine_forget_queue(struct npu_engine *engine, struct npu_queue *queue)
+{
+	guard(mutex)(&engine->lock);
+	list_del(&queue->link);
 }
 
 static void npu_engine_retire_load(struct npu_engine *engine, struct npu_job *job,
 				   const struct npu_result *result)
 {
 	struct npu_program *program = job->program;
-	struct npu_device *npu = engine->device;
+	int ret = result->error;
 
-	/*
-	 * Loads in flight together were each offered all that was left of the quota. And after a
-	 * reset the device does not know of the programs that are yet to be loaded again.
-	 */
-	if (result->error || npu_program_charge(program, result->memory_used))
-		npu_job_fail(job, -ENOSPC,
-			     "the client's programs take too much of the device's memory");
-	else if (job->kind == NPU_JOB_LOAD &&
-		 (u64)atomic64_read(&npu->program_charged) > npu->program_memory)
-		npu_job_fail(job, -ENOMEM, "other programs take the device's memory");
-	else
+	/* Loads in flight together were each offered all that was left of the quota. */
+	if (!ret)
+		ret = npu_program_charge(program, result->memory_used, result->shared_memory);
+	if (!ret) {
+		if (job->kind == NPU_JOB_LOAD)
+			program->first_epoch = engine->epoch;
+		else
+			job->stage = NPU_JOB_WAITING;
 		return;
+	}
 
-	npu_program_charge(program, 0);
+	npu_job_fail(job, ret,
+		     ret == -ENOSPC ? "the user's programs take too much of the device's memory" :
+				      "other programs take the device's memory");
+	npu_program_uncharge(program, U64_MAX);
 	WRITE_ONCE(program->refused, true);
-	if (npu_engine_holds(engine, program))
-		npu_engine_send(engine, NPU_PROTO_OP_UNLOAD, NULL, program);
-	program->epoch = 0;
+	npu_engine_unload(engine, npu_program_get(program));
 }
 
-static void npu_engine_retire(struct npu_engine *engine)
+/* Charges the time of a job's command, and keeps it for the case that this is the job's last. */
+void npu_engine_account(struct npu_engine *engine, unsigned int slot,
+			const struct npu_result *result)
 {
-	const struct npu_command command = *npu_engine_head(engine);
-	struct npu_job *job = command.job;
-	const bool last = job && (command.opcode != NPU_PROTO_OP_LOAD || job->kind == NPU_JOB_LOAD);
+	struct npu_job *job = engine->ring.commands[slot].job;
+
+	job->queue->client->engines[engine->id].busy_ns += result->engine_ns;
+	job->queue->last_end_ns = max(job->queue->last_end_ns, result->end_ns);
+	job->fence->start_ns = result->start_ns;
+	job->fence->end_ns = result->end_ns;
+	job->fence->engine_ns = result->engine_ns;
+}
+
+static void npu_engine_report(struct npu_job *job, const struct npu_result *result)
+{
+	const struct npu_client *client = job->queue->client;
+
+	if (result->error == -ETIMEDOUT) {
+		trace_npu_job_timeout(&job->id);
+		npu_job_convict(job, DRM_NPU_GUILT_HANG);
+	} else if (result->error == -EFAULT) {
+		dev_notice_ratelimited(client->device->drm.dev,
+				       "fault in guid=0x%016llx of pid %d: %s\n", job->id.guid,
+				       client->pid, result->message);
+	}
+	npu_job_fail(job, result->error, result->message);
+}
+
+static void npu_engine_free_slot(struct npu_engine *engine, unsigned int slot)
+{
+	__clear_bit(slot, &engine->ring.busy);
+	npu_engine_count_slot(engine, engine->ring.commands[slot].job, -1);
+}
+
+static void npu_engine_retire(struct npu_engine *engine, unsigned int slot)
+{
+	const struct npu_command *command = &engine->ring.commands[slot];
+	struct npu_job *job = command->job;
 	struct npu_result result;
 
-	if (last)
+	if (job && (command->opcode != NPU_PROTO_OP_LOAD || job->kind == NPU_JOB_LOAD))
 		trace_npu_job_irq(&job->id);
-	npu_ring_read(&engine->ring, &result);
+	npu_ring_read(&engine->ring, slot, &result);
+	if (!npu_device_is_same(engine->device))
+		return;
+
+	engine->watch.silent_ns = 0;
+	npu_engine_free_slot(engine, slot);
 	if (!job) {
-		engine->unloads_sent--;
+		npu_program_uncharge(command->program, result.shared_memory);
+		npu_engine_unloaded(command->program);
 		return;
 	}
 
-	atomic64_add(result.end_ns - result.start_ns, &job->owner->client->busy_ns[engine->id]);
-	if (command.opcode == NPU_PROTO_OP_RUN && job->program->refused)
-		npu_job_fail(job, -ENOEXEC, "the program is not loaded");
+	job->stage = NPU_JOB_DONE;
+	npu_engine_account(engine, slot, &result);
 	if (result.error)
-		npu_job_fail(job, result.error, result.message);
-	if (command.opcode == NPU_PROTO_OP_LOAD)
+		npu_engine_report(job, &result);
+	if (command->opcode == NPU_PROTO_OP_LOAD)
 		npu_engine_retire_load(engine, job, &result);
-
-	if (last) {
-		job->fence->start_ns = result.start_ns;
-		job->fence->end_ns = result.end_ns;
-		npu_engine_destroysh(engine, job);
-	}
 }
 
-static void npu_engine_reap(struct npu_engine *engine)
+/* A queue runs in order, so the jobs before a completed one are over, with or without a word. */
+static void npu_engine_retire_up_to(struct npu_engine *engine, unsigned int slot)
 {
-	u64 end;
+	struct npu_job *last = engine->ring.commands[slot].job, *job;
 
-	lockdep_assert_held(&engine->lock);
-	end = npu_ring_completed(&engine->ring);
-	if (end == engine->ring.head)
-		return;
-
-	while (engine->ring.head != end)
-		npu_engine_retire(engine);
-	engine->head_since_ns = ktime_get_ns();
-	npu_engine_send_unloads(engine);
-	npu_engine_arm_watchdog(engine);
+	if (last) {
+		list_for_each_entry(job, &last->queue->jobs, link) {
+			if (job == last)
+				break;
+			if (job->stage == NPU_JOB_RUNNING)
+				npu_engine_retire(engine, job->slot);
+		}
+	}
+	npu_engine_retire(engine, slot);
 }
 
 /* Finishes the jobs that the device has completed. */
@@ -261,223 +394,87 @@ void npu_engine_poll(struct npu_engine *engine)
 	const bool cookie = dma_fence_begin_signalling();
 
 	mutex_lock(&engine->lock);
-	npu_engine_reap(engine);
+	npu_for_each_command(&engine->ring)
+	{
+		if (npu_ring_has_completed(&engine->ring, slot))
+			npu_engine_retire_up_to(engine, slot);
+	}
+	npu_engine_advance(engine);
 	mutex_unlock(&engine->lock);
 	dma_fence_end_signalling(cookie);
+}
+
+/*
+ * Forgets the commands of a device that has stopped, or is not heard. With no error, it has been
+ * reset and the jobs are sent again. Otherwise they fail, as do later ones.
+ */
+void npu_engine_restart(struct npu_engine *engine, int error)
+{
+	lockdep_assert_held(&engine->lock);
+	npu_for_each_command(&engine->ring)
+	{
+		const struct npu_command *command = &engine->ring.commands[slot];
+
+		npu_engine_free_slot(engine, slot);
+		if (command->job)
+			command->job->stage = NPU_JOB_WAITING;
+		else
+			npu_engine_unloaded(command->program);
+	}
+	engine->watch.stalled = false;
+	engine->epoch++;
+	engine->error = error;
+	engine->halted = error;
+	npu_engine_advance(engine);
 }
 
 static irqreturn_t npu_engine_irq(int irq, void *data)
 {
 	struct npu_engine *engine = data;
 
-	if (wq_has_sleeper(&engine->ping_wait)) {
-		wake_up(&engine->ping_wait);
-		if (list_empty(&engine->jobs) && !READ_ONCE(engine->unloads_sent))
-			return IRQ_HANDLED;
-	}
-	return IRQ_WAKE_THREAD;
+	/* A slot is marked before its command is written. */
+	if (READ_ONCE(engine->ring.busy))
+		return IRQ_WAKE_THREAD;
+	wake_up(&engine->irq_wait);
+	return IRQ_HANDLED;
 }
 
 static irqreturn_t npu_engine_irq_thread(int irq, void *data)
 {
-	npu_engine_poll(data);
+	struct npu_engine *engine = data;
+
+	npu_engine_poll(engine);
+	if (wq_has_sleeper(&engine->irq_wait))
+		wake_up(&engine->irq_wait);
 	return IRQ_HANDLED;
 }
 
 /* One doorbell and one interrupt, with no command: the transport's own round trip. */
 int npu_engine_ping(struct npu_engine *engine)
 {
-	struct npu_proto_ring *shared = engine->ring.shared;
-	const __le64 value = cpu_to_le64(ktime_get_ns());
+	struct npu_proto_ring __iomem *shared = engine->ring.shared;
+	const u64 value = ktime_get_ns();
 	DEFINE_WAIT_FUNC(wait, woken_wake_function);
 	long left = msecs_to_jiffies(npu_reset_timeout_ms());
 
-	add_wait_queue(&engine->ping_wait, &wait);
-	WRITE_ONCE(shared->ping, value);
+	add_wait_queue(&engine->irq_wait, &wait);
+	writeq(value, &shared->ping);
 	npu_engine_doorbell(engine);
 	do {
 		left = wait_woken(&wait, TASK_UNINTERRUPTIBLE, left);
-	} while (left && READ_ONCE(shared->pong) != value);
-	remove_wait_queue(&engine->ping_wait, &wait);
+	} while (left && readq(&shared->pong) != value);
+	remove_wait_queue(&engine->irq_wait, &wait);
 	return left ? 0 : -ETIMEDOUT;
 }
 
-static bool npu_engine_head_is(const struct npu_engine *engine, u64 tag)
+/* The engine starts out halted. Whether the device has it is known only after a reset. */
+int npu_engine_create(struct npu_device *npu, u32 id)
 {
-	return !npu_ring_is_empty(&engine->ring) && engine->ring.head == tag;
-}
-
-bool npu_engine_is_hung(struct npu_engine *engine)
-{
-	guard(mutex)(&engine->lock);
-	return npu_engine_head_is(engine, engine->hung_tag);
-}
-
-static void npu_engine_watchdog(struct work_struct *work)
-{
-	struct npu_engine *engine = container_of(work, struct npu_engine, watchdog.work);
-
-	/* It may be only the interrupt that went missing. */
-	npu_engine_poll(engine);
-
-	guard(mutex)(&engine->lock);
-	engine->watchdog_ns = 0;
-	if (npu_ring_is_empty(&engine->ring) || ktime_get_ns() < npu_engine_deadline(engine)) {
-		npu_engine_arm_watchdog(engine);
-		return;
-	}
-
-	if (npu_engine_head(engine)->job)
-		trace_npu_job_timeout(&npu_engine_head(engine)->job->id);
-	engine->hung_tag = engine->ring.head;
-	/* Should the command complete just now, the next one gets its own deadline. */
-	queue_work(engine->device->reset_wq, &engine->device->reset_work);
-}
-
-void npu_engine_halt(struct npu_engine *engine)
-{
-	guard(mutex)(&engine->lock);
-	engine->halted = true;
-	npu_ring_prepare_reset(&engine->ring);
-}
-
-static void npu_engine_convict(struct npu_job *job, enum drm_npu_guilt guilt)
-{
-	struct drm_npu_context_info *info = &job->owner->info;
-
-	if (guilt == DRM_NPU_GUILT_HANG)
-		npu_job_fail(job, -ETIMEDOUT, "the job missed its deadline");
-	else
-		npu_job_fail(job, -EIO, "the job crashed the device");
-
-	if (info->guilt)
-		return;
-	WRITE_ONCE(info->guilt, guilt);
-	info->guilty_seqno = job->fence->base.seqno;
-	info->guilty_guid = job->id.guid;
-}
-
-/* Decides the fate of the oldest job, the only one that the engine can have started. */
-static void npu_engine_judge(struct npu_engine *engine, struct npu_job *job, bool crashed)
-{
-	const struct npu_command *head = npu_engine_head(engine);
-	const bool started = !npu_ring_is_empty(&engine->ring) && head->job == job;
-
-	if (started)
-		atomic64_add(ktime_get_ns() - engine->head_since_ns,
-			     &job->owner->client->busy_ns[engine->id]);
-
-	/* A NOP holds nothing of the client's, so it cannot be at fault. */
-	if (started && head->opcode != NPU_PROTO_OP_NOP) {
-		if (crashed && npu_engine_head_is(engine, npu_ring_fault_tag(&engine->ring)))
-			npu_engine_convict(job, DRM_NPU_GUILT_CRASH);
-		else if (!crashed && npu_engine_head_is(engine, engine->hung_tag))
-			npu_engine_convict(job, DRM_NPU_GUILT_HANG);
-		else if (head->opcode == NPU_PROTO_OP_RUN && !npu_job_is_repeatable(job))
-			npu_job_fail(job, -EIO, "a reset interrupted a job that works in place");
-	}
-	if (++job->interruptions >= NPU_MAX_INTERRUPTIONS)
-		npu_job_fail(job, -EIO, "the device was reset again and again during the job");
-	if (job->error)
-		npu_engine_destroysh(engine, job);
-}
-
-/* Forgets the commands of a device that has stopped, or will never be heard again. */
-static void npu_engine_drop_commands(struct npu_engine *engine)
-{
-	engine->ring.head = engine->ring.tail;
-	engine->unloads_sent = 0;
-	engine->epoch++;
-	npu_engine_send_unloads(engine);
-}
-
-/* The commands before the one that crashed have run, even if their completions were lost. */
-static void npu_engine_retire_before_fault(struct npu_engine *engine)
-{
-	const u64 fault_tag = npu_ring_fault_tag(&engine->ring);
-
-	while (engine->ring.head < fault_tag && fault_tag < engine->ring.tail)
-		npu_engine_retire(engine);
-}
-
-/* Carries on after a confirmed reset and a last npu_engine_poll(). */
-void npu_engine_restart(struct npu_engine *engine, bool crashed)
-{
-	struct npu_job *job;
-
-	guard(mutex)(&engine->lock);
-	if (crashed)
-		npu_engine_retire_before_fault(engine);
-	job = list_first_entry_or_null(&engine->jobs, struct npu_job, link);
-	if (job)
-		npu_engine_judge(engine, job, crashed);
-	npu_engine_drop_commands(engine);
-
-	engine->halted = false;
-	list_for_each_entry(job, &engine->jobs, link) {
-		npu_engine_send_job(engine, job);
-		if (!job->error)
-			job->owner->info.replays++;
-	}
-}
-
-static void npu_engine_kill(struct npu_engine *engine, int error)
-{
-	guard(mutex)(&engine->lock);
-	engine->error = error;
-	engine->halted = true;
-	npu_engine_drop_commands(engine);
-	npu_engine_fail_jobs(engine);
-}
-
-/* Fails every job, present and future, and every later ioctl. */
-void npu_engine_kill_all(struct npu_device *npu, int error)
-{
-	const bool cookie = dma_fence_begin_signalling();
-
-	WRITE_ONCE(npu->error, error);
-	npu_for_each_engine(npu)
-		npu_engine_kill(engine, error);
-	dma_fence_end_signalling(cookie);
-}
-
-static void npu_engine_describe_command(struct npu_engine *engine, u64 tag, struct seq_buf *text)
-{
-	const struct npu_command *command = npu_ring_command(&engine->ring, tag);
-	const struct npu_job *job = command->job;
-
-	seq_buf_printf(text, "  command %llu: %s", tag, npu_opcode_names[command->opcode]);
-	if (job)
-		seq_buf_printf(text,
-			       " guid=0x%016llx client=%llu pid=%d comm=%*pE context=%u seqno=%llu",
-			       job->id.guid, job->owner->client->id, job->owner->client->pid,
-			       (int)strlen(job->owner->client->comm), job->owner->client->comm,
-			       job->id.context, job->fence->base.seqno);
-	seq_buf_printf(text, " age_us=%llu%s%s\n",
-		       div_u64(ktime_get_ns() - command->sent_ns, NSEC_PER_USEC),
-		       tag == engine->hung_tag ? " HUNG" : "",
-		       tag == npu_ring_fault_tag(&engine->ring) ? " CRASHED" : "");
-}
-
-void npu_engine_describe(struct npu_engine *engine, struct seq_buf *text)
-{
-	guard(mutex)(&engine->lock);
-	seq_buf_printf(text, "engine %s: head=%llu tail=%llu jobs=%zu (%s)\n", engine->name,
-		       engine->ring.head, engine->ring.tail, list_count_nodes(&engine->jobs),
-		       engine->description);
-	for (u64 tag = engine->ring.head; tag != engine->ring.tail; tag++)
-		npu_engine_describe_command(engine, tag, text);
-}
-
-/* The layout has been checked. The engine starts out halted. Returns NULL without memory. */
-struct npu_engine *npu_engine_create(struct npu_device *npu, u32 id,
-				     const struct npu_proto_engine *layout)
-{
-	struct npu_engine *engine = kzalloc(sizeof(*engine), GFP_KERNEL);
-	void *memory = npu->transport->memory;
+	struct npu_engine *engine = drmm_kzalloc(&npu->drm, sizeof(*engine), GFP_KERNEL);
+	const int irq = npu->transport->irqs[NPU_PROTO_VECTOR_ENGINE(id)];
 
 	if (!engine)
-		return NULL;
+		return -ENOMEM;
 
 	engine->device = npu;
 	engine->id = id;
@@ -485,38 +482,11 @@ struct npu_engine *npu_engine_create(struct npu_device *npu, u32 id,
 	engine->halted = true;
 	engine->epoch = 1;
 	mutex_init(&engine->lock);
-	INIT_LIST_HEAD(&engine->jobs);
+	INIT_LIST_HEAD(&engine->queues);
 	INIT_LIST_HEAD(&engine->unloads);
-	INIT_DELAYED_WORK(&engine->watchdog, npu_engine_watchdog);
-	init_waitqueue_head(&engine->ping_wait);
-	npu_ring_init(&engine->ring, memory + le64_to_cpu(layout->ring_offset));
-	npu_copy_text(engine->description, layout->description,
-		      strnlen(layout->description, sizeof(engine->description) - 1));
-
-	engine->capabilities_size = le32_to_cpu(layout->capabilities_size);
-	engine->capabilities = kvmemdup(memory + le64_to_cpu(layout->capabilities_offset),
-					engine->capabilities_size, GFP_KERNEL);
-	if (!engine->capabilities) {
-		kfree(engine);
-		return NULL;
-	}
-	return engine;
-}
-
-/* Called once, after the reset that follows npu_engine_create() and npu_engine_halt(). */
-int npu_engine_start(struct npu_engine *engine)
-{
-	struct npu_device *npu = engine->device;
-	const int irq = npu->transport->irqs[NPU_PROTO_VECTOR_ENGINE(engine->id)];
-
-	npu_ring_clear(&engine->ring);
-	engine->halted = false;
+	init_waitqueue_head(&engine->irq_wait);
+	npu_ring_init(&engine->ring, &npu->transport->front->rings[id]);
+	npu->engines[id] = engine;
 	return devm_request_threaded_irq(npu->drm.dev, irq, npu_engine_irq, npu_engine_irq_thread,
 					 0, engine->name, engine);
-}
-
-void npu_engine_destroy(struct npu_engine *engine)
-{
-	kvfree(engine->capabilities);
-	kfree(engine);
 }

@@ -13,6 +13,7 @@
  * @timeline: The engine's name, a constant.
  * @start_ns: When the device started the job, or zero.
  * @end_ns: When it finished.
+ * @engine_ns: How much of that time it had the engine.
  * @message: Why the job failed.
  * @span_count: Valid @spans.
  * @span_capacity: Room in @spans.
@@ -29,6 +30,7 @@ struct npu_fence {
 
 	u64 start_ns;
 	u64 end_ns;
+	u64 engine_ns;
 	char message[DRM_NPU_MESSAGE_SIZE];
 	u32 span_count;
 	u32 span_capacity;

@@ -10,4 +10,7 @@ int npu_file_open(struct drm_device *drm, struct drm_file *file);
 void npu_file_close(struct drm_device *drm, struct drm_file *file);
 void npu_file_show_fdinfo(struct drm_printer *printer, struct drm_file *file);
 
+int npu_ioctl_context_create(struct drm_device *drm, void *data, struct drm_file *file);
+int npu_ioctl_context_destroy(struct drm_device *drm, void *data, struct drm_file *file);
+
 #endif

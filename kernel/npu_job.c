@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * What happens to a job on an engine: its copies, its failures and its end. All of this is on the
- * fence signalling path: it allocates nothing and takes no reservation lock.
+ * What happens to a job on an engine: the CPU's part, its failures and its end. All of this is on
+ * the fence signalling path: it allocates nothing and takes no reservation lock.
  */
 
 #include <linux/dma-fence-unwrap.h>
@@ -10,16 +10,14 @@
 
 #include "npu_client.h"
 #include "npu_fence.h"
-#include "npu_gem.h"
 #include "npu_job.h"
-#include "npu_prime.h"
 #include "npu_program.h"
 #include "npu_trace.h"
 
 static bool npu_range_clobbers(const struct npu_range *written, const struct npu_range *read)
 {
 	return written->flags & DRM_NPU_RANGE_WRITE && read->flags & DRM_NPU_RANGE_READ &&
-	       written->bo == read->bo && written->offset < read->offset + read->size &&
+	       written->mapping == read->mapping && written->offset < read->offset + read->size &&
 	       read->offset < written->offset + written->size;
 }
 
@@ -35,19 +33,39 @@ bool npu_job_is_repeatable(const struct npu_job *job)
 	return true;
 }
 
+/* A pause gives way to a real error. */
 void npu_job_fail(struct npu_job *job, int error, const char *message)
 {
-	if (job->error)
+	if (job->error && job->error != -EINPROGRESS)
 		return;
 	job->error = error;
 	strscpy(job->fence->message, message);
 }
 
-static void npu_job_check_fence(struct npu_job *job)
+void npu_job_convict(struct npu_job *job, enum drm_npu_guilt guilt)
+{
+	struct drm_npu_context_info *info = &job->queue->info;
+
+	if (guilt == DRM_NPU_GUILT_HANG)
+		npu_job_fail(job, -ETIMEDOUT, "the job went past its budget of engine time");
+	else
+		npu_job_fail(job, -EIO, "the job crashed the device");
+
+	if (info->guilt)
+		return;
+	WRITE_ONCE(info->guilt, guilt);
+	info->guilty_seqno = job->fence->base.seqno;
+	info->guilty_guid = job->id.guid;
+}
+
+/* For what can also happen while the job is on the device, behind the one before it. */
+static void npu_job_check_earlier(struct npu_job *job)
 {
 	struct dma_fence_unwrap cursor;
 	struct dma_fence *fence;
 
+	if (job->queue->info.guilt && job->queue->info.guilty_seqno < job->fence->base.seqno)
+		npu_job_fail(job, -ECANCELED, "an earlier job hung or crashed the device");
 	if (!job->checked_fence)
 		return;
 	dma_fence_unwrap_for_each(fence, &cursor, job->checked_fence) {
@@ -57,63 +75,54 @@ static void npu_job_check_fence(struct npu_job *job)
 }
 
 /* Fails a job that should no longer run. */
-void npu_job_check_cancelled(struct npu_job *job)
+void npu_job_check_cancelled(struct npu_job *job, u64 epoch)
 {
-	npu_job_check_fence(job);
-	if (job->owner->info.guilt)
-		npu_job_fail(job, -ECANCELED, "an earlier job hung or crashed the device");
-	else if (READ_ONCE(job->owner->closed))
+	npu_job_check_earlier(job);
+	if (READ_ONCE(job->queue->closed))
 		npu_job_fail(job, -ECANCELED, "the context was destroyed");
-	else if (job->program && job->program->refused)
+	else if ((job->program && job->program->refused) || (job->state && job->state->refused))
 		npu_job_fail(job, -ENOEXEC, "the program is not loaded");
+	else if (job->state && job->state->first_epoch != epoch)
+		npu_job_fail(job, -ENODATA, "the job's state was lost in a reset");
 }
 
-/* Written ranges are copied in too, so that bytes which the device skips keep their value. */
-void npu_job_copy_in(struct npu_job *job)
+static void npu_job_access(struct npu_job *job, void (*access)(struct npu_job *job))
 {
 	int cookie;
 
-	/* Both are for good, so the engine will cancel the job. */
-	if (READ_ONCE(job->owner->closed) || READ_ONCE(job->owner->info.guilt))
-		return;
-	if (!drm_dev_enter(&job->owner->client->device->drm, &cookie)) {
+	if (!drm_dev_enter(&job->queue->client->device->drm, &cookie)) {
 		npu_job_fail(job, -ENODEV, NPU_MESSAGE_UNPLUGGED);
 		return;
 	}
-	for (u32 i = 0; i < job->range_count; i++) {
-		const struct npu_range *range = &job->ranges[i];
-
-		if (npu_bo_is_foreign(range->bo))
-			npu_prime_copy_in(range->bo, range->offset, range->size);
-	}
+	access(job);
 	drm_dev_exit(cookie);
 }
 
-static void npu_job_copy_out(struct npu_job *job)
+void npu_job_copy_in(struct npu_job *job)
 {
-	for (u32 i = 0; i < job->range_count; i++) {
-		const struct npu_range *range = &job->ranges[i];
-
-		if (npu_bo_is_foreign(range->bo) && range->flags & DRM_NPU_RANGE_WRITE)
-			npu_prime_copy_out(range->bo, range->offset, range->size);
-	}
+	/* Both are for good, so the engine will cancel the job. */
+	if (!READ_ONCE(job->queue->closed) && !READ_ONCE(job->queue->info.guilt))
+		npu_job_access(job, job->queue->client->device->memory->before_job);
 }
 
-/* Signals a job that the device no longer touches. The scheduler may free it at once. */
-void npu_job_finish(struct npu_job *job)
+/* The CPU's part of a job that is first in its queue, and that the device no longer touches. */
+void npu_job_collect(struct npu_job *job)
+{
+	npu_job_check_earlier(job);
+	if (npu_job_has_results(job))
+		npu_job_access(job, job->queue->client->device->memory->after_job);
+}
+
+/* The scheduler may free the job at once. */
+void npu_job_signal(struct npu_job *job)
 {
 	struct dma_fence *fence = dma_fence_get(&job->fence->base);
 
-	/* A fence of the job's own context may have been pending when the job was sent. */
-	npu_job_check_fence(job);
 	if (job->error) {
 		dma_fence_set_error(fence, job->error);
 		if (job->kind == NPU_JOB_LOAD)
-			job->program->refused = true;
-	} else if (job->foreign) {
-		npu_job_copy_out(job);
+			WRITE_ONCE(job->program->refused, true);
 	}
-
 	trace_npu_job_done(&job->id, job->fence->start_ns, job->fence->end_ns, job->error);
 	dma_fence_signal(fence);
 	dma_fence_put(fence);

@@ -12,12 +12,12 @@
 static int npu_load(struct npu_context *context, struct drm_npu_program_load *args,
 		    struct drm_file *file)
 {
-	struct npu_engine *engine = context->engine;
+	struct npu_engine *engine = context->queue.engine;
 	struct npu_program *program;
 	u32 handle;
 	int ret;
 
-	program = npu_program_create(context->owner.client, engine->id,
+	program = npu_program_create(file, engine->id,
 				     atomic64_inc_return(&engine->last_program_id), args);
 	if (IS_ERR(program))
 		return PTR_ERR(program);
@@ -83,7 +83,7 @@ int npu_ioctl_program_unload(struct drm_device *drm, void *data, struct drm_file
 		__xa_erase(&context->programs, args->program);
 	xa_unlock(&context->programs);
 
-	npu_engine_put_program(context->engine, program);
+	npu_engine_put_program(context->queue.engine, program);
 	npu_context_put(context);
 	return program ? 0 : -ENOENT;
 }

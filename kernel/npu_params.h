@@ -8,6 +8,7 @@
 unsigned int npu_job_timeout_ms(void);
 unsigned int npu_load_timeout_ms(void);
 unsigned int npu_reset_timeout_ms(void);
-u64 npu_client_quota(u64 total);
+unsigned int npu_stall_timeout_ms(void);
+u64 npu_user_share(u64 total);
 
 #endif

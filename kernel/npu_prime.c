@@ -1,147 +1,133 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/*
- * Import of foreign dma-bufs. The device sees only its own memory, so each gets a shadow there.
- * Both are mapped from the start, because the copies between them are on the fence signalling
- * path, where no reservation lock may be taken.
- */
+/* dma-bufs: the export of our buffers, and what every kind of memory does with an import. */
 
 #include <linux/dma-buf.h>
 #include <linux/mm.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include <drm/drm_file.h>
+#include <drm/drm_prime.h>
 
+#include "npu_bo.h"
 #include "npu_device.h"
-#include "npu_gem.h"
 #include "npu_prime.h"
 
-/* Other tasks get a turn after each piece of a copy. */
-#define NPU_COPY_PIECE SZ_1M
-
-static void npu_prime_free_work(struct work_struct *work)
+static int npu_prime_cpu_access(struct dma_buf *dma_buf, enum dma_data_direction direction)
 {
-	struct npu_bo *bo = container_of(work, struct npu_bo, free_work);
+	return npu_bo_is_lost(to_npu_bo(dma_buf->priv)) ? -ENODATA : 0;
+}
+
+static const struct dma_buf_ops npu_prime_ops = {
+	.attach = drm_gem_map_attach,
+	.detach = drm_gem_map_detach,
+	.map_dma_buf = drm_gem_map_dma_buf,
+	.unmap_dma_buf = drm_gem_unmap_dma_buf,
+	.release = drm_gem_dmabuf_release,
+	.mmap = drm_gem_dmabuf_mmap,
+	.vmap = drm_gem_dmabuf_vmap,
+	.vunmap = drm_gem_dmabuf_vunmap,
+	.begin_cpu_access = npu_prime_cpu_access,
+	.end_cpu_access = npu_prime_cpu_access,
+};
+
+struct dma_buf *npu_prime_export(struct drm_gem_object *obj, int flags)
+{
+	DEFINE_DMA_BUF_EXPORT_INFO(info);
+
+	info.ops = &npu_prime_ops;
+	info.size = obj->size;
+	info.flags = flags;
+	info.priv = obj;
+	info.resv = obj->resv;
+	return drm_gem_dmabuf_export(obj->dev, &info);
+}
+
+struct drm_gem_object *npu_prime_import(struct drm_device *drm, struct dma_buf *dma_buf)
+{
+	struct npu_device *npu = to_npu_device(drm);
+	struct drm_gem_object *own = dma_buf->priv;
+	int ret = npu_device_error(drm);
+	struct npu_bo *bo;
+
+	if (ret)
+		return ERR_PTR(ret);
+	if (dma_buf->ops == &npu_prime_ops && own->dev == drm) {
+		drm_gem_object_get(own);
+		return own;
+	}
+	if (!dma_buf->size || !PAGE_ALIGNED(dma_buf->size))
+		return ERR_PTR(-EINVAL);
+
+	bo = npu->memory->import(npu, dma_buf);
+	return IS_ERR(bo) ? ERR_CAST(bo) : &bo->base;
+}
+
+/* Makes a zeroed buffer object stand for the dma-buf. */
+int npu_prime_attach(struct npu_bo *bo, struct drm_device *drm, struct dma_buf *dma_buf)
+{
+	struct dma_buf_attachment *attachment = dma_buf_attach(dma_buf, drm->dev);
+
+	if (IS_ERR(attachment))
+		return PTR_ERR(attachment);
+
+	get_dma_buf(dma_buf);
+	INIT_LIST_HEAD(&bo->mappings);
+	bo->base.resv = dma_buf->resv;
+	drm_gem_private_object_init(drm, &bo->base, dma_buf->size);
+	bo->base.import_attach = attachment;
+	return 0;
+}
+
+/* Undoes all but the allocation. It takes the reservation lock. */
+void npu_prime_destroy(struct npu_bo *bo)
+{
 	struct dma_buf_attachment *attachment = bo->base.import_attach;
 	struct dma_buf *dma_buf = attachment->dmabuf;
 
 	if (iosys_map_is_set(&bo->foreign_map))
 		dma_buf_vunmap_unlocked(dma_buf, &bo->foreign_map);
-	npu_bo_destroy(bo);
+	drm_gem_object_release(&bo->base);
 	dma_buf_detach(dma_buf, attachment);
 	dma_buf_put(dma_buf);
 }
 
-/* The last reference can be a job's, dropped on the scheduler's workqueue. */
-static void npu_prime_free(struct drm_gem_object *obj)
+/* Some exporters of Linux 6.12 map every page of a huge page as if it were the first. */
+static bool npu_prime_may_be_mismapped(const struct iosys_map *map, size_t size)
 {
-	queue_work(to_npu_device(obj->dev)->slow_wq, &to_npu_bo(obj)->free_work);
-}
-
-/* Linux 6.12's udmabuf maps every page of a huge page as if it were the first. */
-static bool npu_prime_may_be_mismapped(const struct dma_buf *dma_buf, const struct iosys_map *map)
-{
-	if (strcmp(dma_buf->exp_name, "udmabuf"))
+	if (map->is_iomem || !is_vmalloc_addr(map->vaddr))
 		return false;
 
-	for (size_t offset = 0; offset < dma_buf->size; offset += PAGE_SIZE) {
-		const struct page *page = vmalloc_to_page(map->vaddr + offset);
+	for (size_t offset = 0; offset < size; offset += PAGE_SIZE) {
+		const unsigned long pfn = vmalloc_to_pfn(map->vaddr + offset);
 
+		if (!pfn_valid(pfn) || !PageHead(pfn_to_page(pfn)))
+			continue;
 		/* A head that the next page of the same huge page follows is in its place. */
-		if (PageHead(page) && (offset + PAGE_SIZE == dma_buf->size ||
-				       !PageTail(vmalloc_to_page(map->vaddr + offset + PAGE_SIZE))))
+		if (offset + PAGE_SIZE == size ||
+		    vmalloc_to_pfn(map->vaddr + offset + PAGE_SIZE) != pfn + 1)
 			return true;
 	}
 	return false;
 }
 
-/* The first handle finishes the import: until then there is no client to charge. */
-static int npu_prime_open(struct drm_gem_object *obj, struct drm_file *file)
+/* Done at import, because the fence signalling path may take no reservation lock. */
+int npu_prime_vmap(struct npu_bo *bo)
 {
-	struct npu_bo *bo = to_npu_bo(obj);
+	struct dma_buf *dma_buf = bo->base.import_attach->dmabuf;
 	struct iosys_map map;
 	int ret;
 
-	if (iosys_map_is_set(&bo->foreign_map))
-		return 0;
-
-	ret = npu_bo_populate(bo, file->driver_priv, obj->size) ?:
-		      dma_buf_vmap_unlocked(obj->import_attach->dmabuf, &map);
+	ret = dma_buf_vmap_unlocked(dma_buf, &map);
 	if (ret)
 		return ret;
-	if (npu_prime_may_be_mismapped(obj->import_attach->dmabuf, &map)) {
-		dma_buf_vunmap_unlocked(obj->import_attach->dmabuf, &map);
+	if (npu_prime_may_be_mismapped(&map, dma_buf->size)) {
+		dma_buf_vunmap_unlocked(dma_buf, &map);
 		return -EOPNOTSUPP;
 	}
 	bo->foreign_map = map;
 	return 0;
 }
 
-static int npu_prime_mmap(struct drm_gem_object *obj, struct vm_area_struct *vma)
-{
-	return -EINVAL;
-}
-
-static const struct drm_gem_object_funcs npu_prime_funcs = {
-	.free = npu_prime_free,
-	.open = npu_prime_open,
-	.mmap = npu_prime_mmap,
-};
-
-struct drm_gem_object *npu_prime_import(struct drm_device *drm, struct dma_buf *dma_buf)
-{
-	struct dma_buf_attachment *attachment;
-	struct drm_gem_object *own;
-	struct npu_bo *bo;
-	int ret = npu_device_error(drm);
-
-	if (ret)
-		return ERR_PTR(ret);
-
-	own = npu_gem_from_dma_buf(drm, dma_buf);
-	if (own)
-		return own;
-
-	if (!dma_buf->size || !PAGE_ALIGNED(dma_buf->size))
-		return ERR_PTR(-EINVAL);
-	bo = kzalloc(sizeof(*bo), GFP_KERNEL_ACCOUNT);
-	if (!bo)
-		return ERR_PTR(-ENOMEM);
-	attachment = dma_buf_attach(dma_buf, drm->dev);
-	if (IS_ERR(attachment)) {
-		kfree(bo);
-		return ERR_CAST(attachment);
-	}
-
-	get_dma_buf(dma_buf);
-	INIT_WORK(&bo->free_work, npu_prime_free_work);
-	bo->base.funcs = &npu_prime_funcs;
-	bo->base.resv = dma_buf->resv;
-	drm_gem_private_object_init(drm, &bo->base, dma_buf->size);
-	bo->base.import_attach = attachment;
-	return &bo->base;
-}
-
 bool npu_prime_is_writable(const struct npu_bo *bo)
 {
-	return bo->base.import_attach->dmabuf->file->f_mode & FMODE_WRITE;
-}
-
-/* For both copies, the caller must keep the device from being removed. */
-void npu_prime_copy_in(struct npu_bo *bo, u64 offset, u64 size)
-{
-	for (u64 at = offset, end = offset + size; at < end; at += NPU_COPY_PIECE) {
-		iosys_map_memcpy_from(npu_block_memory(&bo->block) + at, &bo->foreign_map, at,
-				      min_t(u64, end - at, NPU_COPY_PIECE));
-		cond_resched();
-	}
-}
-
-void npu_prime_copy_out(struct npu_bo *bo, u64 offset, u64 size)
-{
-	for (u64 at = offset, end = offset + size; at < end; at += NPU_COPY_PIECE) {
-		iosys_map_memcpy_to(&bo->foreign_map, at, npu_block_memory(&bo->block) + at,
-				    min_t(u64, end - at, NPU_COPY_PIECE));
-		cond_resched();
-	}
+	return !npu_bo_is_foreign(bo) || bo->base.import_attach->dmabuf->file->f_mode & FMODE_WRITE;
 }

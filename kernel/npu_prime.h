@@ -9,9 +9,12 @@ struct drm_device;
 struct drm_gem_object;
 struct npu_bo;
 
+struct dma_buf *npu_prime_export(struct drm_gem_object *obj, int flags);
 struct drm_gem_object *npu_prime_import(struct drm_device *drm, struct dma_buf *dma_buf);
+
+int npu_prime_attach(struct npu_bo *bo, struct drm_device *drm, struct dma_buf *dma_buf);
+void npu_prime_destroy(struct npu_bo *bo);
+int npu_prime_vmap(struct npu_bo *bo);
 bool npu_prime_is_writable(const struct npu_bo *bo);
-void npu_prime_copy_in(struct npu_bo *bo, u64 offset, u64 size);
-void npu_prime_copy_out(struct npu_bo *bo, u64 offset, u64 size);
 
 #endif

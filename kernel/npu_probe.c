@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A device's life: checking its header, bringing it up, and taking it away from its clients. */
 
-#include <linux/interrupt.h>
+#include <linux/cleanup.h>
 #include <linux/wait_bit.h>
 
 #include <drm/drm_drv.h>
@@ -12,83 +12,50 @@
 #include "npu_device.h"
 #include "npu_drv.h"
 #include "npu_engine.h"
-#include "npu_gem.h"
-#include "npu_heap.h"
 #include "npu_probe.h"
+#include "npu_quota.h"
 #include "npu_reset.h"
-#include "npu_sched.h"
+#include "npu_unmap.h"
+
+/* Of either kind of memory. It keeps every sum of charges far from an overflow. */
+#define NPU_MAX_MEMORY BIT_ULL(48)
 
 bool npu_detect(const struct npu_transport *transport)
 {
-	const struct npu_proto_header *header = transport->memory;
-
-	return transport->size >= sizeof(*header) &&
-	       le64_to_cpu(READ_ONCE(header->magic)) == NPU_PROTO_MAGIC;
+	return readq(&transport->front->header.magic) == NPU_PROTO_MAGIC;
 }
 
-static bool npu_fits(u64 offset, u64 size, u64 start, u64 end)
+static int npu_read_engines(struct npu_device *npu)
 {
-	return offset >= start && offset <= end && size <= end - offset;
-}
+	npu_for_each_engine(npu) {
+		const struct npu_proto_engine __iomem *wire = &npu->header->engines[engine->id];
 
-static int npu_add_engine(struct npu_device *npu, u32 id, u64 heap_offset)
-{
-	const u64 start = sizeof(*npu->header);
-	struct npu_proto_engine layout;
-	struct npu_engine *engine;
-	u64 ring, capabilities, size;
-	int ret;
-
-	memcpy(&layout, &npu->header->engines[id], sizeof(layout));
-	/* Only the copy may be read from here on. */
-	barrier();
-	ring = le64_to_cpu(layout.ring_offset);
-	capabilities = le64_to_cpu(layout.capabilities_offset);
-	size = le32_to_cpu(layout.capabilities_size);
-	if (!ring)
-		return 0;
-
-	if (!npu_fits(ring, sizeof(struct npu_proto_ring), start, heap_offset) ||
-	    !IS_ALIGNED(ring, NPU_PROTO_RING_ALIGN) || size > NPU_PROTO_MAX_CAPABILITIES ||
-	    (size && !npu_fits(capabilities, size, start, heap_offset)))
-		return dev_err_probe(npu->drm.dev, -EPROTO, "engine %u has a bad layout\n", id);
-
-	engine = npu_engine_create(npu, id, &layout);
-	if (!engine)
-		return -ENOMEM;
-	ret = npu_sched_init(engine);
-	if (ret) {
-		npu_engine_destroy(engine);
-		return ret;
+		if (!readl(&wire->present)) {
+			__clear_bit(engine->id, &npu->engine_mask);
+			continue;
+		}
+		engine->capabilities_size = readl(&wire->capabilities_size);
+		if (engine->capabilities_size > sizeof(engine->capabilities))
+			return -EPROTO;
+		memcpy_fromio(engine->capabilities, wire->capabilities, engine->capabilities_size);
+		npu_copy_text(engine->description, wire->description,
+			      sizeof(engine->description) - 1);
 	}
-
-	npu->engines[id] = engine;
-	set_bit(id, &npu->engine_mask);
-	return 0;
+	return npu->engine_mask ? 0 : -EPROTO;
 }
 
-static int npu_read_layout(struct npu_device *npu)
+static int npu_read_memory(struct npu_device *npu)
 {
-	const u64 offset = le64_to_cpu(READ_ONCE(npu->header->heap_offset));
-	const u64 size = le64_to_cpu(READ_ONCE(npu->header->heap_size));
-	int ret;
+	const u64 programs = readq(&npu->header->program_memory);
+	const u64 size = readq(&npu->header->memory);
+	s64 usable;
 
-	if (!size || !IS_ALIGNED(offset | size, NPU_PROTO_HEAP_ALIGN) ||
-	    !npu_fits(offset, size, sizeof(*npu->header), npu->transport->size))
-		return dev_err_probe(npu->drm.dev, -EPROTO, "the heap has a bad layout\n");
-
-	npu->heap = npu_heap_create(offset, size);
-	if (!npu->heap)
-		return -ENOMEM;
-	npu->program_memory = le64_to_cpu(READ_ONCE(npu->header->program_memory));
-
-	for (u32 id = 0; id < NPU_ENGINES; id++) {
-		ret = npu_add_engine(npu, id, offset);
-		if (ret)
-			return ret;
-	}
-	if (!npu->engine_mask)
-		return dev_err_probe(npu->drm.dev, -EPROTO, "the device has no engine\n");
+	if (!size || !IS_ALIGNED(size, NPU_PROTO_ALIGN) || max(size, programs) > NPU_MAX_MEMORY)
+		return -EPROTO;
+	usable = npu->memory->start(npu, size);
+	if (usable < 0)
+		return usable;
+	npu->quota->total = (struct npu_usage){ .memory = usable, .programs = programs };
 	return 0;
 }
 
@@ -99,20 +66,17 @@ static void npu_release(struct drm_device *drm, void *unused)
 
 	/* All that a job can still be waiting for is another driver's fence. */
 	wait_var_event(&npu->live_jobs, !atomic_read(&npu->live_jobs));
-	/* The scheduler's fence callbacks touch it after they have let a job go. */
-	synchronize_rcu();
-
-	for (u32 id = 0; id < NPU_ENGINES; id++) {
-		if (!npu->engines[id])
-			continue;
-		npu_sched_fini(npu->engines[id]);
-		npu_engine_destroy(npu->engines[id]);
-	}
-	if (npu->reset_wq)
-		destroy_workqueue(npu->reset_wq);
+	/* Contexts end on the slow workqueue, after a grace period, and use the other two. */
+	rcu_barrier();
 	if (npu->slow_wq)
 		destroy_workqueue(npu->slow_wq);
-	npu_heap_destroy(npu->heap);
+	if (npu->sched_wq)
+		destroy_workqueue(npu->sched_wq);
+	if (npu->reset_wq)
+		destroy_workqueue(npu->reset_wq);
+	npu->memory->fini(npu);
+	npu_quota_destroy(npu->quota);
+	kfree(npu->unmaps);
 }
 
 static int npu_init(struct npu_device *npu, struct npu_transport *transport)
@@ -120,19 +84,34 @@ static int npu_init(struct npu_device *npu, struct npu_transport *transport)
 	int ret;
 
 	npu->transport = transport;
-	npu->header = transport->memory;
-	spin_lock_init(&npu->buffers_lock);
-	INIT_LIST_HEAD(&npu->buffers);
-	init_rwsem(&npu->mapping_lock);
-	npu_reset_init(npu);
+	npu->header = &transport->front->header;
+	npu->memory = transport->memory;
+	spin_lock_init(&npu->mappings_lock);
+	init_rwsem(&npu->removal_lock);
 
+	/* Actions run last to first, so the engines outlive npu_release(). */
+	for (u32 id = 0; id < NPU_ENGINES; id++) {
+		ret = npu_engine_create(npu, id);
+		if (ret)
+			return ret;
+		__set_bit(id, &npu->engine_mask);
+	}
 	ret = drmm_add_action(&npu->drm, npu_release, NULL);
 	if (ret)
 		return ret;
 
+	npu->quota = npu_quota_create();
+	npu->unmaps = npu_unmap_queue_create();
+	npu->sched_wq = alloc_workqueue("npu-sched", WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
 	npu->reset_wq = alloc_ordered_workqueue("npu-reset", WQ_MEM_RECLAIM);
 	npu->slow_wq = alloc_workqueue("npu-slow", WQ_UNBOUND, 0);
-	return npu->reset_wq && npu->slow_wq ? 0 : -ENOMEM;
+	if (!npu->quota || !npu->unmaps || !npu->sched_wq || !npu->reset_wq || !npu->slow_wq)
+		return -ENOMEM;
+
+	ret = npu_reset_init(npu);
+	if (ret)
+		return ret;
+	return npu->memory->init(npu);
 }
 
 static int npu_start(struct npu_device *npu)
@@ -140,32 +119,32 @@ static int npu_start(struct npu_device *npu)
 	struct device *dev = npu->drm.dev;
 	int ret;
 
-	ret = devm_request_irq(dev, npu->transport->irqs[NPU_PROTO_VECTOR_CONTROL], npu_reset_irq,
-			       0, "npu-control", npu);
-	if (ret)
-		return ret;
-
-	/* This stops what an earlier driver left running, and makes the layout valid. */
+	/* This stops what an earlier driver left running, and makes the header valid. */
 	ret = npu_reset_device(npu);
 	if (ret)
-		return dev_err_probe(dev, ret, "the device does not answer\n");
-	ret = npu_read_layout(npu);
+		return dev_err_probe(dev, ret, "the device does not answer: %s\n",
+				     npu_reset_explain(ret));
+	ret = npu_read_engines(npu);
 	if (ret)
-		return ret;
-
-	/* Only now are the rings known and quiet: a second reset starts them at our tag. */
-	npu_for_each_engine(npu)
-		npu_engine_halt(engine);
-	ret = npu_reset_device(npu);
+		return dev_err_probe(dev, ret, "the device describes its engines wrongly\n");
+	ret = npu_read_memory(npu);
 	if (ret)
-		return dev_err_probe(dev, ret, "the device does not answer\n");
+		return dev_err_probe(dev, ret, "the device describes its memory wrongly\n");
 
-	npu_for_each_engine(npu) {
-		ret = npu_engine_start(engine);
-		if (ret)
-			return ret;
+	npu_reset_conclude(npu, 0);
+	npu_reset_enable(npu);
+	return drm_dev_register(&npu->drm, 0);
+}
+
+/* From here on nothing touches the device. With stopped false, it may still be running. */
+static void npu_detach(struct npu_device *npu, bool stopped)
+{
+	npu_reset_conclude(npu, -ENODEV);
+	scoped_guard(rwsem_write, &npu->removal_lock) {
+		npu->detached = true;
+		npu->memory->detach(npu, stopped);
 	}
-	return 0;
+	npu_unmap_abandon(npu);
 }
 
 /**
@@ -177,28 +156,28 @@ static int npu_start(struct npu_device *npu)
  */
 struct npu_device *npu_probe(struct device *dev, struct npu_transport *transport)
 {
-	const struct npu_proto_header *header = transport->memory;
-	const u32 version = le32_to_cpu(READ_ONCE(header->version));
+	const u32 version = readl(&transport->front->header.version);
 	struct npu_device *npu;
 	int ret;
 
 	if (version != NPU_PROTO_VERSION) {
-		dev_err(dev, "the device speaks protocol %u, not %u\n", version, NPU_PROTO_VERSION);
+		dev_err(dev, "the device speaks protocol %u and this driver %u: upgrade %s\n",
+			version, NPU_PROTO_VERSION,
+			version < NPU_PROTO_VERSION ? "npud, and start QEMU again" : "npu.ko");
 		return ERR_PTR(-EPROTONOSUPPORT);
 	}
 
 	npu = devm_drm_dev_alloc(dev, &npu_drm_driver, struct npu_device, drm);
 	if (IS_ERR(npu))
 		return npu;
-
-	ret = npu_init(npu, transport) ?: npu_start(npu);
+	ret = npu_init(npu, transport);
 	if (ret)
 		return ERR_PTR(ret);
 
-	npu_reset_enable(npu);
-	ret = drm_dev_register(&npu->drm, 0);
+	ret = npu_start(npu);
 	if (ret) {
 		npu_reset_disable(npu);
+		npu_detach(npu, true);
 		return ERR_PTR(ret);
 	}
 	npu_debugfs_init(npu);
@@ -211,16 +190,13 @@ struct npu_device *npu_probe(struct device *dev, struct npu_transport *transport
  */
 void npu_remove(struct npu_device *npu)
 {
+	int ret;
+
 	drm_dev_unplug(&npu->drm);
 	npu_reset_disable(npu);
 
-	/* A wedged device has been asked already. The next probe resets it in any case. */
-	if (!npu->error) {
-		npu_for_each_engine(npu)
-			npu_engine_halt(engine);
-		if (npu_reset_device(npu))
-			drm_notice(&npu->drm, "the device did not confirm that it stopped\n");
-	}
-	npu_engine_kill_all(npu, -ENODEV);
-	npu_gem_evacuate(npu);
+	ret = npu_reset_device(npu);
+	if (ret == -ETIMEDOUT)
+		drm_notice(&npu->drm, "the device did not confirm that it stopped\n");
+	npu_detach(npu, ret != -ETIMEDOUT);
 }

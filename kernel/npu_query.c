@@ -10,7 +10,6 @@
 #include "npu_context.h"
 #include "npu_device.h"
 #include "npu_engine.h"
-#include "npu_heap.h"
 #include "npu_params.h"
 #include "npu_query.h"
 #include "npu_submit.h"
@@ -42,6 +41,7 @@ static int npu_query_device(struct drm_npu_query *args, struct npu_device *npu)
 		.load_timeout_ms = npu_load_timeout_ms(),
 		.reset_timeout_ms = npu_reset_timeout_ms(),
 		.reset_count = atomic_read(&npu->reset_count),
+		.stall_timeout_ms = npu_stall_timeout_ms(),
 	};
 
 	return args->index ? -EINVAL : npu_query_answer(args, &info, sizeof(info));
@@ -50,7 +50,7 @@ static int npu_query_device(struct drm_npu_query *args, struct npu_device *npu)
 static int npu_query_engine(struct drm_npu_query *args, struct npu_device *npu)
 {
 	const struct npu_engine *engine = npu_engine_lookup(npu, args->index);
-	struct drm_npu_engine_info info = { .max_in_flight = NPU_ENGINE_IN_FLIGHT };
+	struct drm_npu_engine_info info = { .max_in_flight = NPU_PROTO_SLOTS };
 
 	if (!engine)
 		return -ENOENT;
@@ -63,18 +63,9 @@ static int npu_query_engine(struct drm_npu_query *args, struct npu_device *npu)
 
 static int npu_query_memory(struct drm_npu_query *args, struct npu_client *client)
 {
-	struct npu_heap *heap = client->device->heap;
-	struct drm_npu_memory_info info = {
-		.heap_size = heap->size,
-		.heap_quota = round_down(npu_client_quota(heap->size), PAGE_SIZE),
-		.program_quota = npu_client_quota(client->device->program_memory),
-		.program_charged = atomic64_read(&client->program_charged),
-	};
+	struct drm_npu_memory_info info;
 
-	mutex_lock(&heap->lock);
-	info.heap_used = heap->used;
-	info.heap_charged = client->heap_charged;
-	mutex_unlock(&heap->lock);
+	npu_quota_query(client->device->quota, &client->account, &info);
 	return args->index ? -EINVAL : npu_query_answer(args, &info, sizeof(info));
 }
 
@@ -86,9 +77,9 @@ static int npu_query_context(struct drm_npu_query *args, struct drm_file *file)
 	if (!context)
 		return -ENOENT;
 
-	mutex_lock(&context->engine->lock);
-	info = context->owner.info;
-	mutex_unlock(&context->engine->lock);
+	mutex_lock(&context->queue.engine->lock);
+	info = context->queue.info;
+	mutex_unlock(&context->queue.engine->lock);
 	info.submitted_seqno = READ_ONCE(context->seqno);
 	npu_context_put(context);
 	return npu_query_answer(args, &info, sizeof(info));

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The reset handshake, recovery from hangs and crashes, and the crash dump. */
+/* The reset handshake; recovery from hangs, crashes, migration and sleep; and the crash dump. */
 
+#include <linux/cleanup.h>
 #include <linux/devcoredump.h>
+#include <linux/interrupt.h>
+#include <linux/random.h>
 #include <linux/seq_buf.h>
 #include <linux/vmalloc.h>
 
+#include <drm/drm_managed.h>
 #include <drm/drm_print.h>
 
 #include "npu_device.h"
@@ -12,43 +16,115 @@
 #include "npu_params.h"
 #include "npu_reset.h"
 #include "npu_trace.h"
+#include "npu_unmap.h"
+#include "npu_watchdog.h"
 
-static bool npu_reset_has_stopped(const struct npu_device *npu)
+#define NPU_RESET_POLL_MS 100U
+#define NPU_RETRY_MS 500
+
+/* Waits in pieces: a guest that was frozen has then lost only one, and an end raises no interrupt.
+ */
+static int npu_reset_wait(struct npu_device *npu, u32 request)
 {
-	return READ_ONCE(npu->header->stopped);
+	for (unsigned int left = npu_reset_timeout_ms(); left;) {
+		const unsigned int piece = min(left, NPU_RESET_POLL_MS);
+
+		if (npu_device_has_ended(npu))
+			return -ESHUTDOWN;
+		if (wait_event_timeout(npu->reset_wait, readl(&npu->header->reset_done) == request,
+				       msecs_to_jiffies(piece)))
+			return readl(&npu->header->reset_status) ? -EFAULT : 0;
+		left -= piece;
+	}
+	return -ETIMEDOUT;
 }
 
-/* Returns zero once the device has confirmed that it no longer writes to its memory. */
-int npu_reset_device(struct npu_device *npu)
+/* Starts a new session with a device that does not know us. */
+static int npu_reset_meet(struct npu_device *npu)
 {
-	struct npu_proto_header *header = npu->header;
-	__le32 request = READ_ONCE(header->reset_request);
-
-	/* It must differ from an unanswered request, and from the last answer. */
-	le32_add_cpu(&request, 1);
-	if (request == READ_ONCE(header->reset_done))
-		le32_add_cpu(&request, 1);
-
-	/* The device reads each ring's first_tag after this. */
-	dma_wmb();
-	WRITE_ONCE(header->reset_request, request);
-	npu->transport->doorbell(npu->transport, NPU_PROTO_VECTOR_CONTROL);
-
-	if (!wait_event_timeout(npu->reset_wait, READ_ONCE(header->reset_done) == request,
-				msecs_to_jiffies(npu_reset_timeout_ms())))
-		return -ETIMEDOUT;
-	/* What the device wrote before it answered is read after this. */
-	dma_rmb();
+	/* Neither zero nor all ones, which is what an absent BAR reads as. */
+	WRITE_ONCE(npu->session, (get_random_u64() >> 2) + 1);
+	if (readq(&npu->header->magic) != NPU_PROTO_MAGIC)
+		return -ENXIO;
+	if (readl(&npu->header->version) != NPU_PROTO_VERSION)
+		return -EPROTONOSUPPORT;
+	writeq(npu->session, &npu->header->session);
 	return 0;
 }
 
-irqreturn_t npu_reset_irq(int irq, void *data)
+/* Halts the engines. Returns zero once the device has confirmed that it touches no memory. */
+int npu_reset_device(struct npu_device *npu)
+{
+	struct npu_proto_header __iomem *header = npu->header;
+	u32 request;
+	int ret;
+
+	npu_unmap_halt(npu);
+	npu_for_each_engine(npu) {
+		guard(mutex)(&engine->lock);
+		engine->halted = true;
+	}
+	if (!npu_device_is_same(npu)) {
+		npu->transport->restore(npu->transport);
+		ret = npu_reset_meet(npu);
+		if (ret)
+			return ret;
+	}
+	npu_for_each_engine(npu)
+		npu_ring_prepare_reset(&engine->ring);
+	writeq(npu->space_table, &header->space_table);
+
+	/* It must differ from an unanswered request, and from the last answer. */
+	request = readl(&header->reset_request) + 1;
+	if (request == readl(&header->reset_done))
+		request++;
+	writel(request, &header->reset_request);
+	npu->transport->doorbell(npu->transport, NPU_PROTO_VECTOR_CONTROL);
+	return npu_reset_wait(npu, request);
+}
+
+const char *npu_reset_explain(int error)
+{
+	switch (error) {
+	case -ESHUTDOWN:
+		return "npud has ended";
+	case -EFAULT:
+		return "it cannot reach our memory; give QEMU a memory-backend-memfd with share=on";
+	case -ENXIO:
+		return "it is not on the bus";
+	case -EPROTONOSUPPORT:
+		return "it speaks another protocol; use npud and npu.ko of one release";
+	case -ENOENT:
+		return "it has come back without one of its engines; bind the driver again";
+	default:
+		return "it did not confirm a reset";
+	}
+}
+
+/* With no error, lets the engines go on. Otherwise fails every job and ioctl until then. */
+void npu_reset_conclude(struct npu_device *npu, int error)
+{
+	const bool cookie = dma_fence_begin_signalling();
+
+	if (error)
+		WRITE_ONCE(npu->error, error);
+	else
+		npu_unmap_restart(npu);
+	npu_for_each_engine(npu) {
+		guard(mutex)(&engine->lock);
+		npu_engine_restart(engine, error);
+	}
+	WRITE_ONCE(npu->error, error);
+	dma_fence_end_signalling(cookie);
+}
+
+static irqreturn_t npu_reset_irq(int irq, void *data)
 {
 	struct npu_device *npu = data;
 
 	wake_up(&npu->reset_wait);
-	if (npu_reset_has_stopped(npu))
-		queue_work(npu->reset_wq, &npu->reset_work);
+	npu_unmap_poll(npu);
+	npu_device_check(npu);
 	return IRQ_HANDLED;
 }
 
@@ -74,77 +150,140 @@ static void npu_reset_dump(struct npu_device *npu, const char *cause, int result
 	if (smp_load_acquire(&npu->dump_size))
 		return;
 
-	seq_buf_init(&text, npu->dump, sizeof(npu->dump));
+	seq_buf_init(&text, npu->dump, NPU_DUMP_SIZE);
 	seq_buf_printf(&text, "driver: npu\ncause: %s\nreset: %s\ntime_ns: %llu\n", cause,
 		       result ? "not confirmed" : "confirmed", ktime_get_ns());
 	npu_for_each_engine(npu)
-		npu_engine_describe(engine, &text);
+		npu_watchdog_describe(engine, &text);
 
 	npu->dump_size = seq_buf_used(&text);
 	queue_work(npu->slow_wq, &npu->dump_work);
 }
 
+/* A reset of a device that has clients. It may be another npud that answers. */
+static int npu_reset_again(struct npu_device *npu)
+{
+	int ret = npu_reset_device(npu);
+
+	npu_for_each_engine(npu) {
+		if (!ret && !readl(&npu->header->engines[engine->id].present))
+			ret = -ENOENT;
+		/* A job that did complete must not run twice. */
+		npu_engine_poll(engine);
+	}
+	return ret;
+}
+
+static void npu_reset_settle(struct npu_device *npu, u64 old_session, int result)
+{
+	if (!result) {
+		npu_watchdog_judge(npu, npu->session != old_session);
+		if (npu->error)
+			drm_notice(&npu->drm, "the device is back\n");
+		npu_reset_conclude(npu, 0);
+		return;
+	}
+
+	/* Until now it may have been writing, so unmapped pages stayed ours. */
+	if (npu->error && result == -ESHUTDOWN && !npu->memory->in_device)
+		npu_unmap_abandon(npu);
+	if (!npu->error) {
+		drm_err(&npu->drm, "the device is wedged: %s\n", npu_reset_explain(result));
+		npu_reset_conclude(npu, -EIO);
+	}
+	mod_delayed_work(npu->reset_wq, &npu->reset_work, msecs_to_jiffies(NPU_RETRY_MS));
+}
+
+static void npu_reset_retry(struct npu_device *npu)
+{
+	const u64 session = npu->session;
+
+	npu_reset_settle(npu, session, npu_reset_again(npu));
+}
+
 static void npu_reset_recover(struct npu_device *npu, bool crashed)
 {
 	const char *cause = crashed ? "crash" : "hang";
+	const u64 session = npu->session;
 	int ret;
 
+	if (!npu_device_is_same(npu))
+		cause = "migration";
 	dev_notice_ratelimited(npu->drm.dev, "resetting the device after a %s\n", cause);
-	npu_for_each_engine(npu)
-		npu_engine_halt(engine);
-	ret = npu_reset_device(npu);
+	ret = npu_reset_again(npu);
 	atomic_inc(&npu->reset_count);
 	trace_npu_reset(npu_device_minor(npu), atomic_read(&npu->reset_count), crashed, ret);
-
-	/* A job that did complete must not run twice. */
-	npu_for_each_engine(npu)
-		npu_engine_poll(engine);
 	npu_reset_dump(npu, cause, ret);
-
-	if (ret) {
-		/* It may still be writing, so no memory is handed out from now on. */
-		drm_err(&npu->drm, "the device is wedged: it did not confirm the reset\n");
-		npu_engine_kill_all(npu, -EIO);
-		return;
-	}
-	npu_for_each_engine(npu)
-		npu_engine_restart(engine, crashed);
+	npu_reset_settle(npu, session, ret);
 }
 
 static void npu_reset_work(struct work_struct *work)
 {
-	struct npu_device *npu = container_of(work, struct npu_device, reset_work);
+	struct npu_device *npu = container_of(work, struct npu_device, reset_work.work);
 	const bool cookie = dma_fence_begin_signalling();
-	const bool crashed = npu_reset_has_stopped(npu);
+	const bool crashed = !npu_device_is_running(npu);
 	bool hung = false;
 
 	/* The reset before this one may have dealt with the cause. */
 	npu_for_each_engine(npu)
-		hung |= npu_engine_is_hung(engine);
-	if ((crashed || hung) && !npu->error)
+		hung |= npu_watchdog_wants_reset(engine);
+	if (npu->error)
+		npu_reset_retry(npu);
+	else if (crashed || hung)
 		npu_reset_recover(npu, crashed);
 	dma_fence_end_signalling(cookie);
 }
 
 /* Recovery is off until npu_reset_enable(). */
-void npu_reset_init(struct npu_device *npu)
+int npu_reset_init(struct npu_device *npu)
 {
 	init_waitqueue_head(&npu->reset_wait);
 	INIT_WORK(&npu->dump_work, npu_reset_dump_work);
-	INIT_WORK(&npu->reset_work, npu_reset_work);
-	disable_work(&npu->reset_work);
+	INIT_DELAYED_WORK(&npu->reset_work, npu_reset_work);
+	disable_delayed_work(&npu->reset_work);
+	npu->session = get_random_u64() | 1;
+	npu->dump = drmm_kmalloc(&npu->drm, NPU_DUMP_SIZE, GFP_KERNEL);
+	if (!npu->dump)
+		return -ENOMEM;
+	return devm_request_irq(npu->drm.dev, npu->transport->irqs[NPU_PROTO_VECTOR_CONTROL],
+				npu_reset_irq, 0, "npu-control", npu);
 }
 
 /* Also looks for a crash that came while recovery was off. */
 void npu_reset_enable(struct npu_device *npu)
 {
-	enable_and_queue_work(npu->reset_wq, &npu->reset_work);
+	enable_delayed_work(&npu->reset_work);
+	mod_delayed_work(npu->reset_wq, &npu->reset_work, 0);
 }
 
 void npu_reset_disable(struct npu_device *npu)
 {
-	disable_work_sync(&npu->reset_work);
-	npu_for_each_engine(npu)
-		disable_delayed_work_sync(&engine->watchdog);
+	disable_delayed_work_sync(&npu->reset_work);
 	flush_work(&npu->dump_work);
+}
+
+/* Gives the jobs on the device one budget to end in, and stops it. The rest wait for the resume. */
+void npu_reset_suspend(struct npu_device *npu)
+{
+	npu_reset_disable(npu);
+	if (npu->error)
+		return;
+
+	npu_for_each_engine(npu) {
+		guard(mutex)(&engine->lock);
+		engine->halted = true;
+	}
+	npu_for_each_engine(npu)
+		wait_event_timeout(engine->irq_wait, !READ_ONCE(engine->ring.busy),
+				   msecs_to_jiffies(npu_job_timeout_ms()));
+	npu_reset_again(npu);
+}
+
+void npu_reset_resume(struct npu_device *npu)
+{
+	const bool cookie = dma_fence_begin_signalling();
+
+	npu_reset_retry(npu);
+	dma_fence_end_signalling(cookie);
+	npu_reset_enable(npu);
 }

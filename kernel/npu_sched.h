@@ -2,14 +2,12 @@
 #ifndef NPU_SCHED_H
 #define NPU_SCHED_H
 
-#include <linux/types.h>
+#include <drm/gpu_scheduler.h>
 
 struct npu_context;
-struct npu_engine;
 struct npu_job;
 
-int npu_sched_init(struct npu_engine *engine);
-void npu_sched_fini(struct npu_engine *engine);
+extern const struct drm_sched_backend_ops npu_sched_ops;
 
 struct npu_job *npu_sched_create_job(struct npu_context *context, u32 range_count, bool profile);
 void npu_sched_free_job(struct npu_job *job);

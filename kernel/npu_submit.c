@@ -15,17 +15,16 @@
 #include "npu_device.h"
 #include "npu_engine.h"
 #include "npu_fence.h"
-#include "npu_gem.h"
 #include "npu_job.h"
-#include "npu_params.h"
 #include "npu_prime.h"
 #include "npu_program.h"
 #include "npu_sched.h"
 #include "npu_submit.h"
 
+#define NPU_SUBMIT_RUN_FLAGS (DRM_NPU_SUBMIT_MAY_PAUSE | DRM_NPU_SUBMIT_RESUME)
 #define NPU_SUBMIT_FLAGS                                                                      \
 	(DRM_NPU_SUBMIT_FENCE_FD_IN | DRM_NPU_SUBMIT_FENCE_FD_OUT | DRM_NPU_SUBMIT_NONBLOCK | \
-	 DRM_NPU_SUBMIT_PROFILE | DRM_NPU_SUBMIT_FENCE_FD_CHECK)
+	 DRM_NPU_SUBMIT_PROFILE | DRM_NPU_SUBMIT_FENCE_FD_CHECK | NPU_SUBMIT_RUN_FLAGS)
 #define NPU_RANGE_DIRECTIONS (DRM_NPU_RANGE_READ | DRM_NPU_RANGE_WRITE)
 
 /* A syncobj to signal, with the chain node that a timeline point needs. */
@@ -40,6 +39,7 @@ struct npu_submit {
 	struct drm_file *file;
 	struct npu_context *context;
 	struct npu_program *program;
+	struct npu_program *state;
 	enum npu_job_kind kind;
 
 	struct drm_npu_range *ranges;
@@ -49,7 +49,6 @@ struct npu_submit {
 	struct npu_job *job;
 	struct sync_file *sync_file;
 	int out_fd;
-	u64 foreign_bytes;
 };
 
 static void npu_submit_fini(struct npu_submit *submit)
@@ -124,29 +123,17 @@ static int npu_submit_add_range(struct npu_submit *submit, u32 index)
 {
 	const struct drm_npu_range *from = &submit->ranges[index];
 	struct npu_range *range = &submit->job->ranges[index];
-	struct drm_gem_object *obj;
+	int ret;
 
 	if (from->flags & ~(NPU_RANGE_DIRECTIONS | DRM_NPU_RANGE_EXPLICIT_SYNC) ||
-	    !(from->flags & NPU_RANGE_DIRECTIONS) || !from->size)
+	    !(from->flags & NPU_RANGE_DIRECTIONS))
 		return -EINVAL;
-
-	obj = drm_gem_object_lookup(submit->file, from->handle);
-	if (!obj)
-		return -ENOENT;
-	*range = (struct npu_range){ to_npu_bo(obj), from->offset, from->size, from->flags };
-	if (range->offset > obj->size || range->size > obj->size - range->offset)
-		return -EINVAL;
-
-	if (npu_bo_is_foreign(range->bo)) {
-		if (range->flags & DRM_NPU_RANGE_WRITE && !npu_prime_is_writable(range->bo))
-			return -EACCES;
-		/* Other clients wait for the copies, so they are no longer than a quota. */
-		submit->foreign_bytes += range->size;
-		if (submit->foreign_bytes > npu_client_quota(to_npu_device(obj->dev)->heap->size))
-			return -E2BIG;
-		submit->job->foreign = true;
-	}
-	return 0;
+	ret = npu_range_lookup(range, submit->file, from);
+	if (ret)
+		return ret;
+	if (range->flags & DRM_NPU_RANGE_WRITE && !npu_prime_is_writable(range->mapping->bo))
+		return -EACCES;
+	return submit->context->queue.engine->device->memory->add_range(submit->job, range);
 }
 
 /* A context runs in order, so its own fences are left out: that lets its jobs overlap. */
@@ -158,7 +145,7 @@ static int npu_submit_add_dependency(struct npu_submit *submit, struct dma_fence
 
 	/* The cursor holds a reference until the loop has run to its end. */
 	dma_fence_unwrap_for_each(fence, &cursor, container) {
-		if (!ret && fence->context != submit->context->fence_context &&
+		if (!ret && fence->context != submit->context->queue.id &&
 		    !dma_fence_is_signaled(fence))
 			ret = drm_sched_job_add_dependency(&submit->job->base,
 							   dma_fence_get(fence));
@@ -218,6 +205,11 @@ static int npu_submit_build_job(struct npu_submit *submit)
 	submit->job = job;
 	job->kind = submit->kind;
 	job->program = npu_program_get(submit->program);
+	job->state = npu_program_get(submit->state);
+	if (args->flags & DRM_NPU_SUBMIT_MAY_PAUSE)
+		job->flags |= NPU_PROTO_COMMAND_MAY_PAUSE;
+	if (args->flags & DRM_NPU_SUBMIT_RESUME)
+		job->flags |= NPU_PROTO_COMMAND_RESUME;
 
 	for (u32 i = 0; i < args->ranges.count && !ret; i++)
 		ret = npu_submit_add_range(submit, i);
@@ -238,7 +230,7 @@ static int npu_submit_lock_buffers(struct npu_job *job, struct drm_exec *exec)
 
 	drm_exec_until_all_locked(exec) {
 		for (u32 i = 0; i < job->range_count; i++) {
-			ret = drm_exec_prepare_obj(exec, &job->ranges[i].bo->base, slots);
+			ret = drm_exec_prepare_obj(exec, &job->ranges[i].mapping->bo->base, slots);
 			drm_exec_retry_on_contention(exec);
 			if (ret)
 				return ret;
@@ -258,7 +250,7 @@ static int npu_submit_add_implicit(struct npu_submit *submit, const struct npu_r
 	if (range->flags & DRM_NPU_RANGE_EXPLICIT_SYNC)
 		usage = DMA_RESV_USAGE_KERNEL;
 
-	dma_resv_for_each_fence(&cursor, range->bo->base.resv, usage, fence) {
+	dma_resv_for_each_fence(&cursor, range->mapping->bo->base.resv, usage, fence) {
 		ret = npu_submit_add_dependency(submit, fence);
 		if (ret)
 			return ret;
@@ -276,7 +268,7 @@ static void npu_submit_publish(struct npu_submit *submit)
 	for (u32 i = 0; i < job->range_count; i++) {
 		const bool write = job->ranges[i].flags & DRM_NPU_RANGE_WRITE;
 
-		dma_resv_add_fence(job->ranges[i].bo->base.resv, fence,
+		dma_resv_add_fence(job->ranges[i].mapping->bo->base.resv, fence,
 				   write ? DMA_RESV_USAGE_WRITE : DMA_RESV_USAGE_READ);
 	}
 
@@ -329,7 +321,7 @@ static int npu_submit_queue(struct npu_submit *submit)
 /* Refuses what would only fail later. The engine checks again, under its lock. */
 static int npu_submit_check_state(const struct npu_submit *submit)
 {
-	if (READ_ONCE(submit->context->owner.info.guilt))
+	if (READ_ONCE(submit->context->queue.info.guilt))
 		return -ECANCELED;
 	if (submit->program && READ_ONCE(submit->program->refused))
 		return -ENOEXEC;
@@ -353,7 +345,7 @@ static int npu_submit(struct npu_submit *submit)
 	if (ret)
 		goto out;
 
-	ret = npu_device_error(&context->engine->device->drm);
+	ret = npu_device_error(&context->queue.engine->device->drm);
 	if (!ret)
 		ret = npu_submit_check_state(submit);
 	if (!ret)
@@ -390,11 +382,13 @@ int npu_ioctl_submit(struct drm_device *drm, void *data, struct drm_file *file)
 	struct npu_submit submit = { .args = args, .file = file, .kind = NPU_JOB_EMPTY };
 	int ret;
 
-	if (args->flags & ~NPU_SUBMIT_FLAGS || args->pad ||
+	if (args->flags & ~NPU_SUBMIT_FLAGS || args->pad || args->pad2 ||
 	    (args->in_fence_fd && !(args->flags & DRM_NPU_SUBMIT_FENCE_FD_IN)))
 		return -EINVAL;
 	if (args->flags & DRM_NPU_SUBMIT_FENCE_FD_CHECK &&
 	    !(args->flags & DRM_NPU_SUBMIT_FENCE_FD_IN))
+		return -EINVAL;
+	if (!args->program && (args->state || args->flags & NPU_SUBMIT_RUN_FLAGS))
 		return -EINVAL;
 
 	submit.context = npu_context_lookup(file, args->context);
@@ -404,9 +398,15 @@ int npu_ioctl_submit(struct drm_device *drm, void *data, struct drm_file *file)
 		submit.kind = NPU_JOB_RUN;
 		submit.program = npu_context_find_program(submit.context, args->program);
 	}
+	if (args->state)
+		submit.state = npu_context_find_program(submit.context, args->state);
 
-	ret = args->program && !submit.program ? -ENOENT : npu_submit(&submit);
-	npu_engine_put_program(submit.context->engine, submit.program);
+	if ((args->program && !submit.program) || (args->state && !submit.state))
+		ret = -ENOENT;
+	else
+		ret = npu_submit(&submit);
+	npu_engine_put_program(submit.context->queue.engine, submit.state);
+	npu_engine_put_program(submit.context->queue.engine, submit.program);
 	npu_context_put(submit.context);
 	return ret;
 }

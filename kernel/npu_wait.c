@@ -27,6 +27,7 @@ static int npu_wait_copy_results(const struct npu_fence *fence, struct drm_npu_w
 	args->status = fence->base.error;
 	args->start_ns = fence->start_ns;
 	args->end_ns = fence->end_ns;
+	args->engine_ns = fence->engine_ns;
 	args->span_count = fence->span_count;
 
 	if (args->message && copy_to_user(u64_to_user_ptr(args->message), fence->message,
