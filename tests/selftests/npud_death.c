@@ -66,7 +66,7 @@ TEST(every_waiter_returns_at_once)
 	EXPECT_TRUE(is_filled(buffer, 3));
 	unbind();
 	EXPECT_TRUE(is_filled(buffer, 3));
-	EXPECT_GT(0, try_bind());
+	EXPECT_EQ(-ESHUTDOWN, try_bind());
 }
 
 TEST_HARNESS_MAIN

@@ -16,7 +16,7 @@ TEST_F(npu, endless_loop_ends_with_a_ban_and_no_reset)
 
 	set_parameter("job_timeout_ms", SHORT_MS / 2);
 	fence = submit_fenced(self->queue, .program = endless, .guid = GUID, AFTER(gate.fence));
-	behind = submit_fenced(self->queue, .program = endless);
+	behind = submit_fenced(self->queue);
 	open_gate(gate);
 	EXPECT_EQ(-ETIMEDOUT, finish_fence(fence));
 	EXPECT_EQ(-ECANCELED, finish_fence(behind));

@@ -38,8 +38,8 @@ TEST_F(npu, state_rejections)
 	EXPECT_EQ(-ENOENT, try_submit(queue, .program = program, .state = BAD_HANDLE));
 	EXPECT_EQ(-ENOENT, try_submit(other, .program = load(other), .state = state));
 	EXPECT_EQ(-EINVAL, try_submit(queue, .state = state));
-	EXPECT_EQ(-ENOEXEC, try_submit(queue, .program = program, .state = refused.program));
 	EXPECT_EQ(refused.seqno, context_info(queue).submitted_seqno);
+	EXPECT_EQ(-ENOEXEC, run(queue, .program = program, .state = refused.program));
 }
 
 TEST_F(npu, each_state_is_updated_in_order_by_any_program)

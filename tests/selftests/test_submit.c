@@ -27,6 +27,8 @@ TEST_F(npu, submit_rejections)
 	EXPECT_EQ(-EINVAL, try_submit(queue, .flags = DRM_NPU_SUBMIT_FENCE_FD_CHECK));
 	EXPECT_EQ(-EINVAL, try_submit(queue, .pad = 1));
 	EXPECT_EQ(-EINVAL, try_submit(queue, .pad2 = 1));
+	EXPECT_EQ(-EINVAL, try_submit(queue, .flags = DRM_NPU_SUBMIT_MAY_PAUSE));
+	EXPECT_EQ(-EINVAL, try_submit(queue, .flags = DRM_NPU_SUBMIT_RESUME));
 	EXPECT_EQ(-EINVAL, try_submit(queue, .in_fence_fd = 1));
 	EXPECT_EQ(-EINVAL, try_submit(queue, AFTER(-1)));
 	EXPECT_EQ(-EINVAL, try_submit(queue, AFTER(self->fd)));

@@ -32,27 +32,46 @@ TEST_F(npu, load_stalls_only_its_queue)
 	unbind();
 }
 
-/* Twice the endless jobs that the device holds. */
-static void flood_engine(int fd)
+/* Queues twice as many endless jobs as the device holds, two in each context. */
+static void flood_engine(uid_t user, uint32_t files)
 {
 	struct drm_npu_engine_info info = {};
 
-	must(!try_query(fd, .type = DRM_NPU_QUERY_ENGINE, .size = sizeof(info),
+	must(!try_query(open_device(), .type = DRM_NPU_QUERY_ENGINE, .size = sizeof(info),
 			.pointer = POINTER(&info)));
-	for (uint32_t i = 0; i < info.max_in_flight; i++) {
-		const struct queue queue = create_queue(fd, DRM_NPU_PRIORITY_NORMAL);
-		const uint32_t endless = start_load(queue, PROGRAM(ENDLESS)).program;
+	for (uint32_t file = 0; file < files; file++) {
+		const int fd = open_device_as(user);
 
-		submit(queue, .program = endless, .guid = 0xf100d);
-		submit(queue, .program = endless);
+		for (uint32_t i = 0; i < info.max_in_flight / files; i++) {
+			const struct queue queue = create_queue(fd, DRM_NPU_PRIORITY_NORMAL);
+			const uint32_t endless = start_load(queue, PROGRAM(ENDLESS)).program;
+
+			submit(queue, .program = endless, .guid = 0xf100d);
+			submit(queue, .program = endless);
+		}
 	}
-	wait_until(device_holds(0xf100d));
+	wait_until(device_holds(0xf100d) && !state_mentions(": load "));
 }
 
 TEST_F(npu, one_client_cannot_fill_the_engine)
 {
-	flood_engine(self->fd);
-	EXPECT_TRUE(computes(new_client()));
+	flood_engine(getuid(), 1);
+	EXPECT_TRUE(computes(self->queue));
+	unbind();
+}
+
+TEST_F(npu, one_user_cannot_fill_the_engine)
+{
+	flood_engine(NOBODY, 8);
+	EXPECT_TRUE(computes(self->queue));
+	unbind();
+}
+
+TEST_F(npu, full_engine_has_room_for_high_priority)
+{
+	flood_engine(NOBODY, 8);
+	flood_engine(NOBODY - 1, 8);
+	EXPECT_TRUE(computes(create_queue(self->fd, DRM_NPU_PRIORITY_HIGH)));
 	unbind();
 }
 
