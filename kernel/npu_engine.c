@@ -305,7 +305,9 @@ static void npu_engine_retire_load(struct npu_engine *engine, struct npu_job *jo
 	npu_job_fail(job, ret,
 		     ret == -ENOSPC ? "the user's programs take too much of the device's memory" :
 				      "other programs take the device's memory");
-	npu_program_uncharge(program, U64_MAX);
+	/* It may have packed weights that other programs keep. */
+	if (npu_program_charge(program, 0, result->shared_memory))
+		npu_program_uncharge(program, U64_MAX);
 	WRITE_ONCE(program->refused, true);
 	npu_engine_unload(engine, npu_program_get(program));
 }
@@ -394,8 +396,7 @@ void npu_engine_poll(struct npu_engine *engine)
 	const bool cookie = dma_fence_begin_signalling();
 
 	mutex_lock(&engine->lock);
-	npu_for_each_command(&engine->ring)
-	{
+	npu_for_each_command(&engine->ring) {
 		if (npu_ring_has_completed(&engine->ring, slot))
 			npu_engine_retire_up_to(engine, slot);
 	}
@@ -411,8 +412,7 @@ void npu_engine_poll(struct npu_engine *engine)
 void npu_engine_restart(struct npu_engine *engine, int error)
 {
 	lockdep_assert_held(&engine->lock);
-	npu_for_each_command(&engine->ring)
-	{
+	npu_for_each_command(&engine->ring) {
 		const struct npu_command *command = &engine->ring.commands[slot];
 
 		npu_engine_free_slot(engine, slot);

@@ -123,7 +123,8 @@ void npu_job_signal(struct npu_job *job)
 		if (job->kind == NPU_JOB_LOAD)
 			WRITE_ONCE(job->program->refused, true);
 	}
-	trace_npu_job_done(&job->id, job->fence->start_ns, job->fence->end_ns, job->error);
+	trace_npu_job_done(&job->id, job->fence->start_ns, job->fence->end_ns, job->error,
+			   job->fence->engine_ns);
 	dma_fence_signal(fence);
 	dma_fence_put(fence);
 }

@@ -116,8 +116,7 @@ static int npu_mmu_check_pages(struct device *dev, struct sg_table *sgt)
 	struct scatterlist *segment;
 	unsigned int i;
 
-	for_each_sgtable_dma_sg(sgt, segment, i)
-	{
+	for_each_sgtable_dma_sg(sgt, segment, i) {
 		if (!IS_ALIGNED(sg_dma_address(segment) | sg_dma_len(segment), NPU_PTE_PAGE_SIZE))
 			return -EINVAL;
 		if (dma_need_sync(dev, sg_dma_address(segment))) {

@@ -126,8 +126,7 @@ void npu_page_table_map(struct npu_page_table *page_table, u64 address, u64 size
 	__le64 *entry = NULL;
 	unsigned int i;
 
-	for_each_sgtable_dma_sg(sgt, segment, i)
-	{
+	for_each_sgtable_dma_sg(sgt, segment, i) {
 		for (u64 at = 0; at < sg_dma_len(segment) && address < end;
 		     at += NPU_PTE_PAGE_SIZE) {
 			entry = npu_page_table_step(page_table, entry, address);

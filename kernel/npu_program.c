@@ -117,8 +117,8 @@ struct npu_program *npu_program_create(struct drm_file *file, u32 engine_id, u64
 				       const struct drm_npu_program_load *args)
 {
 	const u32 range_count = 1 + args->weights.count;
-	struct drm_npu_range *weights __free(kfree) = npu_array_read(
-		&args->weights, sizeof(struct drm_npu_range), NPU_PROTO_MAX_RANGES - 1);
+	struct drm_npu_range *weights __free(kfree) =
+		npu_array_read(&args->weights, sizeof(*weights), NPU_PROTO_MAX_RANGES - 1);
 	struct npu_program *program;
 	int ret;
 

@@ -184,8 +184,8 @@ void npu_quota_end_free(struct npu_quota *quota)
 	wake_up_all(&quota->freed);
 }
 
-static bool npu_quota_is_settled(struct npu_quota *quota, int (*attempt)(void *data), void *data,
-				 int *ret)
+/* Returns whether the result is final. */
+static bool npu_quota_try(struct npu_quota *quota, int (*attempt)(void *data), void *data, int *ret)
 {
 	const bool idle = !atomic_read_acquire(&quota->freeing);
 
@@ -200,7 +200,7 @@ int npu_quota_retry(struct npu_quota *quota, int (*attempt)(void *data), void *d
 	long left;
 	int ret;
 
-	left = wait_event_killable_timeout(
-		quota->freed, npu_quota_is_settled(quota, attempt, data, &ret), timeout);
+	left = wait_event_killable_timeout(quota->freed, npu_quota_try(quota, attempt, data, &ret),
+					   timeout);
 	return left < 0 ? -EINTR : ret;
 }

@@ -89,7 +89,7 @@ const char *npu_reset_explain(int error)
 	case -ESHUTDOWN:
 		return "npud has ended";
 	case -EFAULT:
-		return "it cannot reach our memory; give QEMU a memory-backend-memfd with share=on";
+		return "its DMA fails; give QEMU a memory-backend-memfd with share=on";
 	case -ENXIO:
 		return "it is not on the bus";
 	case -EPROTONOSUPPORT:

@@ -187,18 +187,22 @@ TRACE_EVENT(npu_job_span,
 			   __entry->start_ns, __entry->end_ns, __entry->layer_guid));
 
 TRACE_EVENT(npu_job_done,
-	    TP_PROTO(const struct npu_job_id *job, u64 start_ns, u64 end_ns, int status),
-	    TP_ARGS(job, start_ns, end_ns, status),
+	    TP_PROTO(const struct npu_job_id *job, u64 start_ns, u64 end_ns, int status,
+		     u64 engine_ns),
+	    TP_ARGS(job, start_ns, end_ns, status, engine_ns),
 	    TP_STRUCT__entry(NPU_JOB_FIELDS
 			     __field(u64, start_ns)
 			     __field(u64, end_ns)
-			     __field(s32, status)),
+			     __field(s32, status)
+			     __field(u64, engine_ns)),
 	    TP_fast_assign(NPU_JOB_ASSIGN();
 			   __entry->start_ns = start_ns;
 			   __entry->end_ns = end_ns;
-			   __entry->status = status;),
-	    NPU_JOB_PRINTK(" start_ns=%llu end_ns=%llu status=%d",
-			   __entry->start_ns, __entry->end_ns, __entry->status));
+			   __entry->status = status;
+			   __entry->engine_ns = engine_ns;),
+	    NPU_JOB_PRINTK(" start_ns=%llu end_ns=%llu status=%d engine_ns=%llu",
+			   __entry->start_ns, __entry->end_ns, __entry->status,
+			   __entry->engine_ns));
 
 TRACE_EVENT(npu_reset,
 	    TP_PROTO(u32 minor, u32 count, bool crashed, int status),

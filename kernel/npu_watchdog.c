@@ -50,8 +50,7 @@ static void npu_watchdog_tick(struct npu_engine *engine)
 	watch->heartbeat = heartbeat;
 	watch->checked_ns = now;
 
-	npu_for_each_command(&engine->ring)
-	{
+	npu_for_each_command(&engine->ring) {
 		struct npu_command *command = &engine->ring.commands[slot];
 
 		if (!command->job || command->overdue)
@@ -68,8 +67,7 @@ static void npu_watchdog_tick(struct npu_engine *engine)
 bool npu_watchdog_wants_reset(struct npu_engine *engine)
 {
 	guard(mutex)(&engine->lock);
-	npu_for_each_command(&engine->ring)
-	{
+	npu_for_each_command(&engine->ring) {
 		if (engine->watch.stalled || engine->ring.commands[slot].overdue)
 			return true;
 	}
@@ -106,8 +104,7 @@ struct npu_inquiry {
 static void npu_watchdog_inquire(struct npu_engine *engine, struct npu_inquiry *inquiry)
 {
 	guard(mutex)(&engine->lock);
-	npu_for_each_command(&engine->ring)
-	{
+	npu_for_each_command(&engine->ring) {
 		if (!engine->ring.commands[slot].job)
 			continue;
 		inquiry->has_suspect |= npu_ring_has_started(&engine->ring, slot);
@@ -151,13 +148,11 @@ void npu_watchdog_judge(struct npu_device *npu, bool replaced)
 		npu_watchdog_inquire(engine, &inquiry);
 	npu_for_each_engine(npu) {
 		guard(mutex)(&engine->lock);
-		npu_for_each_command(&engine->ring)
-		{
+		npu_for_each_command(&engine->ring) {
 			if (engine->ring.commands[slot].job)
 				npu_watchdog_sentence(engine, slot, &inquiry);
 		}
-		npu_for_each_command(&engine->ring)
-		{
+		npu_for_each_command(&engine->ring) {
 			struct npu_job *job = engine->ring.commands[slot].job;
 
 			if (job && !job->error && !job->queue->info.guilt)
@@ -196,5 +191,6 @@ void npu_watchdog_describe(struct npu_engine *engine, struct seq_buf *text)
 		jobs += list_count_nodes(&queue->jobs);
 	seq_buf_printf(text, "engine %s: commands=%lu jobs=%zu (%s)\n", engine->name,
 		       hweight_long(engine->ring.busy), jobs, engine->description);
-	npu_for_each_command(&engine->ring) npu_watchdog_describe_command(engine, slot, text);
+	npu_for_each_command(&engine->ring)
+		npu_watchdog_describe_command(engine, slot, text);
 }

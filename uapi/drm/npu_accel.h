@@ -201,8 +201,8 @@ struct drm_npu_context_info {
  * @flags: Zero.
  * @handle: Out: a GEM handle, to be closed with DRM_IOCTL_GEM_CLOSE.
  *
- * The buffer is filled with zeros. Fails with ENOSPC past the user's quota or the
- * dmem cgroup's limit, and with ENOMEM when there is no room.
+ * The buffer is filled with zeros. Fails with ENOSPC past the user's quota, and
+ * with ENOMEM when there is no room, or none in the caller's memory cgroup.
  */
 struct drm_npu_bo_create {
 	__u64 size;
