@@ -64,12 +64,14 @@ int listener_create(const char *path, gid_t group)
 	struct sockaddr_un final = socket_address(path, "");
 	struct sockaddr_un draft = socket_address(path, DRAFT_SUFFIX);
 	int fd = new_socket(), error = 0;
+	mode_t old_mask;
 
 	remove_stale(&final);
 	remove_stale(&draft);
-	umask(0777 & ~socket_mode(group));
+	old_mask = umask(0777 & ~socket_mode(group));
 	if (bind(fd, (struct sockaddr *)&draft, sizeof(draft)))
 		err(EXIT_FAILURE, "%s", path);
+	umask(old_mask);
 	if (lchown(draft.sun_path, (uid_t)-1, group) || listen(fd, SOMAXCONN) ||
 	    link(draft.sun_path, final.sun_path))
 		error = errno;

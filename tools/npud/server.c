@@ -23,7 +23,7 @@
 
 /* A supervisor that crashes this often would do so for ever. */
 #define MAX_CRASHES 5
-/* A supervisor may be stuck in a reply to a frozen QEMU. Others give up on a reply in 5 seconds. */
+/* A supervisor may be stuck in a reply to a frozen QEMU. Other QEMUs wait 5 seconds for theirs. */
 #define SUPERVISOR_GRACE_SECONDS 2
 
 struct guest {
@@ -319,8 +319,8 @@ int server_main(const struct config *config)
 	server.guest_table = guest_table_create(&(struct config){ .max_guests = server.slots });
 	if (server.guest_table < 0)
 		err(EXIT_FAILURE, "cannot create the table of guests");
-	open_listeners(&server);
 	resume_guests(&server);
+	open_listeners(&server);
 	sd_notify(false, "READY=1");
 
 	number = serve(&server);

@@ -25,6 +25,7 @@ struct supervisor {
 	int guest_table;
 	int signals;
 	uint32_t reset_taken; /* the last request that was begun, or ignored */
+	bool reset_is_ignored;
 	uint32_t resets_to_ignore;
 };
 
@@ -104,12 +105,17 @@ static bool prepare_dma(struct device *device)
 static void take_reset_request(struct supervisor *supervisor)
 {
 	struct device *device = &supervisor->device;
-	uint32_t request = load_shared(device->header->reset_request);
+	const uint32_t request = load_shared(device->header->reset_request);
+	const bool is_starting = device->worker.notes >= 0 && !device->worker.is_ready;
 
-	if (request == device->state->reset_done || request == supervisor->reset_taken)
+	if (request == device->state->reset_done)
+		return;
+	/* Unmaps ring the same doorbell. */
+	if (request == supervisor->reset_taken && (is_starting || supervisor->reset_is_ignored))
 		return;
 	supervisor->reset_taken = request;
-	if (supervisor->resets_to_ignore) {
+	supervisor->reset_is_ignored = supervisor->resets_to_ignore;
+	if (supervisor->reset_is_ignored) {
 		supervisor->resets_to_ignore--;
 		return;
 	}
@@ -124,20 +130,21 @@ static void take_reset_request(struct supervisor *supervisor)
 	}
 }
 
+/* One at a time, and at most a ring of them, whatever count the guest has written. */
 static void serve_unmaps(struct device *device)
 {
 	const uint32_t sent = load_shared(device->header->unmaps_sent);
 	uint32_t done = device->state->unmaps_done;
 
 	while (!dma_unmap_is_pending(device->dma)) {
+		const volatile struct npu_proto_unmap *slots = device->header->unmaps;
 		struct npu_proto_unmap request;
 
 		done += device->unmap_begun;
 		device->unmap_begun = done != sent && sent - done <= NPU_PROTO_UNMAP_SLOTS;
 		if (!device->unmap_begun)
 			break;
-		request = *(volatile struct npu_proto_unmap *)&device->header
-				   ->unmaps[done % NPU_PROTO_UNMAP_SLOTS];
+		request = slots[done % NPU_PROTO_UNMAP_SLOTS];
 		dma_begin_unmap(device->dma, &request);
 	}
 	if (done == device->state->unmaps_done)
@@ -303,7 +310,6 @@ int supervise_saved_guest(const struct config *config, int guest_table, int parc
 	begin_life(device);
 	device_interrupt(device);
 	/* The predecessor may have taken a doorbell, and not answered it. */
-	supervisor.reset_taken = device->state->reset_done;
 	eventfd_write(device->doorbells[NPU_PROTO_VECTOR_CONTROL], 1);
 	return finish(device, serve(&supervisor));
 }
