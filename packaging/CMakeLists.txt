@@ -52,6 +52,7 @@ if(NPU_BUILD_TOOLS)
   endforeach()
   # systemd and udev look under lib, whatever the folder for libraries is.
   install_configured(npud.service lib/systemd/system)
+  install(FILES npud.sysusers RENAME npud.conf DESTINATION lib/sysusers.d)
   install(FILES 60-npu.rules DESTINATION lib/udev/rules.d)
 
   set(module_folder src/npu-${PROJECT_VERSION})
