@@ -13,7 +13,7 @@ foreach(program IN LISTS programs)
     target_sources(${name} PRIVATE replay.c)
   endif()
 endforeach()
-foreach(name fuzz_model fuzz_program fuzz_ring)
+foreach(name fuzz_model fuzz_program fuzz_ring fuzz_vfio_user)
   target_sources(${name} PRIVATE mutate.c)
 endforeach()
 target_sources(fuzz_model PRIVATE run_model.c)
@@ -22,6 +22,7 @@ target_sources(fuzz_ring PRIVATE ../device/simulation.c)
 target_link_libraries(fuzz_ring PRIVATE npud_parts device_support)
 target_link_options(fuzz_ring PRIVATE
                     LINKER:--wrap=job_complete,--wrap=job_report_pause,--wrap=test_program_load)
+target_link_libraries(fuzz_vfio_user PRIVATE npud_parts)
 
 # Tracing the kernels' inner loops would guide the fuzzer nowhere, and take most of its time.
 if(NPU_SANITIZE MATCHES fuzzer)
