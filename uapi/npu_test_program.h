@@ -27,7 +27,7 @@
  * @NPU_TEST_WEIGHTS: Range 0 becomes the first range of weights, as the load read it. The
  *	load reports that range's size as its memory_used, if the program claims less.
  * @NPU_TEST_STRAY: Takes one readable range, and reads the byte that is fault_argument pages
- *	past its start, whatever its size.
+ *	past its start, whatever its size. An address that is not mapped is a fault.
  */
 enum npu_test_operation {
 	NPU_TEST_NOTHING = 0,

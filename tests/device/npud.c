@@ -130,6 +130,10 @@ static void a_range_outside_the_heap_is_a_fault(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
 		assert_status(player_call(&guest, RUN(1, .range_count = 1, .ranges = { ranges[i] })),
 			      FAULT, "outside");
+	load(2, TEST_PROGRAM(.operation = NPU_TEST_STRAY, .fault_argument = 1));
+	assert_status(
+		player_call(&guest, RUN(2, .range_count = 1, .ranges = { { end - 1, 1, READ } })),
+		FAULT, "outside");
 }
 
 static void keeps_state_and_weights(void **state)
@@ -295,13 +299,6 @@ static void only_a_crash_names_its_command(void **state)
 	player_reset(&guest);
 	player_send(&guest, echo_command(&guest));
 	tag = inject(NPU_TEST_FAULT_CRASH, 0, 0);
-	await_stop();
-	assert_int_equal(player_ring(&guest)->fault_tag, tag);
-
-	player_reset(&guest);
-	load(1, TEST_PROGRAM(.operation = NPU_TEST_STRAY, .fault_argument = UINT32_MAX));
-	tag = player_send(&guest, RUN(1, .range_count = 1,
-				      .ranges = { player_range(&guest, NULL, 1, READ) }));
 	await_stop();
 	assert_int_equal(player_ring(&guest)->fault_tag, tag);
 }

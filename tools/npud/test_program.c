@@ -114,8 +114,11 @@ static int show_weights(const struct test_program *test, struct job *job,
 
 static int stray(const struct test_program *test, struct job *job, const struct range *ranges)
 {
-	(void)*(volatile uint8_t *)&ranges[0].data[test->text.fault_argument * NPU_PTE_PAGE_SIZE];
-	return 0;
+	uint64_t address =
+		job->command.ranges[0].address + test->text.fault_argument * NPU_PTE_PAGE_SIZE;
+	uint8_t byte;
+
+	return job_memory_read(job->command.space, address, &byte, 1);
 }
 
 static const struct operation {
