@@ -10,7 +10,7 @@
 /* So that there is an end to programs that claim to take nothing. */
 #define LEAST_CHARGE 1024
 
-struct entry {
+struct loaded {
 	uint32_t space;
 	uint64_t name;
 	struct program *program;
@@ -46,24 +46,24 @@ static uint64_t charge_for(const struct program *program)
 
 static int compare_entries(const void *a, const void *b)
 {
-	const struct entry *first = a, *second = b;
+	const struct loaded *first = a, *second = b;
 
 	if (first->space != second->space)
 		return first->space < second->space ? -1 : 1;
 	return (first->name > second->name) - (first->name < second->name);
 }
 
-static struct entry *find_locked(const struct job *job, uint64_t name)
+static struct loaded *find_locked(const struct job *job, uint64_t name)
 {
-	struct entry key = { .space = job->command.space, .name = name };
-	struct entry **node = tfind(&key, &job->engine->programs, compare_entries);
+	struct loaded key = { .space = job->command.space, .name = name };
+	struct loaded **node = tfind(&key, &job->engine->programs, compare_entries);
 
 	return node ? *node : NULL;
 }
 
-static struct entry *get(const struct job *job, uint64_t name)
+static struct loaded *get(const struct job *job, uint64_t name)
 {
-	struct entry *entry;
+	struct loaded *entry;
 
 	pthread_mutex_lock(&tree_lock);
 	entry = find_locked(job, name);
@@ -75,7 +75,7 @@ static struct entry *get(const struct job *job, uint64_t name)
 
 static void put(void *opaque)
 {
-	struct entry *entry = opaque;
+	struct loaded *entry = opaque;
 	uint64_t charge;
 
 	if (!entry || --entry->references)
@@ -88,12 +88,12 @@ static void put(void *opaque)
 
 static int insert(const struct job *job, struct program *program)
 {
-	struct entry *entry = malloc(sizeof(*entry)), **node;
+	struct loaded *entry = malloc(sizeof(*entry)), **node;
 	int error = 0;
 
 	if (!entry)
 		return fail_no_memory();
-	*entry = (struct entry){ .space = job->command.space,
+	*entry = (struct loaded){ .space = job->command.space,
 				 .name = job->command.program,
 				 .program = program,
 				 .references = 1 };
@@ -170,7 +170,7 @@ int programs_load(struct job *job)
 
 int programs_unload(struct job *job)
 {
-	struct entry *entry;
+	struct loaded *entry;
 
 	pthread_mutex_lock(&tree_lock);
 	entry = find_locked(job, job->command.program);
@@ -203,7 +203,7 @@ static int run_on_memory(struct job *job, struct program *program)
 
 static int run_with_state(struct job *job, struct program *program)
 {
-	struct entry *state;
+	struct loaded *state;
 	int error;
 
 	if (!job->command.state)
@@ -220,7 +220,7 @@ static int run_with_state(struct job *job, struct program *program)
 
 int programs_run(struct job *job)
 {
-	struct entry *entry;
+	struct loaded *entry;
 	int error;
 
 	/* Had there been a paused run, it would have taken over this command. */
