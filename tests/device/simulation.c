@@ -49,6 +49,11 @@ static void wake(struct actor *actor)
 	actor->wake_ns = simulation.now_ns;
 }
 
+static void ring_doorbell(const struct player *player, uint32_t vector)
+{
+	eventfd_write(doorbell, 1);
+}
+
 static void hear_doorbell(void)
 {
 	struct actor *lane = waiter_for(&doorbell);
@@ -160,7 +165,7 @@ void simulation_start(const struct config *config, void *bar, struct guest_turns
 	simulation.oversleep_ns = 0;
 	simulation.player = (struct player){ .memory = bar,
 					     .memory_bytes = config->memory,
-					     .doorbells[NPU_PROTO_VECTOR_ENGINE(0)] = doorbell,
+					     .ring_doorbell = ring_doorbell,
 					     .next_tags = { ring->first_tag } };
 	job_memory_use_heap(config, bar);
 	dispatcher_init(&simulation.dispatcher, &engine, doorbell, guests);

@@ -197,12 +197,12 @@ static void time_is_shared_by_user_then_client_then_queue(void **state)
 	clients[0].command = RUN(LONG, .user = 7, .space = 0, .queue = 1);
 	clients[1].command = RUN(MEDIUM, .user = 8, .space = 1, .queue = 2);
 	clients[2].command = RUN(LONG, .user = 8, .space = 2, .queue = 3);
-	clients[3].command = RUN(SHORT, .user = 8, .space = 2);
+	clients[3].command = RUN(SHORT, .user = 8, .space = 2, .queue = 4);
 	compete();
 	assert_in_range(percent_of(0), 49, 51);
 	assert_in_range(percent_of(1), 24, 26);
-	assert_in_range(percent_of(2) + percent_of(3), 24, 26);
-	assert_in_range(percent_of(2), 8, 14);
+	assert_in_range(percent_of(2), 12, 13);
+	assert_in_range(percent_of(3), 12, 13);
 }
 
 static void new_names_starve_nobody(void **state)
@@ -492,7 +492,7 @@ static void guests_share_the_cores(void **state)
 	assert_false(guest_turns_may_run(&rivals[0], simulation.now_ns) &&
 		     guest_turns_may_run(&rivals[0], simulation.now_ns + 4 * MS) &&
 		     guest_turns_may_run(&rivals[0], simulation.now_ns + 8 * MS));
-	assert_int_equal(mprotect((void *)own_turns.pages, 1, PROT_READ | PROT_WRITE), -1);
+	assert_int_equal(mprotect((void *)own_turns.table, 1, PROT_READ | PROT_WRITE), -1);
 }
 
 #define SIMULATED(test) cmocka_unit_test_setup_teardown(test, start, stop)

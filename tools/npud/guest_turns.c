@@ -18,10 +18,21 @@ struct guest_page {
 	_Alignas(NPU_PROTO_ALIGN) uint64_t busy_until_ns;
 };
 
+struct guest_table {
+	/* Set before a worker serves its guest, so they are true. The lowest pages go first. */
+	bool ever_taken[NPU_PROTO_ALIGN];
+	struct guest_page pages[];
+};
+
+/* A worker whose supervisor was killed may still be dying when its successor starts. */
+#define PAGES_PER_GUEST 2
+
+_Static_assert(MAX_GUESTS < NPU_PROTO_ALIGN / PAGES_PER_GUEST, "one is never taken");
+
 int guest_table_create(const struct config *config)
 {
-	/* A worker whose supervisor was killed may still be dying when its successor starts. */
-	size_t size = 2 * sizeof(struct guest_page) * config->max_guests;
+	size_t size = sizeof(struct guest_table) +
+		      sizeof(struct guest_page) * PAGES_PER_GUEST * config->max_guests;
 	int table = memfd_create("npud-guests", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	if (table < 0)
@@ -56,26 +67,28 @@ static int map_all_pages(struct guest_turns *turns, int fd)
 
 	if (fstat(fd, &status))
 		return fail(-errno, "fstat: %m");
-	turns->count = (uint32_t)((size_t)status.st_size / sizeof(struct guest_page));
-	turns->pages = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
-	return turns->pages == MAP_FAILED ? fail(-errno, "mmap: %m") : 0;
+	turns->page_count = (uint32_t)(((size_t)status.st_size - sizeof(struct guest_table)) /
+				       sizeof(struct guest_page));
+	turns->table = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+	return turns->table == MAP_FAILED ? fail(-errno, "mmap: %m") : 0;
 }
 
 /* The mapping keeps the file open, and with it the lock. */
 static int map_free_page(struct guest_turns *turns, int fd)
 {
-	for (turns->place = 0; turns->place < turns->count; turns->place++) {
-		struct flock lock = { .l_type = F_WRLCK,
-				      .l_start = (off_t)(turns->place * sizeof(struct guest_page)),
-				      .l_len = 1 };
+	for (turns->place = 0; turns->place < turns->page_count; turns->place++) {
+		size_t offset = sizeof(struct guest_table) + turns->place * sizeof(struct guest_page);
+		struct flock lock = { .l_type = F_WRLCK, .l_start = (off_t)offset, .l_len = 1 };
 
 		if (fcntl(fd, F_OFD_SETLK, &lock))
 			continue;
+		if (pwrite(fd, &(bool){ true }, 1, turns->place) != 1)
+			return fail(-errno, "pwrite: %m");
 		turns->own = mmap(NULL, sizeof(struct guest_page), PROT_READ | PROT_WRITE,
 				  MAP_SHARED, fd, lock.l_start);
 		return turns->own == MAP_FAILED ? fail(-errno, "mmap: %m") : 0;
 	}
-	return fail(-EBUSY, "none of its %u pages can be locked: %m", turns->count);
+	return fail(-EBUSY, "none of its %u pages can be locked: %m", turns->page_count);
 }
 
 int guest_turns_join(struct guest_turns *turns, int table, uint32_t at_once)
@@ -113,8 +126,8 @@ bool guest_turns_may_run(const struct guest_turns *turns, uint64_t now_ns)
 	uint64_t slice = now_ns / SLICE, own = order_in_slice(turns->place, slice);
 	uint32_t ahead = 0;
 
-	for (uint32_t place = 0; place < turns->count; place++)
-		ahead += load_shared(turns->pages[place].busy_until_ns) > now_ns &&
+	for (uint32_t place = 0; load_shared(turns->table->ever_taken[place]); place++)
+		ahead += load_shared(turns->table->pages[place].busy_until_ns) > now_ns &&
 			 order_in_slice(place, slice) < own;
 	return ahead < turns->at_once;
 }

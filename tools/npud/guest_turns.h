@@ -12,10 +12,10 @@
 #include "config.h"
 
 struct guest_turns {
-	const struct guest_page *pages; /* read-only */
+	const struct guest_table *table; /* read-only */
 	struct guest_page *own;
 	uint32_t place;
-	uint32_t count;
+	uint32_t page_count;
 	uint32_t at_once;
 };
 
