@@ -88,22 +88,20 @@ static struct task *holder_other_than(const struct dispatcher *dispatcher, const
 	return NULL;
 }
 
-static struct task *first_waiting(const struct dispatcher *dispatcher)
+/* Of those that may take the engine from the holder, if there is one. */
+static struct task *first_due(const struct dispatcher *dispatcher, const struct task *holder)
 {
+	const struct shares *shares = &dispatcher->shares;
 	struct task *task, *first = NULL;
 
-	TAILQ_FOREACH(task, &dispatcher->commands, link)
-		if (task->state == TASK_WAITING &&
-		    (!first || shares_precedes(&dispatcher->shares, &task->claim, &first->claim, 0)))
+	TAILQ_FOREACH(task, &dispatcher->commands, link) {
+		if (task->state != TASK_WAITING ||
+		    (holder && !shares_precedes(shares, &task->claim, &holder->claim, MOST_LEAD)))
+			continue;
+		if (!first || shares_precedes(shares, &task->claim, &first->claim, 0))
 			first = task;
+	}
 	return first;
-}
-
-static bool is_due(const struct dispatcher *dispatcher, const struct task *waiting,
-		   const struct task *holder)
-{
-	return waiting &&
-	       shares_precedes(&dispatcher->shares, &waiting->claim, &holder->claim, MOST_LEAD);
 }
 
 static bool is_in_long_layer(const struct dispatcher *dispatcher, const struct task *holder)
@@ -113,14 +111,12 @@ static bool is_in_long_layer(const struct dispatcher *dispatcher, const struct t
 
 struct task *turns_next(const struct dispatcher *dispatcher)
 {
-	struct task *holder = holder_other_than(dispatcher, NULL), *next;
+	struct task *holder = holder_other_than(dispatcher, NULL);
 
-	if (!holder)
-		return first_waiting(dispatcher);
-	if (!is_in_long_layer(dispatcher, holder) || holder_other_than(dispatcher, holder))
+	if (holder &&
+	    (!is_in_long_layer(dispatcher, holder) || holder_other_than(dispatcher, holder)))
 		return NULL;
-	next = first_waiting(dispatcher);
-	return is_due(dispatcher, next, holder) ? next : NULL;
+	return first_due(dispatcher, holder);
 }
 
 bool turns_must_give_way(const struct dispatcher *dispatcher, const struct task *task)
@@ -129,7 +125,7 @@ bool turns_must_give_way(const struct dispatcher *dispatcher, const struct task 
 
 	if (other && !is_in_long_layer(dispatcher, other))
 		return true;
-	return is_due(dispatcher, first_waiting(dispatcher), task);
+	return first_due(dispatcher, task);
 }
 
 bool turns_are_taken(const struct dispatcher *dispatcher)
