@@ -142,7 +142,6 @@ int worker_main(const struct config *config)
 {
 	struct npu_proto_ring *rings;
 
-	close(STDIN_FILENO);
 	prctl(PR_SET_NAME, "npud-worker");
 	/* Each further malloc arena would reserve address space, which is what is capped. */
 	mallopt(M_ARENA_MAX, 1);
@@ -159,6 +158,7 @@ int worker_main(const struct config *config)
 	for (uint32_t i = 0; i < NPU_PROTO_ENGINES; i++)
 		if (config_has_engine(config, i))
 			create_engine(config, i, &rings[i]);
+	close(STDIN_FILENO); /* not earlier: libseccomp takes a listener with number 0 for none */
 	if (sandbox_enter(config))
 		errx(EXIT_FAILURE, "cannot enter the sandbox: %s", npu_last_error());
 	worker_send_note(NOTE_READY);
