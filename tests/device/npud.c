@@ -128,8 +128,9 @@ static void a_range_outside_the_heap_is_a_fault(void **state)
 	guest.header->memory = UINT64_MAX / 2;
 	load(1, TEST_PROGRAM());
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
-		assert_status(player_call(&guest, RUN(1, .range_count = 1, .ranges = { ranges[i] })),
-			      FAULT, "outside");
+		assert_status(
+			player_call(&guest, RUN(1, .range_count = 1, .ranges = { ranges[i] })),
+			FAULT, "outside");
 	load(2, TEST_PROGRAM(.operation = NPU_TEST_STRAY, .fault_argument = 1));
 	assert_status(
 		player_call(&guest, RUN(2, .range_count = 1, .ranges = { { end - 1, 1, READ } })),

@@ -14,7 +14,8 @@ struct simulation {
 	struct player player; /* for all that does not wait */
 	uint64_t now_ns; /* to add to it is to freeze the device */
 	uint64_t oversleep_ns; /* the next layer is this much longer */
-	/* Called whenever a thread waits, on that thread. Returns when to be called at the latest. */
+	/* Called whenever a thread waits, on that thread. Returns when to be called at the latest.
+	 */
 	uint64_t (*driver)(void);
 };
 

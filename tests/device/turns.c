@@ -14,7 +14,14 @@
 #define RESUME NPU_PROTO_COMMAND_RESUME
 
 /* Every space has these. */
-enum program_name { EMPTY = 1, SHORT, MEDIUM, LONG, ENDLESS, PROGRAM_END };
+enum program_name {
+	EMPTY = 1,
+	SHORT,
+	MEDIUM,
+	LONG,
+	ENDLESS,
+	PROGRAM_END
+};
 
 static const uint32_t delays_us[] = {
 	[SHORT] = 1500, [MEDIUM] = 30000, [LONG] = 700000, [ENDLESS] = UINT32_MAX
@@ -161,7 +168,8 @@ static void a_queue_keeps_its_order_while_others_pass(void **state)
 
 static void a_command_waits_for_its_slot(void **state)
 {
-	uint64_t first = send_command(RUN(MEDIUM, .slot = 5)), second = send_command(NOP(.slot = 5));
+	uint64_t first = send_command(RUN(MEDIUM, .slot = 5)),
+		 second = send_command(NOP(.slot = 5));
 	uint64_t start_ns = simulation.now_ns;
 
 	assert_true(await(second)->start_ns > start_ns + 30 * MS);
@@ -290,8 +298,8 @@ static void loads_run_beside_runs_and_two_for_a_user(void **state)
 static void a_budget_counts_neither_others_nor_a_freeze(void **state)
 {
 	uint64_t tag = send_command(RUN(ENDLESS, .queue = 1, .budget_ns = 400 * MS));
-	struct npu_proto_command load = load_command(
-		100, TEST_PROGRAM(.flags = NPU_TEST_AT_LOAD, .delay_us = UINT32_MAX));
+	struct npu_proto_command load =
+		load_command(100, TEST_PROGRAM(.flags = NPU_TEST_AT_LOAD, .delay_us = UINT32_MAX));
 
 	send_command(RUN(ENDLESS, .queue = 2));
 	simulation_run(200 * MS);
@@ -327,9 +335,9 @@ static void the_heart_beats_while_there_are_commands(void **state)
 
 static void a_run_pauses_and_goes_on(void **state)
 {
-	struct npu_proto_command run = RUN(MEDIUM, .flags = MAY_PAUSE, .budget_ns = 20 * MS,
-					   .queue = 1, .guid = 5, .range_count = 1,
-					   .ranges = { player_range(guest, NULL, 8, READ) });
+	struct npu_proto_command run =
+		RUN(MEDIUM, .flags = MAY_PAUSE, .budget_ns = 20 * MS, .queue = 1, .guid = 5,
+		    .range_count = 1, .ranges = { player_range(guest, NULL, 8, READ) });
 	const struct npu_proto_completion *part = call(run);
 	struct npu_proto_command others[6];
 	uint64_t total = 0;
@@ -369,7 +377,8 @@ static struct npu_proto_command pause_one(struct npu_proto_command run)
 
 static void an_unload_ends_paused_runs_and_frees_the_memory(void **state)
 {
-	struct npu_test_program big = TEST_PROGRAM(.delay_us = UINT32_MAX, .memory_used = 900 << 10);
+	struct npu_test_program big =
+		TEST_PROGRAM(.delay_us = UINT32_MAX, .memory_used = 900 << 10);
 	struct npu_proto_command runs[3];
 	struct npu_proto_command load = load_command(101, big);
 

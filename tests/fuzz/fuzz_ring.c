@@ -31,7 +31,14 @@ enum move_kind {
 	MOVE_KINDS,
 };
 
-enum good_command { GOOD_LOAD, GOOD_RUN, GOOD_PAUSE, GOOD_RESUME, GOOD_UNLOAD, GOOD_COMMANDS };
+enum good_command {
+	GOOD_LOAD,
+	GOOD_RUN,
+	GOOD_PAUSE,
+	GOOD_RESUME,
+	GOOD_UNLOAD,
+	GOOD_COMMANDS
+};
 
 struct move {
 	uint8_t kind;
@@ -265,8 +272,9 @@ static void play(struct move move)
 		driver.draft = good_commands[program][move.value % GOOD_COMMANDS];
 		break;
 	case MOVE_SPOIL_DRAFT:
-		((uint8_t *)&driver.draft)[move.place % offsetof(struct npu_proto_command,
-								 ranges[4])] = move.value;
+		((uint8_t *)&driver
+			 .draft)[move.place % offsetof(struct npu_proto_command, ranges[4])] =
+			move.value;
 		break;
 	case MOVE_SEND:
 		for (int i = 0; i <= move.value % NPU_PROTO_SLOTS; i++)

@@ -110,8 +110,8 @@ static void enter(struct dispatcher *dispatcher)
 	awake = MIN(now - dispatcher->now_ns, LONGEST_AWAKE_STEP);
 	dispatcher->now_ns = now;
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-		if (task->state == TASK_RUNNING && !task->held_back)
-			task->engine_ns += awake;
+	if (task->state == TASK_RUNNING && !task->held_back)
+		task->engine_ns += awake;
 	turns_pass_time(dispatcher, awake);
 }
 
@@ -120,8 +120,8 @@ static struct task *task_without_lane(const struct dispatcher *dispatcher)
 	struct task *task;
 
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-		if (task->state == TASK_RUNNING && !task->has_lane)
-			return task;
+	if (task->state == TASK_RUNNING && !task->has_lane)
+		return task;
 	return NULL;
 }
 
@@ -255,8 +255,8 @@ static uint32_t loads_of(const struct dispatcher *dispatcher, uint32_t user)
 	uint32_t count = 0;
 
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-		count += task->state == TASK_RUNNING && task->job.command.user == user &&
-			 task->job.command.opcode == NPU_PROTO_OP_LOAD;
+	count += task->state == TASK_RUNNING && task->job.command.user == user &&
+		 task->job.command.opcode == NPU_PROTO_OP_LOAD;
 	return count;
 }
 
@@ -285,7 +285,8 @@ static bool is_same_run(const struct npu_proto_command *a, const struct npu_prot
 	    a->program != b->program || a->state != b->state || a->range_count != b->range_count)
 		return false;
 	for (uint32_t i = 0; i < a->range_count; i++)
-		if (memcmp(&a->ranges[i], &b->ranges[i], offsetof(struct npu_proto_range, reserved)))
+		if (memcmp(&a->ranges[i], &b->ranges[i],
+			   offsetof(struct npu_proto_range, reserved)))
 			return false;
 	return true;
 }
@@ -299,8 +300,8 @@ static struct task *run_to_resume(struct dispatcher *dispatcher,
 	if (!(command->flags & NPU_PROTO_COMMAND_RESUME) || command_check(command))
 		return NULL;
 	TAILQ_FOREACH_REVERSE(task, &dispatcher->paused, task_list, link)
-		if (is_same_run(&task->job.command, command))
-			return task;
+	if (is_same_run(&task->job.command, command))
+		return task;
 	return NULL;
 }
 
@@ -319,7 +320,7 @@ static void admit_run(struct dispatcher *dispatcher, struct task *task)
 	turns_join(dispatcher, task);
 	task->state = TASK_WAITING;
 	TAILQ_FOREACH(holder, &dispatcher->commands, link)
-		holder->review_ns = 0;
+	holder->review_ns = 0;
 }
 
 static void admit(struct dispatcher *dispatcher, struct task *task)
@@ -391,9 +392,9 @@ void dispatcher_tick(struct dispatcher *dispatcher)
 	enter(dispatcher);
 	update(dispatcher);
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-		if (task->has_started)
-			store_shared(ring->progress[slot_of(&task->job.command)].engine_ns,
-				     task->engine_ns);
+	if (task->has_started)
+		store_shared(ring->progress[slot_of(&task->job.command)].engine_ns,
+			     task->engine_ns);
 	if (dispatcher->busy_slots) {
 		dispatcher->last_busy_ns = dispatcher->now_ns;
 		store_shared(ring->heartbeat, dispatcher->now_ns);
@@ -414,11 +415,12 @@ static struct task *surplus_paused_run(const struct dispatcher *dispatcher)
 	struct task *task, *other, *surplus = NULL;
 	uint32_t total = 0, most = 0;
 
-	TAILQ_FOREACH(task, &dispatcher->paused, link) {
+	TAILQ_FOREACH(task, &dispatcher->paused, link)
+	{
 		uint32_t count = 0;
 
 		TAILQ_FOREACH(other, &dispatcher->paused, link)
-			count += other->job.command.user == task->job.command.user;
+		count += other->job.command.user == task->job.command.user;
 		if (count > most) {
 			most = count;
 			surplus = task;
@@ -474,7 +476,11 @@ static int await_turn(struct dispatcher *dispatcher, struct task *task)
 	return task->state == TASK_RUNNING ? 0 : fail(-ECANCELED, "nobody waits for the command");
 }
 
-enum verdict { GO_ON, PAUSE, OVER_BUDGET };
+enum verdict {
+	GO_ON,
+	PAUSE,
+	OVER_BUDGET
+};
 
 static enum verdict judge_time(const struct task *task)
 {

@@ -77,7 +77,8 @@ static int map_all_pages(struct guest_turns *turns, int fd)
 static int map_free_page(struct guest_turns *turns, int fd)
 {
 	for (turns->place = 0; turns->place < turns->page_count; turns->place++) {
-		size_t offset = sizeof(struct guest_table) + turns->place * sizeof(struct guest_page);
+		size_t offset =
+			sizeof(struct guest_table) + turns->place * sizeof(struct guest_page);
 		struct flock lock = { .l_type = F_WRLCK, .l_start = (off_t)offset, .l_len = 1 };
 
 		if (fcntl(fd, F_OFD_SETLK, &lock))

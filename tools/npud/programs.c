@@ -26,10 +26,11 @@ int device_memory_charge(const struct config *config, uint64_t bytes)
 
 	do {
 		if (bytes > config->program_memory - charged)
-			return fail(-ENOMEM,
-				    "the device has no room for %llu bytes: programs take %llu of its %llu",
-				    (unsigned long long)bytes, (unsigned long long)charged,
-				    (unsigned long long)config->program_memory);
+			return fail(
+				-ENOMEM,
+				"the device has no room for %llu bytes: programs take %llu of its %llu",
+				(unsigned long long)bytes, (unsigned long long)charged,
+				(unsigned long long)config->program_memory);
 	} while (!atomic_compare_exchange_weak(&memory_charged, &charged, charged + bytes));
 	return 0;
 }
@@ -94,9 +95,9 @@ static int insert(const struct job *job, struct program *program)
 	if (!entry)
 		return fail_no_memory();
 	*entry = (struct loaded){ .space = job->command.space,
-				 .name = job->command.program,
-				 .program = program,
-				 .references = 1 };
+				  .name = job->command.program,
+				  .program = program,
+				  .references = 1 };
 	pthread_mutex_lock(&tree_lock);
 	node = tsearch(entry, &job->engine->programs, compare_entries);
 	if (!node)

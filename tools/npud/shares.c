@@ -25,9 +25,8 @@ static struct share *find_or_replace(struct share *level, struct share *parent, 
 		if (!share->claims && (!oldest || share->claimed_at < oldest->claimed_at))
 			oldest = share;
 	}
-	*oldest = (struct share){ .parent = parent,
-				  .id = id,
-				  .time = parent->floor + NEWCOMER_DEBT };
+	*oldest =
+		(struct share){ .parent = parent, .id = id, .time = parent->floor + NEWCOMER_DEBT };
 	return oldest;
 }
 
@@ -66,8 +65,8 @@ static void raise_floor(const struct shares *shares, struct share *parent, int l
 	int64_t least = INT64_MAX;
 
 	LIST_FOREACH(claim, &shares->claims, link)
-		if (claim->path[level]->parent == parent)
-			least = MIN(least, claim->path[level]->time);
+	if (claim->path[level]->parent == parent)
+		least = MIN(least, claim->path[level]->time);
 	parent->floor = MAX(parent->floor, least);
 }
 

@@ -11,8 +11,18 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-enum rank { RANK_LOW, RANK_NORMAL, RANK_HIGH, RANK_COUNT };
-enum share_level { SHARE_USER, SHARE_CLIENT, SHARE_QUEUE, SHARE_LEVELS };
+enum rank {
+	RANK_LOW,
+	RANK_NORMAL,
+	RANK_HIGH,
+	RANK_COUNT
+};
+enum share_level {
+	SHARE_USER,
+	SHARE_CLIENT,
+	SHARE_QUEUE,
+	SHARE_LEVELS
+};
 
 /* More than there can be claims. The others remember those who have just left. */
 #define SHARES_PER_LEVEL 64

@@ -122,7 +122,8 @@ static int stray(const struct test_program *test, struct job *job, const struct 
 }
 
 static const struct operation {
-	int (*compute)(const struct test_program *test, struct job *job, const struct range *ranges);
+	int (*compute)(const struct test_program *test, struct job *job,
+		       const struct range *ranges);
 	uint32_t operands;
 	uint32_t results;
 } operations[] = {

@@ -41,7 +41,8 @@ struct event {
 	__u64 time_ns; /* CLOCK_MONOTONIC */
 	__u64 guid; /* the inference's or the job's */
 	union {
-		__u64 subject; /* the static GUID of a network, workload, program, layer or reason */
+		__u64 subject; /* the static GUID of a network, workload, program, layer or reason
+				*/
 		__u64 engine_ns; /* of a job that is done; zero if that is not known */
 	};
 	struct fence_id fence;
