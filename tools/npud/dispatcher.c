@@ -6,12 +6,10 @@
 #include <sys/eventfd.h>
 
 #include "commands.h"
+#include "paused_runs.h"
 #include "turns.h"
-#include "util/error.h"
 
 #define MAX_LOADS_OF_USER 2
-/* How often a run takes the lock at a checkpoint though nothing has happened. */
-#define REVIEW_INTERVAL (500 * MICROSECOND)
 /* The ticker stays awake for this long, so that jobs in quick succession need not wake it. */
 #define TICK_WHEN_IDLE SECOND
 
@@ -56,15 +54,14 @@ static void set_state(struct task *task, enum task_state state)
 		task->state = state;
 }
 
-static void free_task(struct dispatcher *dispatcher, struct task *task)
+void task_free(struct dispatcher *dispatcher, struct task *task)
 {
 	task->state = TASK_FREE;
 	task->has_lane = false;
 	TAILQ_INSERT_HEAD(&dispatcher->free, task, link);
 }
 
-/* Takes a task out of its list, and gives up its slot and its turn. */
-static void withdraw(struct dispatcher *dispatcher, struct task *task)
+void task_withdraw(struct dispatcher *dispatcher, struct task *task)
 {
 	if (task->state == TASK_PAUSED) {
 		TAILQ_REMOVE(&dispatcher->paused, task, link);
@@ -75,32 +72,26 @@ static void withdraw(struct dispatcher *dispatcher, struct task *task)
 	turns_leave(task);
 }
 
-static void end_task(struct dispatcher *dispatcher, struct task *task)
+void task_end(struct dispatcher *dispatcher, struct task *task)
 {
-	withdraw(dispatcher, task);
+	task_withdraw(dispatcher, task);
 	task->review_ns = 0;
 	if (task->has_lane)
 		set_state(task, TASK_ENDED);
 	else
-		free_task(dispatcher, task);
-}
-
-static bool was_given_up(const struct dispatcher *dispatcher)
-{
-	return load_shared(dispatcher->engine.ring->first_tag) != dispatcher->first_tag;
+		task_free(dispatcher, task);
 }
 
 static void stop_serving(struct dispatcher *dispatcher)
 {
 	dispatcher->serving = false;
 	while (!TAILQ_EMPTY(&dispatcher->commands))
-		end_task(dispatcher, TAILQ_FIRST(&dispatcher->commands));
+		task_end(dispatcher, TAILQ_FIRST(&dispatcher->commands));
 	while (!TAILQ_EMPTY(&dispatcher->paused))
-		end_task(dispatcher, TAILQ_FIRST(&dispatcher->paused));
+		task_end(dispatcher, TAILQ_FIRST(&dispatcher->paused));
 }
 
-/* Takes the lock, and accounts for the time since it was last taken. */
-static void enter(struct dispatcher *dispatcher)
+void dispatcher_enter(struct dispatcher *dispatcher)
 {
 	uint64_t now, awake;
 	struct task *task;
@@ -115,7 +106,7 @@ static void enter(struct dispatcher *dispatcher)
 	turns_pass_time(dispatcher, awake);
 }
 
-static struct task *task_without_lane(const struct dispatcher *dispatcher)
+struct task *task_without_lane(const struct dispatcher *dispatcher)
 {
 	struct task *task;
 
@@ -125,8 +116,7 @@ static struct task *task_without_lane(const struct dispatcher *dispatcher)
 	return NULL;
 }
 
-/* Drops the lock. If a lane is needed, the doorbell wakes one, and that one the next. */
-static void leave(struct dispatcher *dispatcher)
+void dispatcher_leave(struct dispatcher *dispatcher)
 {
 	bool needs_lane = task_without_lane(dispatcher);
 
@@ -144,15 +134,6 @@ static void answer_ping(struct dispatcher *dispatcher)
 	dispatcher->last_ping = ping;
 	store_shared(dispatcher->engine.ring->pong, ping);
 	engine_interrupt(&dispatcher->engine);
-}
-
-static const struct npu_proto_command *next_command(const struct dispatcher *dispatcher)
-{
-	uint64_t tag = dispatcher->next_tag;
-	const struct npu_proto_command *command =
-		&dispatcher->engine.ring->commands[tag % NPU_PROTO_SLOTS];
-
-	return tag && load_shared(command->tag) == tag ? command : NULL;
 }
 
 static void copy_command(struct npu_proto_command *to, const struct npu_proto_command *from)
@@ -204,15 +185,7 @@ static bool take_command(struct dispatcher *dispatcher)
 	return true;
 }
 
-/* The engine time at which a checkpoint pauses or ends the command. */
-static uint64_t time_allowed(const struct npu_proto_command *command)
-{
-	if (command->opcode == NPU_PROTO_OP_RUN && command->flags & NPU_PROTO_COMMAND_MAY_PAUSE)
-		return command->budget_ns / 2;
-	return command->budget_ns;
-}
-
-static void plan_review(const struct dispatcher *dispatcher, struct task *task)
+void task_plan_review(const struct dispatcher *dispatcher, struct task *task)
 {
 	uint64_t allowed = time_allowed(&task->job.command);
 	uint64_t left = allowed - MIN(task->engine_ns, allowed);
@@ -235,7 +208,7 @@ static void let_run(struct dispatcher *dispatcher, struct task *task)
 		store_shared(progress->engine_ns, 0);
 		store_shared(progress->tag, job->command.tag);
 	}
-	plan_review(dispatcher, task);
+	task_plan_review(dispatcher, task);
 	set_state(task, TASK_RUNNING);
 }
 
@@ -273,47 +246,21 @@ static bool end_paused_users(struct dispatcher *dispatcher, const struct npu_pro
 		    (run->program != unload->program && run->state != unload->program))
 			continue;
 		if (task->state == TASK_PAUSED)
-			end_task(dispatcher, task);
+			task_end(dispatcher, task);
 		all_gone = false;
 	}
 	return all_gone;
 }
 
-static bool is_same_run(const struct npu_proto_command *a, const struct npu_proto_command *b)
-{
-	if (a->space != b->space || a->queue != b->queue || a->guid != b->guid ||
-	    a->program != b->program || a->state != b->state || a->range_count != b->range_count)
-		return false;
-	for (uint32_t i = 0; i < a->range_count; i++)
-		if (memcmp(&a->ranges[i], &b->ranges[i],
-			   offsetof(struct npu_proto_range, reserved)))
-			return false;
-	return true;
-}
-
-/* The newest, as an older one of the same name is one that its client did not go on with. */
-static struct task *run_to_resume(struct dispatcher *dispatcher,
-				  const struct npu_proto_command *command)
-{
-	struct task *task;
-
-	if (!(command->flags & NPU_PROTO_COMMAND_RESUME) || command_check(command))
-		return NULL;
-	TAILQ_FOREACH_REVERSE(task, &dispatcher->paused, task_list, link)
-	if (is_same_run(&task->job.command, command))
-		return task;
-	return NULL;
-}
-
 static void admit_run(struct dispatcher *dispatcher, struct task *task)
 {
-	struct task *paused = run_to_resume(dispatcher, &task->job.command), *holder;
+	struct task *paused = paused_run_for(dispatcher, &task->job.command), *holder;
 
 	if (paused) {
-		withdraw(dispatcher, paused);
+		task_withdraw(dispatcher, paused);
 		TAILQ_INSERT_BEFORE(task, paused, link);
 		copy_command(&paused->job.command, &task->job.command);
-		end_task(dispatcher, task);
+		task_end(dispatcher, task);
 		queue_command(dispatcher, paused);
 		task = paused;
 	}
@@ -368,8 +315,7 @@ static bool announce_polling(struct dispatcher *dispatcher)
 	return !polling;
 }
 
-/* Does all that has become possible. */
-static void update(struct dispatcher *dispatcher)
+void dispatcher_update(struct dispatcher *dispatcher)
 {
 	if (was_given_up(dispatcher))
 		stop_serving(dispatcher);
@@ -389,8 +335,8 @@ void dispatcher_tick(struct dispatcher *dispatcher)
 	struct npu_proto_ring *ring = dispatcher->engine.ring;
 	const struct task *task;
 
-	enter(dispatcher);
-	update(dispatcher);
+	dispatcher_enter(dispatcher);
+	dispatcher_update(dispatcher);
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
 	if (task->has_started)
 		store_shared(ring->progress[slot_of(&task->job.command)].engine_ns,
@@ -400,80 +346,7 @@ void dispatcher_tick(struct dispatcher *dispatcher)
 		store_shared(ring->heartbeat, dispatcher->now_ns);
 	}
 	dispatcher->ticking = dispatcher->now_ns - dispatcher->last_busy_ns < TICK_WHEN_IDLE;
-	leave(dispatcher);
-}
-
-static void stop_clock(const struct dispatcher *dispatcher, struct task *task)
-{
-	task->job.completion.end_ns = dispatcher->now_ns;
-	task->job.completion.engine_ns = task->engine_ns;
-}
-
-/* If there are too many, the oldest of the user that has the most. */
-static struct task *surplus_paused_run(const struct dispatcher *dispatcher)
-{
-	struct task *task, *other, *surplus = NULL;
-	uint32_t total = 0, most = 0;
-
-	TAILQ_FOREACH(task, &dispatcher->paused, link)
-	{
-		uint32_t count = 0;
-
-		TAILQ_FOREACH(other, &dispatcher->paused, link)
-		count += other->job.command.user == task->job.command.user;
-		if (count > most) {
-			most = count;
-			surplus = task;
-		}
-		total++;
-	}
-	return total > MAX_PAUSED_RUNS ? surplus : NULL;
-}
-
-static void pause_run(struct dispatcher *dispatcher, struct task *task)
-{
-	struct task *surplus;
-
-	stop_clock(dispatcher, task);
-	job_report_pause(&task->job);
-	withdraw(dispatcher, task);
-	task->state = TASK_PAUSED;
-	TAILQ_INSERT_TAIL(&dispatcher->paused, task, link);
-	surplus = surplus_paused_run(dispatcher);
-	if (surplus)
-		end_task(dispatcher, surplus);
-}
-
-static void set_held_back(struct dispatcher *dispatcher, struct task *task, bool held_back)
-{
-	enter(dispatcher);
-	task->held_back = held_back;
-	plan_review(dispatcher, task);
-	update(dispatcher);
-	leave(dispatcher);
-}
-
-static void await_cores(struct dispatcher *dispatcher, struct task *task)
-{
-	if (!dispatcher->guests || task->job.command.opcode != NPU_PROTO_OP_RUN ||
-	    guest_turns_may_run(dispatcher->guests, task->checkpoint_ns))
-		return;
-	set_held_back(dispatcher, task, true);
-	do
-		device_sleep(REVIEW_INTERVAL);
-	while (!guest_turns_may_run(dispatcher->guests, device_clock_ns()));
-	set_held_back(dispatcher, task, false);
-}
-
-static int await_turn(struct dispatcher *dispatcher, struct task *task)
-{
-	unsigned int state;
-
-	while ((state = task->state) == TASK_WAITING || state == TASK_PAUSED)
-		wait_while_equal(&task->state, state);
-	if (state == TASK_RUNNING)
-		await_cores(dispatcher, task);
-	return task->state == TASK_RUNNING ? 0 : fail(-ECANCELED, "nobody waits for the command");
+	dispatcher_leave(dispatcher);
 }
 
 enum verdict {
@@ -481,92 +354,3 @@ enum verdict {
 	PAUSE,
 	OVER_BUDGET
 };
-
-static enum verdict judge_time(const struct task *task)
-{
-	const struct npu_proto_command *command = &task->job.command;
-
-	if (task->engine_ns < time_allowed(command))
-		return GO_ON;
-	if (task->takes_turns && command->flags & NPU_PROTO_COMMAND_MAY_PAUSE)
-		return PAUSE;
-	return OVER_BUDGET;
-}
-
-static enum verdict review(struct dispatcher *dispatcher, struct task *task)
-{
-	enum verdict verdict;
-
-	update(dispatcher);
-	if (task->state == TASK_ENDED)
-		return GO_ON;
-	plan_review(dispatcher, task);
-	verdict = judge_time(task);
-	if (verdict == PAUSE)
-		pause_run(dispatcher, task);
-	else if (verdict == GO_ON && task->takes_turns && turns_must_give_way(dispatcher, task))
-		task->state = TASK_WAITING;
-	if (task->state != TASK_RUNNING)
-		update(dispatcher);
-	return verdict;
-}
-
-int job_checkpoint(struct job *job)
-{
-	struct dispatcher *dispatcher = (struct dispatcher *)job->engine;
-	struct task *task = (struct task *)job;
-	uint64_t now = device_clock_ns();
-	enum verdict verdict;
-	int error;
-
-	atomic_store_explicit(&task->checkpoint_ns, now, memory_order_relaxed);
-	if (now < task->review_ns && !next_command(dispatcher) && !was_given_up(dispatcher))
-		return 0;
-	enter(dispatcher);
-	verdict = review(dispatcher, task);
-	leave(dispatcher);
-	if (verdict == OVER_BUDGET)
-		return fail(-ETIMEDOUT, "its budget of %llu ms is spent",
-			    job->command.budget_ns / MILLISECOND);
-	error = await_turn(dispatcher, task);
-	if (!error && verdict == PAUSE && !job_memory_is_mapped(&job->memory))
-		return fail(-ENODATA, "the run's memory was unmapped while it was paused");
-	return error;
-}
-
-/* The task keeps its slot and its turn meanwhile, but not the lock: a fault may strike. */
-static void run_task(struct dispatcher *dispatcher, struct task *task)
-{
-	int error = await_turn(dispatcher, task);
-	bool awaited;
-
-	current_job = &task->job;
-	if (!error)
-		error = job_execute(&task->job);
-	enter(dispatcher);
-	stop_clock(dispatcher, task);
-	awaited = task->state != TASK_ENDED;
-	leave(dispatcher);
-	if (awaited)
-		job_complete(&task->job, error);
-	current_job = NULL;
-}
-
-void dispatcher_serve(struct dispatcher *dispatcher)
-{
-	struct task *task;
-
-	enter(dispatcher);
-	update(dispatcher);
-	while ((task = task_without_lane(dispatcher))) {
-		task->has_lane = true;
-		leave(dispatcher);
-		run_task(dispatcher, task);
-		enter(dispatcher);
-		if (task->state != TASK_ENDED)
-			withdraw(dispatcher, task);
-		free_task(dispatcher, task);
-		update(dispatcher);
-	}
-	leave(dispatcher);
-}

@@ -19,6 +19,8 @@
 #define MAX_PAUSED_RUNS 16
 #define LANES (NPU_PROTO_SLOTS + MAX_PAUSED_RUNS)
 #define TICK (5 * MILLISECOND)
+/* How often a run takes the lock at a checkpoint though nothing has happened. */
+#define REVIEW_INTERVAL (500 * MICROSECOND)
 
 _Static_assert(LANES < SHARES_PER_LEVEL, "every run finds a share");
 
@@ -80,5 +82,42 @@ void dispatcher_start(struct dispatcher *dispatcher);
 void dispatcher_serve(struct dispatcher *dispatcher);
 /* To be called every TICK, while ticking is not zero. */
 void dispatcher_tick(struct dispatcher *dispatcher);
+
+/* The rest is for lanes.c. */
+
+/* Takes the lock, and accounts for the time since it was last taken. */
+void dispatcher_enter(struct dispatcher *dispatcher);
+/* Does all that has become possible. */
+void dispatcher_update(struct dispatcher *dispatcher);
+/* Drops the lock. If a lane is needed, the doorbell wakes one, and that one the next. */
+void dispatcher_leave(struct dispatcher *dispatcher);
+struct task *task_without_lane(const struct dispatcher *dispatcher);
+void task_plan_review(const struct dispatcher *dispatcher, struct task *task);
+/* Takes a task out of its list, and gives up its slot and its turn. */
+void task_withdraw(struct dispatcher *dispatcher, struct task *task);
+void task_end(struct dispatcher *dispatcher, struct task *task);
+void task_free(struct dispatcher *dispatcher, struct task *task);
+
+static inline bool was_given_up(const struct dispatcher *dispatcher)
+{
+	return load_shared(dispatcher->engine.ring->first_tag) != dispatcher->first_tag;
+}
+
+static inline const struct npu_proto_command *next_command(const struct dispatcher *dispatcher)
+{
+	uint64_t tag = dispatcher->next_tag;
+	const struct npu_proto_command *command =
+		&dispatcher->engine.ring->commands[tag % NPU_PROTO_SLOTS];
+
+	return tag && load_shared(command->tag) == tag ? command : NULL;
+}
+
+/* The engine time at which a checkpoint pauses or ends the command. */
+static inline uint64_t time_allowed(const struct npu_proto_command *command)
+{
+	if (command->opcode == NPU_PROTO_OP_RUN && command->flags & NPU_PROTO_COMMAND_MAY_PAUSE)
+		return command->budget_ns / 2;
+	return command->budget_ns;
+}
 
 #endif
