@@ -18,9 +18,11 @@ struct backend_config {
 	void *root_context; /* in a derived plan: what open() gave the application's; else NULL */
 	struct weight_cache *weights;
 	bool avoids_packing; /* the shapes are a runner's new ones, for which it is waiting */
+	bool has_checkpoints; /* its runs will */
 	struct arena *arena; /* freed with the plan */
 	struct graph *const *graphs; /* the subgraphs that control flow names */
 	uint32_t graph_count;
+	const struct decoding *decoding; /* of a generator's plan; else NULL */
 };
 
 /* Consecutive nodes that one back end runs in one step. */
@@ -37,6 +39,8 @@ struct workload {
 	uint32_t input_count;
 	uint32_t output_count;
 	uint64_t guid;
+	/* If it is the whole of a generator's plan, and its device is to keep the cache. */
+	const struct decoding *decoding;
 
 	/* Set by create(). */
 	const char *kernel;
@@ -81,7 +85,17 @@ struct run {
 	void **data;
 	void *scratch; /* cache-line aligned, and shared by all workloads */
 	uint64_t guid; /* of this inference */
+	struct decoding_step *step; /* for a workload that has a decoding */
+	/* Optional. On the run's own thread, between pieces of work. An error ends the run. */
+	int (*checkpoint)(void *user);
+	void *checkpoint_user;
 };
+
+/* It may wait for long. After an error, the run's tensors must not be touched. */
+static inline int run_checkpoint(const struct run *run)
+{
+	return run->checkpoint ? run->checkpoint(run->checkpoint_user) : 0;
+}
 
 /*
  * Functions that fail set the error message; for open() and validate() it is the user's reason.
@@ -97,6 +111,8 @@ struct backend {
 	 * with a loop or branch its subgraphs. Other back ends are never offered either kind.
 	 */
 	bool is_device;
+	/* It takes a workload's decoding. Its execute() gives -ENODATA if it has lost the cache. */
+	bool keeps_caches;
 
 	/* Optional. -ENODEV means absent, and the list goes on; any other error ends the plan. */
 	int (*open)(const struct backend_config *config, void **context);

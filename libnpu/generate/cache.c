@@ -2,64 +2,54 @@
 #include "generate/cache.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
-#include "kernels/macros.h"
-
-static size_t state_bytes(const struct signature *signature, uint32_t index)
+int cache_create(struct cache *cache, size_t bytes, const struct queue *queue)
 {
-	return tensor_bytes(signature_graph(signature)->inputs[signature->states[index].input]);
-}
+	int err;
 
-int cache_map(struct cache *cache, size_t bytes)
-{
-	void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (data == MAP_FAILED)
-		return fail(-ENOMEM, "there is no room for a cache of %zu bytes", bytes);
-	/* A short conversation writes a little of every tensor, which would fill every huge page.
-	 */
-	madvise(data, bytes, MADV_NOHUGEPAGE);
-	*cache = (struct cache){ .data = data, .bytes = bytes };
-	return 0;
-}
-
-int cache_init(struct cache *cache, const struct signature *decode)
-{
-	size_t bytes = 0;
-
-	for (uint32_t i = 0; i < decode->state_count; i++)
-		bytes += ROUND_UP(state_bytes(decode, i), CACHE_LINE);
-	return cache_map(cache, bytes);
+	*cache = (struct cache){ .bytes = bytes };
+	if (queue)
+		err = device_state_create(queue, bytes, &cache->on_device);
+	else
+		err = memory_alloc_sparse(&cache->memory, bytes);
+	return err ? fail_within(err, "a cache of %zu bytes", bytes) : 0;
 }
 
 void cache_free(struct cache *cache)
 {
-	if (cache->data)
-		munmap(cache->data, cache->bytes);
+	device_state_destroy(cache->on_device);
+	memory_free(cache->memory);
+	*cache = (struct cache){};
 }
 
-void cache_clear(struct cache *cache)
+static int transfer(const struct cache *cache, size_t offset, void *data, size_t bytes,
+		    bool is_inward)
 {
-	/* Locked pages cannot be dropped. */
-	if (madvise(cache->data, cache->bytes, MADV_DONTNEED))
-		memset(cache->data, 0, cache->bytes);
+	char *own = cache->memory.data;
+
+	if (cache->on_device)
+		return device_state_transfer(cache->on_device, offset, data, bytes, is_inward) ?
+			       -ENODATA :
+			       0;
+	memcpy(is_inward ? own + offset : data, is_inward ? data : own + offset, bytes);
+	return 0;
 }
 
-int cache_bind(const struct cache *cache, const struct signature *signature,
-	       struct npu_runner *runner)
+int cache_copy(const struct cache *to, size_t to_offset, const struct cache *from,
+	       size_t from_offset, size_t bytes)
 {
-	char *data = cache->data;
-	int err = 0;
+	struct memory between;
+	int err;
 
-	for (uint32_t i = 0; !err && i < signature->state_count; i++) {
-		const size_t bytes = state_bytes(signature, i);
-
-		err = npu_runner_bind_input(runner, signature->states[i].input, data, bytes);
-		if (!err)
-			err = npu_runner_bind_output(runner, signature->states[i].output, data,
-						     bytes);
-		data += ROUND_UP(bytes, CACHE_LINE);
-	}
+	if (!from->on_device)
+		return transfer(to, to_offset, (char *)from->memory.data + from_offset, bytes,
+				true);
+	err = memory_alloc(&between, bytes);
+	if (err)
+		return err;
+	err = transfer(from, from_offset, between.data, bytes, false);
+	if (!err)
+		err = transfer(to, to_offset, between.data, bytes, true);
+	memory_free(between);
 	return err;
 }

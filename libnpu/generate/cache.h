@@ -1,24 +1,30 @@
 /* SPDX-License-Identifier: MIT */
-/* The state that all signatures update in place. Only the pages that are written take memory. */
+/* The state that all of a model's plans update in place. Only the pages that are written take
+ * memory. */
 #ifndef GENERATE_CACHE_H
 #define GENERATE_CACHE_H
 
-#include <npu/runner.h>
+#include "backends/npu/state.h"
+#include "util/memory.h"
 
-#include "generate/signature.h"
-
+/* All zero is none. */
 struct cache {
-	char *data;
 	size_t bytes;
+	struct memory memory; /* unless it is on a device */
+	struct device_state *on_device;
 };
 
-int cache_map(struct cache *cache, size_t bytes);
-int cache_init(struct cache *cache, const struct signature *decode);
-void cache_free(struct cache *cache);
-void cache_clear(struct cache *cache);
+static inline bool cache_exists(const struct cache *cache)
+{
+	return cache->memory.data || cache->on_device;
+}
 
-/* The runner must be using that signature. */
-int cache_bind(const struct cache *cache, const struct signature *signature,
-	       struct npu_runner *runner);
+/* Zeroed, and on the queue's device unless that is NULL. */
+int cache_create(struct cache *cache, size_t bytes, const struct queue *queue);
+void cache_free(struct cache *cache);
+
+/* -ENODATA if a device fails. */
+int cache_copy(const struct cache *to, size_t to_offset, const struct cache *from,
+	       size_t from_offset, size_t bytes);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <npu/generate.h>
 
+#include "generate/cache.h"
 #include "model/model.h"
 
 struct decoder {
@@ -13,6 +14,15 @@ struct decoder {
 	uint32_t done; /* ids that the model has read */
 	struct npu_generator_signature *uses; /* the first decodes */
 	size_t use_count;
+
+	struct npu_plan *root; /* from which its other plans derive */
+	struct cache cache;
+	bool has_left_device; /* for good, and for this reason */
+	char why_left[256];
+	uint64_t engine_ns;
+
+	/* The generator says what answer it wants, and finds it here after read(). */
+	struct decoding_step step;
 };
 
 struct decoder_source {
@@ -25,16 +35,33 @@ struct decoder_kind {
 	/* It needs stop() whether it fails or not. */
 	int (*start)(struct decoder *decoder, const struct decoder_source *source);
 	void (*stop)(struct decoder *decoder);
-	/* Plans what read() will need for that length. */
+	/* Plans what read() will need for that length. Both give -ENODATA if the cache is lost. */
 	int (*plan)(struct decoder *decoder, uint32_t length);
-	/* Catches up with the ids, and gives the logits that follow the last. */
-	int (*read)(struct decoder *decoder, const int32_t *ids, uint32_t length,
-		    const float **logits);
+	/* Catches up with the ids. */
+	int (*read)(struct decoder *decoder, const int32_t *ids, uint32_t length);
+	/* Forgets all that it has read. */
 	int (*reset)(struct decoder *decoder);
 };
 
 /* For signatures of fixed shapes, and for a past whose length is open. */
 extern const struct decoder_kind signature_decoder, past_decoder;
+
+/* For the decoding of a new plan. */
+bool decoder_may_move_cache(const struct decoder *decoder);
+
+/* On the device if its plans run there, and else in this process. */
+int decoder_create_cache(struct decoder *decoder, size_t bytes, struct cache *cache);
+
+struct decoder_run {
+	struct npu_runner *runner;
+	struct npu_generator_signature *use;
+	const int32_t *ids; /* the conversation's */
+	uint32_t first, end; /* the positions that it reads; more tokens than that are padding */
+	uint32_t capacity, padding; /* as in struct npu_program_step */
+	bool is_last; /* so it answers */
+};
+
+int decoder_run(struct decoder *decoder, const struct decoder_run *run);
 
 static inline void note_plan(struct npu_generator_signature *use, struct npu_runner *runner)
 {

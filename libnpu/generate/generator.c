@@ -6,9 +6,11 @@
 
 #include "generate/decoder.h"
 #include "generate/past_ports.h"
-#include "generate/sampler.h"
-#include "util/float_mode.h"
+#include "runtime/sampler.h"
 #include "util/sized.h"
+
+/* How often one call makes a lost cache again. */
+#define MAX_REBUILDS 8
 
 struct npu_generator {
 	struct npu_model *model, *embedder_file;
@@ -17,16 +19,10 @@ struct npu_generator {
 
 	int32_t *ids; /* room for a full cache, and the token that follows from it */
 	uint32_t length;
+	bool *was_read; /* by length: the decoder has caught up with exactly so many */
+	bool has_lost_cache;
+	float *logits_room;
 };
-
-/* A plan has accepted the name. */
-static isa_set isas_up_to(const char *highest)
-{
-	for (enum isa isa = 0; highest && isa < ISA_COUNT; isa++)
-		if (!strcmp(isa_name(isa), highest))
-			return isa_detect() & ((2u << isa) - 1);
-	return isa_detect();
-}
 
 static int start_decoder(struct npu_generator *generator, const struct npu_plan_options *options)
 {
@@ -57,7 +53,9 @@ static int set_up(struct npu_generator *generator, const struct npu_plan_options
 	if (err)
 		return err;
 	generator->ids = calloc(generator->decoder->cache_length + 1, sizeof(*generator->ids));
-	if (!generator->ids)
+	generator->was_read = calloc(generator->decoder->cache_length + 1, sizeof(bool));
+	generator->logits_room = calloc(generator->decoder->vocabulary, sizeof(float));
+	if (!generator->ids || !generator->was_read || !generator->logits_room)
 		return fail_no_memory();
 	return sampler_init(&generator->sampler, generator->decoder->vocabulary,
 			    isas_up_to(options.isa));
@@ -97,6 +95,8 @@ void npu_generator_destroy(struct npu_generator *generator)
 	npu_model_destroy(generator->model);
 	free(generator->decoder);
 	free(generator->ids);
+	free(generator->was_read);
+	free(generator->logits_room);
 	free(generator);
 }
 
@@ -105,10 +105,23 @@ int npu_generator_set_sampling(struct npu_generator *generator, const struct npu
 	return sampler_set(&generator->sampler, sampling);
 }
 
-int npu_generator_append(struct npu_generator *generator, const int32_t *ids, size_t count)
+static int plan_for(struct npu_generator *generator, uint32_t length)
 {
 	struct decoder *decoder = generator->decoder;
-	const uint32_t most = decoder->cache_length, length = generator->length;
+	int err = decoder->kind->plan(decoder, length);
+
+	if (err != -ENODATA)
+		return err;
+	generator->has_lost_cache = true;
+	err = decoder->kind->reset(decoder);
+	if (err)
+		return err;
+	return decoder->kind->plan(decoder, length);
+}
+
+int npu_generator_append(struct npu_generator *generator, const int32_t *ids, size_t count)
+{
+	const uint32_t most = generator->decoder->cache_length, length = generator->length;
 	int err;
 
 	if (!count)
@@ -123,7 +136,7 @@ int npu_generator_append(struct npu_generator *generator, const int32_t *ids, si
 			length, count, most);
 	err = sampler_check_ids(&generator->sampler, "token id", ids, count);
 	if (!err)
-		err = decoder->kind->plan(decoder, length + (uint32_t)count);
+		err = plan_for(generator, length + (uint32_t)count);
 	if (err)
 		return err;
 	memcpy(generator->ids + length, ids, count * sizeof(*ids));
@@ -131,29 +144,98 @@ int npu_generator_append(struct npu_generator *generator, const int32_t *ids, si
 	return 0;
 }
 
-int npu_generator_logits(struct npu_generator *generator, const float **logits)
+static int read_up_to(struct npu_generator *generator, uint32_t length,
+		      const struct npu_program_step *request)
 {
 	struct decoder *decoder = generator->decoder;
+
+	decoder->step = (struct decoding_step){ .request = *request,
+						.sampler = &generator->sampler,
+						.logits_room = generator->logits_room };
+	return decoder->kind->read(decoder, generator->ids, length);
+}
+
+/* With the same runs as before, since others would round differently. */
+static int rebuild_cache(struct npu_generator *generator)
+{
+	int err = generator->decoder->kind->reset(generator->decoder);
+
+	for (uint32_t length = 1; !err && length < generator->length; length++)
+		if (generator->was_read[length])
+			err = read_up_to(generator, length, &(struct npu_program_step){});
+	return err;
+}
+
+/* Afterwards the decoder's step has the answer. */
+static int catch_up(struct npu_generator *generator, const struct npu_program_step *request)
+{
+	const struct decoder *decoder = generator->decoder;
 
 	if (!generator->length)
 		return fail(-EINVAL, "the prompt is empty: a model needs a token to start from");
 	if (generator->length > decoder->cache_length)
 		return fail(-ENOSPC, "the model's cache is full: it holds %u tokens",
 			    decoder->cache_length);
-	return decoder->kind->read(decoder, generator->ids, generator->length, logits);
+	/* A device that could choose no token has not kept the logits. */
+	if (decoder->done == generator->length)
+		generator->has_lost_cache = true;
+	for (uint32_t rebuilds = 0; rebuilds <= MAX_REBUILDS; rebuilds++) {
+		int err = generator->has_lost_cache ? rebuild_cache(generator) : 0;
+
+		if (!err) {
+			generator->has_lost_cache = false;
+			err = read_up_to(generator, generator->length, request);
+		}
+		if (!err)
+			generator->was_read[generator->length] = true;
+		if (err != -ENODATA)
+			return err;
+		generator->has_lost_cache = true;
+	}
+	return fail_within(-ENODATA, "the device has lost the cache %d times in a row",
+			   MAX_REBUILDS + 1);
+}
+
+/* NULL unless they are at hand. */
+static const float *known_logits(const struct npu_generator *generator)
+{
+	const struct decoder *decoder = generator->decoder;
+
+	if (!generator->length || decoder->done != generator->length || generator->has_lost_cache)
+		return NULL;
+	return decoder->step.logits;
+}
+
+int npu_generator_logits(struct npu_generator *generator, const float **logits)
+{
+	const struct npu_program_step request = { .answer = NPU_PROGRAM_ANSWER_LOGITS };
+	int err = known_logits(generator) ? 0 : catch_up(generator, &request);
+
+	if (!err)
+		*logits = generator->decoder->step.logits;
+	return err;
+}
+
+/* Returns the token, or an error. */
+static int choose_token(struct npu_generator *generator)
+{
+	const float *logits = known_logits(generator);
+	struct npu_program_step request = {};
+	int err;
+
+	if (logits)
+		return sampler_choose(&generator->sampler, logits);
+	sampler_ask(&generator->sampler, &request);
+	err = catch_up(generator, &request);
+	if (err)
+		return err;
+	return sampler_accept(&generator->sampler, generator->decoder->step.token);
 }
 
 int npu_generator_next(struct npu_generator *generator, int32_t *token)
 {
-	struct float_mode callers;
-	const float *logits;
-	int chosen, err = npu_generator_logits(generator, &logits);
+	const int chosen = choose_token(generator);
 
-	if (err)
-		return err;
-	callers = float_mode_enter();
-	chosen = sampler_choose(&generator->sampler, logits);
-	float_mode_leave(callers);
 	if (chosen < 0)
 		return chosen;
 	*token = generator->ids[generator->length++] = chosen;
@@ -162,7 +244,9 @@ int npu_generator_next(struct npu_generator *generator, int32_t *token)
 
 int npu_generator_reset(struct npu_generator *generator)
 {
+	memset(generator->was_read, 0, generator->decoder->cache_length + 1);
 	generator->length = 0;
+	generator->has_lost_cache = false;
 	sampler_rewind(&generator->sampler);
 	return generator->decoder->kind->reset(generator->decoder);
 }
@@ -172,7 +256,8 @@ int npu_generator_query(const struct npu_generator *generator, struct npu_genera
 	const struct npu_generator_info whole = NPU_INIT(
 		npu_generator_info, .vocabulary = generator->sampler.vocabulary,
 		.cache_length = generator->decoder->cache_length, .length = generator->length,
-		.signature_count = generator->decoder->use_count);
+		.signature_count = generator->decoder->use_count,
+		.engine_ns = generator->decoder->engine_ns);
 
 	return sized_write(info, &whole);
 }

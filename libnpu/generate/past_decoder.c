@@ -2,13 +2,16 @@
 /*
  * Reads with an export whose past has an open length. The past is padded to the cache's capacity,
  * which doubles, so that one plan serves many tokens.
+ *
+ * Each head has room for that many positions, from 0 on. So the same memory, from an earlier
+ * address, is a past whose padding comes first: a head's is the unused end of the head before it.
+ * No token moves anything until the capacity grows.
  */
 #include <stdlib.h>
-#include <string.h>
 
 #include "generate/decoder.h"
-#include "generate/inputs.h"
-#include "generate/past_cache.h"
+#include "generate/past_ports.h"
+#include "kernels/macros.h"
 #include "runtime/runner.h"
 
 #define FIRST_CAPACITY 128
@@ -25,12 +28,10 @@ enum stage {
 struct past_decoder {
 	struct decoder decoder;
 	struct past_ports ports;
-	struct past_cache cache;
-	struct npu_plan *root;
+	uint32_t capacity;
 	struct npu_runner *runners[STAGES];
 	struct run_shape shapes[STAGES]; /* that they are planned for */
 	struct npu_generator_signature uses[STAGES];
-	float *wide_logits; /* if the model's are narrower than float32 */
 };
 
 struct past_run {
@@ -66,7 +67,7 @@ static struct past_run next_run(const struct past_decoder *self, uint32_t length
 			.end = MIN(done + tokens, length - 1),
 		};
 	run.shape.is_padded = self->ports.padding != PADDING_NONE && !run.shape.ignores_past;
-	run.shape.width = run.shape.is_padded ? self->cache.capacity : run.end;
+	run.shape.width = run.shape.is_padded ? self->capacity : run.end;
 	return run;
 }
 
@@ -94,10 +95,39 @@ static int check_outputs(const struct past_decoder *self, const struct npu_plan 
 			return fail(-EINVAL, "the model's output '%s' does not have the shape %s",
 				    present->name, shape_text(&wanted).text);
 	}
-	if (logits && (logits->is_dynamic || !tensor_elements(logits) ||
-		       (self->root && tensor_elements(logits) != self->decoder.vocabulary)))
+	if (logits && self->decoder.root && tensor_elements(logits) != self->decoder.vocabulary)
 		return fail(-EINVAL, "the model's logits have no fixed length");
 	return 0;
+}
+
+/* Its caches are in memory for free(), or NULL. */
+static struct decoding decoding_of(const struct past_decoder *self, struct past_run run)
+{
+	const struct past_ports *ports = &self->ports;
+	struct npu_program_cache *caches = calloc(ports->past_count, sizeof(*caches));
+
+	for (uint32_t i = 0; caches && i < ports->past_count; i++) {
+		const struct past *past = &ports->pasts[i];
+
+		caches[i] = (struct npu_program_cache){
+			.input = planned_input(ports, past->ports.input),
+			.output = planned_output(self, run.stage, past->ports.output),
+			.heads = (uint32_t)past->heads,
+			.row_size = past->row_bytes,
+			.start = past->start,
+		};
+	}
+	return (struct decoding){
+		.ports = { .tokens = run.shape.tokens,
+			   .ids = planned_input(ports, ports->ids),
+			   .positions = planned_input(ports, ports->positions),
+			   .mask = planned_input(ports, ports->mask),
+			   .mask_kind = NPU_PROGRAM_MASK_PADDING,
+			   .logits = run.stage == DECODE ? ports->logits : NO_PORT,
+			   .cache_count = ports->past_count },
+		.caches = caches,
+		.may_move_cache = decoder_may_move_cache(&self->decoder),
+	};
 }
 
 /* The source is for the first plan, from which the others derive. */
@@ -111,14 +141,17 @@ static int make_plan(struct past_decoder *self, struct past_run run,
 		.unread_outputs = &self->ports.logits,
 		.unread_output_count = run.stage == PREFILL,
 	};
+	const struct decoding decoding = decoding_of(self, run);
+	struct npu_plan *root = self->decoder.root;
 	int err;
 
-	if (!arguments)
-		return fail_no_memory();
-	if (source)
-		err = plan_create_for_call(source->model, source->options, &call, plan);
+	if (!arguments || !decoding.caches)
+		err = fail_no_memory();
+	else if (source)
+		err = plan_create_for_call(source->model, source->options, &call, &decoding, plan);
 	else
-		err = plan_derive_for_call(self->root, self->root->model, &call, plan);
+		err = plan_derive_for_call(root, root->model, &call, &decoding, plan);
+	free((void *)decoding.caches);
 	free(arguments);
 	return err ? err : check_outputs(self, *plan, run);
 }
@@ -148,16 +181,56 @@ static int plan_run(struct past_decoder *self, struct past_run run,
 	return 0;
 }
 
-static int reserve(struct past_decoder *self, uint32_t length)
+static uint32_t capacity_for(const struct past_decoder *self, uint32_t length)
 {
 	uint32_t capacity = FIRST_CAPACITY;
 
-	if (length <= self->cache.capacity)
-		return 0;
 	while (capacity < length)
 		capacity *= 2;
-	return past_cache_resize(&self->cache, &self->ports,
-				 MIN(capacity, self->decoder.cache_length), self->decoder.done);
+	return MIN(capacity, self->decoder.cache_length);
+}
+
+static int copy_rows(const struct past_decoder *self, const struct cache *to, uint32_t capacity)
+{
+	const struct past_ports *ports = &self->ports;
+	const size_t rows = self->decoder.done;
+	int err = 0;
+
+	for (const struct past *past = ports->pasts; past < ports->pasts + ports->past_count;
+	     past++) {
+		for (size_t head = 0; !err && rows && head < (size_t)past->heads; head++) {
+			const size_t start = past->start + head * past->row_bytes;
+
+			err = cache_copy(to, start * capacity, &self->decoder.cache,
+					 start * self->capacity, rows * past->row_bytes);
+		}
+	}
+	return err;
+}
+
+/* If it fails, the cache is as it was. */
+static int reserve(struct past_decoder *self, uint32_t length)
+{
+	const uint32_t capacity = capacity_for(self, length);
+	struct decoder *decoder = &self->decoder;
+	struct cache larger;
+	size_t bytes;
+	int err;
+
+	if (cache_exists(&decoder->cache) && length <= self->capacity)
+		return 0;
+	if (__builtin_mul_overflow(self->ports.position_bytes, capacity, &bytes))
+		return fail(-ENOMEM, "there is no room for a cache of %u tokens", capacity);
+	err = decoder_create_cache(decoder, bytes, &larger);
+	if (err)
+		return err;
+	err = copy_rows(self, &larger, capacity);
+	cache_free(err ? &larger : &decoder->cache);
+	if (err)
+		return err;
+	decoder->cache = larger;
+	self->capacity = capacity;
+	return 0;
 }
 
 static const struct tensor *logits_of(const struct past_decoder *self)
@@ -175,29 +248,24 @@ static int start(struct decoder *decoder, const struct decoder_source *source)
 	decoder->uses = self->uses;
 	decoder->use_count = STAGES;
 	decoder->cache_length = self->ports.most_positions;
-	if (!err)
-		err = reserve(self, 1);
+	self->capacity = capacity_for(self, 1);
 	if (!err)
 		err = plan_run(self, next_run(self, 1, 1), source);
 	if (err)
 		return err;
-	self->root = self->runners[DECODE]->plan;
+	decoder->root = self->runners[DECODE]->plan;
 	decoder->vocabulary = (uint32_t)tensor_elements(logits_of(self));
-	if (logits_of(self)->type == NPU_TYPE_FLOAT32)
-		return 0;
-	self->wide_logits = calloc(decoder->vocabulary, sizeof(float));
-	return self->wide_logits ? 0 : fail_no_memory();
+	return 0;
 }
 
 static void stop(struct decoder *decoder)
 {
 	struct past_decoder *self = (struct past_decoder *)decoder;
 
+	cache_free(&decoder->cache);
 	npu_runner_destroy(self->runners[PREFILL]);
 	npu_runner_destroy(self->runners[DECODE]);
-	cache_free(&self->cache.memory);
 	arena_free(&self->ports.arena);
-	free(self->wide_logits);
 }
 
 static int plan_for(struct decoder *decoder, uint32_t length)
@@ -213,151 +281,45 @@ static int plan_for(struct decoder *decoder, uint32_t length)
 	return plan_run(self, next_run(self, length, 1), NULL);
 }
 
-/* How many rows of padding the run has before position 0. */
-static uint32_t rows_before(const struct past_decoder *self, struct past_run run)
-{
-	return self->ports.padding == PADDING_BEFORE ? run.shape.width - run.end : 0;
-}
-
-static void fill_inputs(struct past_decoder *self, struct past_run run, const int32_t *ids)
-{
-	const struct past_ports *ports = &self->ports;
-	struct npu_runner *runner = self->runners[run.stage];
-	const uint32_t first = run.end - run.shape.tokens, before = rows_before(self, run);
-
-	for (uint32_t row = 0; row < run.shape.tokens; row++) {
-		store_integer(runner, planned_input(ports, ports->ids), row, ids[first + row]);
-		if (ports->positions != NO_PORT)
-			store_integer(runner, planned_input(ports, ports->positions), row,
-				      (int32_t)(first + row));
-	}
-	for (uint32_t i = 0; ports->mask != NO_PORT && i < run.shape.width; i++)
-		store_integer(runner, planned_input(ports, ports->mask), i,
-			      i >= before && i < before + run.end);
-}
-
-/* A past and its present in one run. */
-struct exchange {
-	const struct past *past;
-	struct npu_runner *runner;
-	uint32_t input, output;
-	const struct tensor *given;
-	char *stored;
-	bool is_in_place; /* both are the cache's own memory */
-};
-
-static struct exchange exchange_of(const struct past_decoder *self, struct past_run run,
-				   uint32_t index)
-{
-	const struct past *past = &self->ports.pasts[index];
-	struct exchange exchange = {
-		.past = past,
-		.runner = self->runners[run.stage],
-		.input = planned_input(&self->ports, past->ports.input),
-		.output = planned_output(self, run.stage, past->ports.output),
-		.stored = past_cache_at(&self->cache, past),
-	};
-
-	exchange.given = plan_entry(npu_runner_plan(exchange.runner))->inputs[exchange.input];
-	exchange.is_in_place = (uint32_t)exchange.given->shape.dims[2] == self->cache.capacity;
-	return exchange;
-}
-
-static int hand_over(const struct past_decoder *self, struct past_run run,
-		     const struct exchange *exchange)
-{
-	const size_t bytes = tensor_bytes(exchange->given), before = rows_before(self, run);
-	char *window = exchange->is_in_place ?
-			       exchange->stored - before * exchange->past->row_bytes :
-			       NULL;
-	int err = npu_runner_bind_input(exchange->runner, exchange->input, window, bytes);
-
-	if (!err)
-		err = npu_runner_bind_output(exchange->runner, exchange->output, window, bytes);
-	if (err || window)
-		return err;
-	/* With the padding, which must at least be numbers. */
-	past_copy(exchange->past,
-		  (struct past_rows){ .data = npu_runner_input(exchange->runner, exchange->input),
-				      .stride = (size_t)exchange->given->shape.dims[2] },
-		  (struct past_rows){ .data = exchange->stored - before * exchange->past->row_bytes,
-				      .stride = self->cache.capacity },
-		  (size_t)exchange->given->shape.dims[2]);
-	return 0;
-}
-
-static void take_back(const struct past_decoder *self, struct past_run run,
-		      const struct exchange *exchange)
-{
-	const size_t first = run.end - run.shape.tokens;
-	const struct past_rows present = {
-		.data = (char *)npu_runner_output(exchange->runner, exchange->output),
-		.stride = run.shape.width,
-		.first = rows_before(self, run) + first,
-	};
-
-	if (!exchange->is_in_place)
-		past_copy(exchange->past,
-			  (struct past_rows){ .data = exchange->stored,
-					      .stride = self->cache.capacity,
-					      .first = first },
-			  present, run.shape.tokens);
-}
-
-static int execute(struct past_decoder *self, struct past_run run, const int32_t *ids)
+static int execute(struct past_decoder *self, struct past_run run, const int32_t *ids,
+		   uint32_t length)
 {
 	int err = plan_run(self, run, NULL);
 
-	for (uint32_t i = 0; !err && i < self->ports.past_count; i++) {
-		const struct exchange exchange = exchange_of(self, run, i);
-
-		err = hand_over(self, run, &exchange);
-	}
 	if (err)
 		return err;
-	fill_inputs(self, run, ids);
-	err = npu_runner_run(self->runners[run.stage]);
-	self->uses[run.stage].runs++;
-	note_plan(&self->uses[run.stage], self->runners[run.stage]);
-	for (uint32_t i = 0; !err && i < self->ports.past_count; i++) {
-		const struct exchange exchange = exchange_of(self, run, i);
-
-		take_back(self, run, &exchange);
-	}
-	return err;
+	return decoder_run(&self->decoder,
+			   &(struct decoder_run){ .runner = self->runners[run.stage],
+						  .use = &self->uses[run.stage],
+						  .ids = ids,
+						  .first = run.end - run.shape.tokens,
+						  .end = run.end,
+						  .capacity = self->capacity,
+						  .padding = self->ports.padding == PADDING_BEFORE ?
+								     run.shape.width - run.end :
+								     0,
+						  .is_last = run.end == length });
 }
 
-static int read_ids(struct decoder *decoder, const int32_t *ids, uint32_t length,
-		    const float **logits)
+static int read_ids(struct decoder *decoder, const int32_t *ids, uint32_t length)
 {
 	struct past_decoder *self = (struct past_decoder *)decoder;
-	const uint32_t tokens = decoder->done < length ? prefill_length(self, length) : 1;
-	const void *given;
+	const uint32_t tokens = prefill_length(self, length);
 	int err = reserve(self, length);
 
 	while (!err && decoder->done < length) {
 		const struct past_run run = next_run(self, length, tokens);
 
-		err = execute(self, run, ids);
+		err = execute(self, run, ids, length);
 		if (!err)
 			decoder->done = run.end;
 	}
-	if (err)
-		return err;
-	given = npu_runner_output(self->runners[DECODE], self->ports.logits);
-	if (self->wide_logits)
-		type_traits(logits_of(self)->type)
-			->to_float(given, self->wide_logits, decoder->vocabulary);
-	*logits = self->wide_logits ?: given;
-	return 0;
+	return err;
 }
 
 static int reset(struct decoder *decoder)
 {
-	struct past_decoder *self = (struct past_decoder *)decoder;
-
-	cache_free(&self->cache.memory);
-	self->cache = (struct past_cache){};
+	cache_free(&decoder->cache);
 	decoder->done = 0;
 	return 0;
 }

@@ -52,6 +52,8 @@ struct argument *past_arguments(const struct past_ports *ports, struct run_shape
 /* The input's number in a plan, which lacks those that are constants. */
 static inline uint32_t planned_input(const struct past_ports *ports, uint32_t input)
 {
+	if (input == NO_PORT)
+		return NO_PORT;
 	return input - (ports->branch < input) - (ports->logit_count < input);
 }
 

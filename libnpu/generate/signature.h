@@ -4,8 +4,7 @@
 #define GENERATE_SIGNATURE_H
 
 #include "model/model.h"
-
-#define NO_PORT UINT32_MAX
+#include "program/decoding.h"
 
 /* A tensor that one run hands to the next. */
 struct state_ports {

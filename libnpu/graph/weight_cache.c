@@ -19,6 +19,8 @@
 /* Each keeps a descriptor open, and a model may have a file for each tensor. */
 #define MAX_EVICTED_FILES 8
 
+#define COPIED_SLICE_BYTES ((size_t)4 << 20)
+
 struct entry {
 	struct entry *next;
 	const void *value;
@@ -36,10 +38,12 @@ struct weight_cache {
 	struct arena arena;
 	struct entry **buckets;
 	size_t bucket_count, entry_count;
+	size_t outside_bytes;
 
 	pthread_mutex_t file_lock; /* taken second */
-	struct file_image **files; /* only the first MAX_EVICTED_FILES have pages */
+	struct file_image **files;
 	uint32_t file_count;
+	uint32_t evicted_count; /* no later file has pages */
 };
 
 static void lock_across_fork(void *object, enum fork_phase phase)
@@ -95,14 +99,43 @@ int weight_cache_read_file(struct weight_cache *cache, const char *path, struct 
 	*image = arena_new(&cache->arena, struct file_image, 1);
 	if (!*image || arena_append(&cache->arena, cache->files, cache->file_count, *image))
 		return -ENOMEM;
+	cache->evicted_count = MIN(cache->file_count, MAX_EVICTED_FILES);
 	return file_image_read(*image, path, NPU_MAX_FILE_BYTES,
 			       cache->file_count <= MAX_EVICTED_FILES);
+}
+
+int weight_cache_mirror(struct weight_cache *cache, const struct image_source *source,
+			const uint8_t **data)
+{
+	struct file_image *image;
+	int err;
+
+	for (uint32_t i = 0; i < cache->file_count; i++) {
+		image = cache->files[i];
+		if (image->source.address == source->address && image->bytes == source->bytes) {
+			*data = image->data;
+			return 0;
+		}
+	}
+	image = arena_new(&cache->arena, struct file_image, 1);
+	if (!image)
+		return -ENOMEM;
+	err = file_image_mirror(image, source);
+	if (!err)
+		err = arena_append(&cache->arena, cache->files, cache->file_count, image);
+	if (err) {
+		file_image_free(image);
+		return err;
+	}
+	cache->evicted_count = cache->file_count;
+	*data = image->data;
+	return 0;
 }
 
 /* NULL unless that memory can be evicted. */
 static struct file_image *file_of(const struct weight_cache *cache, const void *data)
 {
-	for (uint32_t i = 0; i < MIN(cache->file_count, MAX_EVICTED_FILES); i++)
+	for (uint32_t i = 0; i < cache->evicted_count; i++)
 		if (cache->files[i]->pages && file_image_holds(cache->files[i], data))
 			return cache->files[i];
 	return NULL;
@@ -196,6 +229,28 @@ void weights_unpin_part(struct weight_cache *cache, const struct tensor *tensor,
 
 	unpin_range(cache, part, true);
 	unpin_range(cache, scales_of_part(tensor, first, end), true);
+}
+
+int weights_copy(struct weight_cache *cache, const struct tensor *tensor, char *elements,
+		 char *scales)
+{
+	const size_t bytes = tensor_bytes(tensor);
+
+	for (size_t first = 0, end; first < bytes; first = end) {
+		struct byte_range part;
+		int err;
+
+		end = MIN(first + COPIED_SLICE_BYTES, bytes);
+		err = weights_pin_part(cache, tensor, first, end);
+		if (err)
+			return err;
+		memcpy(elements + first, elements_of(tensor) + first, end - first);
+		part = scales_of_part(tensor, first, end);
+		if (part.base)
+			memcpy(scales + part.first, part.base + part.first, part.end - part.first);
+		weights_unpin_part(cache, tensor, first, end);
+	}
+	return 0;
 }
 
 struct scale_check {
@@ -475,6 +530,27 @@ size_t weight_cache_bytes(struct weight_cache *cache)
 	bytes = cache->arena.total;
 	pthread_mutex_unlock(&cache->lock);
 	return bytes;
+}
+
+void weight_cache_count_outside(struct weight_cache *cache, size_t bytes)
+{
+	cache->outside_bytes += bytes;
+}
+
+struct weight_footprint weight_cache_footprint(struct weight_cache *cache)
+{
+	struct weight_footprint footprint = {};
+
+	pthread_mutex_lock(&cache->lock);
+	pthread_mutex_lock(&cache->file_lock);
+	footprint.bytes = cache->arena.total + cache->outside_bytes;
+	for (uint32_t i = 0; i < cache->file_count; i++) {
+		footprint.bytes += cache->files[i]->footprint;
+		footprint.mirrored_bytes += cache->files[i]->source.bytes;
+	}
+	pthread_mutex_unlock(&cache->file_lock);
+	pthread_mutex_unlock(&cache->lock);
+	return footprint;
 }
 
 const void *weight_cache_find(struct weight_cache *cache, const struct weight_key *key)

@@ -10,6 +10,7 @@
 #include "util/arena.h"
 
 struct file_image;
+struct image_source;
 struct weight_cache;
 
 /* NULL without memory. */
@@ -19,6 +20,13 @@ void weight_cache_put(struct weight_cache *cache);
 
 /* Gives a new cache a copy of one of the model's files, for tensors to point into. */
 int weight_cache_read_file(struct weight_cache *cache, const char *path, struct file_image **image);
+
+/*
+ * The same for another's memory, which is read only where it is pinned. The same source gives the
+ * same copy again. Meanwhile no other thread may use the cache.
+ */
+int weight_cache_mirror(struct weight_cache *cache, const struct image_source *source,
+			const uint8_t **data);
 
 /* For a new cache, if nothing points into its files but these tensors' data: frees the rest. */
 void weight_cache_trim_files(struct weight_cache *cache, struct tensor *const *tensors,
@@ -38,7 +46,11 @@ int weights_pin_part(struct weight_cache *cache, const struct tensor *tensor, si
 void weights_unpin_part(struct weight_cache *cache, const struct tensor *tensor, size_t first,
 			size_t end);
 
-/* The same for all the weights of a node. */
+/* Copies a constant's elements and block scales, with little of them in memory at a time. */
+int weights_copy(struct weight_cache *cache, const struct tensor *tensor, char *elements,
+		 char *scales);
+
+/* Pins all the weights of a node. */
 int node_pin_weights(struct weight_cache *cache, const struct node *node);
 void node_unpin_weights(struct weight_cache *cache, const struct node *node);
 
@@ -85,6 +97,16 @@ int weight_cache_hold(struct weight_cache *cache, const struct weight_key *key, 
 
 /* The memory that the entries take. */
 size_t weight_cache_bytes(struct weight_cache *cache);
+
+/* For a weight_make_fn whose entry holds memory outside the arena. */
+void weight_cache_count_outside(struct weight_cache *cache, size_t bytes);
+
+struct weight_footprint {
+	size_t bytes; /* of the entries, what they hold outside, and the mirrors */
+	size_t mirrored_bytes; /* in memory or not */
+};
+
+struct weight_footprint weight_cache_footprint(struct weight_cache *cache);
 
 /* NULL if the entry has not been made. */
 const void *weight_cache_find(struct weight_cache *cache, const struct weight_key *key);

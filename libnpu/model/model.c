@@ -63,11 +63,12 @@ static int name_layers(struct npu_model *model, struct node *node, uint32_t subg
 	return err;
 }
 
-static int share_constants(const struct network *network)
+static int share_constants(const struct npu_model *model)
 {
+	const struct network *network = &model->network;
 	int err = 0;
 
-	for (uint32_t i = 0; i < network->tensor_count; i++)
+	for (uint32_t i = 0; !model->is_one_of_many && i < network->tensor_count; i++)
 		network->tensors[i]->shared_data = network->tensors[i]->data;
 	for (uint32_t i = 0; !err && i < network->tensor_count; i++)
 		err = weights_check_block_scales(network->weights, network->tensors[i]);
@@ -113,7 +114,7 @@ int model_finish(struct npu_model *model)
 	}
 	model->guid = guid_within(model->guid, "model");
 	err = err ?: refusals_report(&refusals) ?: network_check(network);
-	return err ?: share_constants(network) ?: name_state(model);
+	return err ?: share_constants(model) ?: name_state(model);
 }
 
 struct npu_static_guid npu_model_guid(const struct npu_model *model)

@@ -49,6 +49,8 @@ static void assign_ranges(struct interface *interface, uint32_t max_ranges)
 		struct port *port = &interface->ports[i];
 		size_t bytes = tensor_bytes(port->tensor);
 
+		if (port->is_inner)
+			continue;
 		port->is_packed =
 			port->tensor->is_state || !bytes || own_count + PACKED_RANGES >= max_ranges;
 		if (port->is_packed) {
@@ -66,17 +68,39 @@ static void assign_ranges(struct interface *interface, uint32_t max_ranges)
 	}
 }
 
-int interface_lay_out(struct interface *interface, const struct graph *part, uint32_t max_ranges,
-		      struct arena *arena)
+void interface_mark_inner_ports(struct interface *interface)
+{
+	const struct decoding *decoding = interface->decoding;
+	const uint32_t inputs[] = { decoding->ports.ids, decoding->ports.positions,
+				    decoding->ports.mask };
+	struct port *ports = interface->ports;
+
+	for (uint32_t i = 0; i < interface->port_count; i++)
+		ports[i].is_inner = ports[i].is_written && !ports[i].tensor->is_state;
+	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
+		if (inputs[i] != NO_PORT)
+			ports[inputs[i]].is_inner = true;
+	for (uint32_t i = 0; i < decoding->ports.cache_count; i++)
+		ports[decoding->caches[i].input].is_inner = true;
+}
+
+int interface_lay_out(struct interface *interface, const struct graph *part,
+		      const struct decoding *decoding, uint32_t max_ranges, struct arena *arena)
 {
 	size_t most = (size_t)part->input_count * 2 + part->output_count;
 
-	*interface = (struct interface){ .ports = arena_new(arena, struct port, most) };
+	*interface = (struct interface){ .ports = arena_new(arena, struct port, most),
+					 .decoding = decoding };
 	if (!interface->ports)
 		return -ENOMEM;
 	add_ports(interface, part->inputs, part->input_count, false);
 	add_ports(interface, part->outputs, part->output_count, true);
 	add_state_ports(interface, part);
-	assign_ranges(interface, MIN(max_ranges, NPU_PROGRAM_MAX_RANGES));
+	max_ranges = MIN(max_ranges, NPU_PROGRAM_MAX_RANGES);
+	if (decoding) {
+		interface_mark_inner_ports(interface);
+		max_ranges -= DECODING_RANGES;
+	}
+	assign_ranges(interface, max_ranges);
 	return 0;
 }

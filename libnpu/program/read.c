@@ -10,11 +10,15 @@
 /* Keeps the end of every binding far from overflow. */
 #define MAX_BINDING_OFFSET (UINT64_C(1) << 48)
 
+#define HEADER_FLAGS (NPU_PROGRAM_FP16 | NPU_PROGRAM_WEIGHT_SET | NPU_PROGRAM_DECODER)
+#define CONSTANT_FLAGS (NPU_PROGRAM_TENSOR_BLOCKS | NPU_PROGRAM_TENSOR_SHARED)
+
 struct reader {
 	const uint8_t *data;
 	size_t bytes;
 	size_t at;
 	struct network *network;
+	const struct shared_weights *weights; /* NULL unless the program has a weight set */
 };
 
 static bool is_zero(const void *data, size_t bytes)
@@ -66,13 +70,40 @@ static const char *take_name(struct reader *reader, uint32_t size)
 	return NULL;
 }
 
-static int read_elements(struct reader *reader, struct tensor *tensor)
+/* As take(), for elements that are in the weights' ranges. */
+static const void *take_shared(struct reader *reader, size_t bytes, enum npu_type type)
+{
+	const struct npu_program_binding *place = take(reader, sizeof(*place));
+	const struct shared_weights *weights = reader->weights;
+	size_t room;
+
+	if (!place)
+		return NULL;
+	if (place->reserved || !weights || place->range >= weights->range_count) {
+		error_set("there is no range %u of weights", place->range);
+		return NULL;
+	}
+	room = weights->ranges[place->range].bytes;
+	if (place->offset >= room || bytes > room - place->offset ||
+	    place->offset % MAX(npu_type_size(type), 1)) {
+		error_set("%zu bytes at %llu are not aligned, or not within range %u of weights",
+			  bytes, place->offset, place->range);
+		return NULL;
+	}
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): one range may be this whole process */
+	return (const void *)(weights->ranges[place->range].start + (uintptr_t)place->offset);
+}
+
+static int read_elements(struct reader *reader, struct tensor *tensor, bool is_shared)
 {
 	int error = tensor_check_shape(tensor);
 
 	if (error)
 		return error;
-	if (align(reader, NPU_PROGRAM_DATA_ALIGN))
+	if (is_shared)
+		tensor->data = tensor->shared_data =
+			take_shared(reader, tensor_bytes(tensor), tensor->type);
+	else if (align(reader, NPU_PROGRAM_DATA_ALIGN))
 		tensor->data = take(reader, tensor_bytes(tensor));
 	return tensor->data ? 0 : -ENOEXEC;
 }
@@ -87,7 +118,11 @@ static int read_blocks(struct reader *reader, struct tensor *tensor)
 		return malformed("its blocks are empty");
 	tensor->quant.block_length = record->length;
 	tensor->quant.block_scale_type = record->scale_type;
-	tensor->quant.block_scales = take(reader, tensor_block_scale_bytes(tensor));
+	if (tensor->shared_data)
+		tensor->quant.block_scales =
+			take_shared(reader, tensor_block_scale_bytes(tensor), record->scale_type);
+	else
+		tensor->quant.block_scales = take(reader, tensor_block_scale_bytes(tensor));
 	return tensor->quant.block_scales ? 0 : -ENOEXEC;
 }
 
@@ -104,7 +139,7 @@ static int read_tensor_parts(struct reader *reader, const struct npu_program_ten
 	if (!tensor->quant.scales || !tensor->quant.zero_points)
 		return -ENOEXEC;
 	if (record->flags & NPU_PROGRAM_TENSOR_CONSTANT) {
-		error = read_elements(reader, tensor);
+		error = read_elements(reader, tensor, record->flags & NPU_PROGRAM_TENSOR_SHARED);
 		if (error)
 			return error;
 	}
@@ -125,7 +160,7 @@ static int read_tensor(struct reader *reader)
 	if (!record)
 		return -ENOEXEC;
 	if (record->flags > NPU_PROGRAM_TENSOR_STATE &&
-	    record->flags != (NPU_PROGRAM_TENSOR_CONSTANT | NPU_PROGRAM_TENSOR_BLOCKS))
+	    (record->flags & ~CONSTANT_FLAGS) != NPU_PROGRAM_TENSOR_CONSTANT)
 		return malformed("its flags are %#x", record->flags);
 	if (record->rank > NPU_MAX_RANK ||
 	    !is_zero(record->dims + record->rank, (NPU_MAX_RANK - record->rank) * sizeof(int32_t)))
@@ -302,11 +337,28 @@ static int read_graph(struct reader *reader)
 	return error;
 }
 
-static int read_port(struct reader *reader, struct interface *interface,
-		     const struct tensor *tensor, bool is_written)
+static int read_decoding(struct reader *reader, struct interface *interface)
+{
+	const struct npu_program_decoder *record = take(reader, sizeof(*record));
+	struct decoding *decoding;
+
+	if (!record)
+		return -ENOEXEC;
+	decoding = arena_new(&reader->network->arena, struct decoding, 1);
+	if (!decoding)
+		return -ENOMEM;
+	decoding->ports = *record;
+	decoding->caches = take(reader, record->cache_count * sizeof(*decoding->caches));
+	if (!decoding->caches)
+		return -ENOEXEC;
+	interface->decoding = decoding;
+	return decoding_check(decoding, reader->network->graphs[0]);
+}
+
+static int read_binding(struct reader *reader, struct interface *interface, uint32_t number)
 {
 	const struct npu_program_binding *binding = take(reader, sizeof(*binding));
-	uint32_t number = interface->port_count;
+	struct port *port = &interface->ports[number];
 	size_t *used;
 
 	if (!binding)
@@ -317,57 +369,69 @@ static int read_port(struct reader *reader, struct interface *interface,
 	used = &interface->range_bytes[binding->range];
 	if (binding->offset < *used)
 		return malformed("binding %u overlaps an earlier one", number);
-	if (is_written ? *used && !range_is_written(interface, binding->range) :
-			 range_is_written(interface, binding->range))
+	if (port->is_written ? *used && !range_is_written(interface, binding->range) :
+			       range_is_written(interface, binding->range))
 		return malformed("range %u is both read and written", binding->range);
-	*used = binding->offset + tensor_bytes(tensor);
-	interface->written_ranges |= (uint64_t)is_written << binding->range;
-	interface->ports[interface->port_count++] = (struct port){
-		.tensor = tensor,
-		.is_written = is_written,
-		.range = binding->range,
-		.offset = binding->offset,
-	};
+	*used = binding->offset + tensor_bytes(port->tensor);
+	interface->written_ranges |= (uint64_t)port->is_written << binding->range;
+	port->range = binding->range;
+	port->offset = binding->offset;
 	return 0;
 }
 
-static int read_edge_ports(struct reader *reader, struct interface *interface,
-			   struct tensor *const *tensors, uint32_t count, bool is_written)
+static int add_port(struct reader *reader, struct interface *interface, const struct tensor *tensor,
+		    bool is_written)
+{
+	const struct port port = { .tensor = tensor, .is_written = is_written };
+
+	return arena_append(&reader->network->arena, interface->ports, interface->port_count, port);
+}
+
+static int add_edge_ports(struct reader *reader, struct interface *interface,
+			  struct tensor *const *tensors, uint32_t count, bool is_written)
 {
 	int error = 0;
 
 	for (uint32_t i = 0; !error && i < count; i++)
 		error = tensors[i]->is_state ?
 				malformed("state cannot be the entry graph's input or output") :
-				read_port(reader, interface, tensors[i], is_written);
+				add_port(reader, interface, tensors[i], is_written);
+	return error;
+}
+
+static int list_ports(struct reader *reader, struct interface *interface)
+{
+	const struct network *network = reader->network;
+	const struct graph *entry = network->graphs[0];
+	int error = add_edge_ports(reader, interface, entry->inputs, entry->input_count, false);
+
+	if (!error)
+		error = add_edge_ports(reader, interface, entry->outputs, entry->output_count,
+				       true);
+	for (uint32_t i = 0; !error && i < network->tensor_count; i++)
+		if (network->tensors[i]->is_state &&
+		    (add_port(reader, interface, network->tensors[i], false) ||
+		     add_port(reader, interface, network->tensors[i], true)))
+			error = -ENOMEM;
 	return error;
 }
 
 static int read_interface(struct reader *reader, struct interface *interface)
 {
-	struct network *network = reader->network;
-	const struct graph *entry = network->graphs[0];
-	size_t count = (size_t)entry->input_count + entry->output_count;
-	int error;
+	size_t count = 0;
+	int error = list_ports(reader, interface);
 
-	for (uint32_t i = 0; i < network->tensor_count; i++)
-		count += network->tensors[i]->is_state ? 2 : 0;
+	if (error)
+		return error;
+	if (interface->decoding)
+		interface_mark_inner_ports(interface);
+	for (uint32_t i = 0; i < interface->port_count; i++)
+		count += !interface->ports[i].is_inner;
 	if (reader->bytes - reader->at != count * sizeof(struct npu_program_binding))
 		return malformed("it must end with %zu bindings", count);
-	interface->ports = arena_new(&network->arena, struct port, count);
-	if (!interface->ports)
-		return -ENOMEM;
-	error = read_edge_ports(reader, interface, entry->inputs, entry->input_count, false);
-	if (!error)
-		error = read_edge_ports(reader, interface, entry->outputs, entry->output_count,
-					true);
-	for (uint32_t i = 0; !error && i < network->tensor_count; i++)
-		if (network->tensors[i]->is_state) {
-			error = read_port(reader, interface, network->tensors[i], false);
-			if (error)
-				return error;
-			error = read_port(reader, interface, network->tensors[i], true);
-		}
+	for (uint32_t i = 0; !error && i < interface->port_count; i++)
+		if (!interface->ports[i].is_inner)
+			error = read_binding(reader, interface, i);
 	return error;
 }
 
@@ -381,13 +445,14 @@ static int check_header(const struct npu_program_header *header, size_t bytes)
 	if (header->size != bytes)
 		return malformed("it has %zu bytes, not the %llu that it claims", bytes,
 				 header->size);
-	if ((header->flags & ~NPU_PROGRAM_FP16) ||
+	if ((header->flags & ~HEADER_FLAGS) ||
 	    !is_zero(header->reserved + 1,
 		     sizeof(header->reserved) - sizeof(header->max_iterations)))
 		return malformed("a reserved field is set");
 	if (!header->graph_count)
 		return malformed("it has no graph");
-	if (header->range_count > NPU_PROGRAM_MAX_RANGES)
+	if (header->range_count >
+	    NPU_PROGRAM_MAX_RANGES - (header->flags & NPU_PROGRAM_DECODER ? DECODING_RANGES : 0))
 		return malformed("%u ranges are too many", header->range_count);
 	return 0;
 }
@@ -399,6 +464,10 @@ static int read_all(struct reader *reader, struct parsed_program *program)
 
 	if (error)
 		return error;
+	if (!(header->flags & NPU_PROGRAM_WEIGHT_SET))
+		reader->weights = NULL;
+	else if (!take(reader, sizeof(struct npu_program_weight_set)))
+		return -ENOEXEC;
 	for (uint32_t i = 0; i < header->tensor_count; i++) {
 		error = read_tensor(reader);
 		if (error)
@@ -409,16 +478,33 @@ static int read_all(struct reader *reader, struct parsed_program *program)
 		if (error)
 			return fail_within(error, "graph %u", i);
 	}
+	if (header->flags & NPU_PROGRAM_DECODER)
+		error = read_decoding(reader, &program->interface);
+	if (error)
+		return error;
 	program->plan_flags = header->flags & NPU_PROGRAM_FP16 ? NPU_PLAN_FP16 : 0;
 	program->max_iterations = header->max_iterations ?: NPU_NO_LIMIT;
 	program->interface.range_count = header->range_count;
 	return read_interface(reader, &program->interface);
 }
 
-int program_read(const void *data, size_t bytes, struct network *network,
-		 struct parsed_program *program)
+bool program_find_weight_set(const void *data, size_t bytes, uint64_t *id)
 {
-	struct reader reader = { .data = data, .bytes = bytes, .network = network };
+	const struct npu_program_header *header = data;
+
+	if (bytes < sizeof(*header) + sizeof(struct npu_program_weight_set) ||
+	    check_header(header, bytes) || !(header->flags & NPU_PROGRAM_WEIGHT_SET))
+		return false;
+	*id = ((const struct npu_program_weight_set *)(header + 1))->id;
+	return true;
+}
+
+int program_read(const void *data, size_t bytes, const struct shared_weights *weights,
+		 struct network *network, struct parsed_program *program)
+{
+	struct reader reader = {
+		.data = data, .bytes = bytes, .network = network, .weights = weights
+	};
 
 	*program = (struct parsed_program){};
 	return read_all(&reader, program);

@@ -7,6 +7,9 @@
 #include "kernels/macros.h"
 #include "program/program.h"
 
+/* Smaller constants are left out only if a layer packs them with its weights. */
+#define MIN_SHARED_BYTES 1024
+
 struct writer {
 	const struct interface *interface;
 	struct network used; /* lists that point to the plan's graphs and tensors */
@@ -17,6 +20,9 @@ struct writer {
 	uint8_t *data; /* NULL while measuring */
 	size_t at;
 	struct weight_cache *weights;
+	uint64_t weight_set;
+	struct shared_constant *shared; /* in the order of the tensors */
+	uint32_t shared_count, next_shared;
 	int error;
 };
 
@@ -111,6 +117,53 @@ static int collect(struct writer *writer, const struct graph *part, struct graph
 	return 0;
 }
 
+static uint32_t number_of(const struct writer *writer, struct tensor *tensor)
+{
+	const struct network *used = &writer->used;
+	struct tensor **place = bsearch(&tensor, used->tensors, used->tensor_count,
+					sizeof(struct tensor *), compare_ids);
+
+	return (uint32_t)(place - used->tensors);
+}
+
+static void mark_if_weighted(const struct writer *writer, const struct node *node, bool *marks)
+{
+	bool has_weights = false;
+
+	for (uint32_t i = 0; i < node->input_count; i++)
+		has_weights |= node_has_weights_at(node, i);
+	for (uint32_t i = 0; has_weights && i < node->input_count; i++)
+		if (node->inputs[i])
+			marks[number_of(writer, node->inputs[i])] = true;
+}
+
+static int place_weights(struct writer *writer, struct weight_placer *placer)
+{
+	struct network *used = &writer->used;
+	bool *is_weighted = arena_new(&used->arena, bool, used->tensor_count);
+	int error;
+
+	writer->shared = arena_new(&used->arena, struct shared_constant, used->tensor_count);
+	if (!is_weighted || !writer->shared)
+		return -ENOMEM;
+	for (uint32_t g = 0; g < used->graph_count; g++)
+		for (uint32_t i = 0; i < used->graphs[g]->node_count; i++)
+			mark_if_weighted(writer, used->graphs[g]->nodes[i], is_weighted);
+	for (uint32_t i = 0; i < used->tensor_count; i++) {
+		const struct tensor *tensor = used->tensors[i];
+
+		if (tensor->data && tensor->data == tensor->shared_data &&
+		    tensor_bytes(tensor) >= (is_weighted[i] ? 1 : MIN_SHARED_BYTES))
+			writer->shared[writer->shared_count++].tensor = tensor;
+	}
+	if (!writer->shared_count)
+		return 0;
+	error = placer->place(placer, writer->shared, writer->shared_count);
+	writer->weight_set = placer->set;
+	writer->flags |= NPU_PROGRAM_WEIGHT_SET;
+	return error;
+}
+
 static void put_more(struct writer *writer, const void *data, size_t bytes)
 {
 	if (writer->data && bytes)
@@ -137,7 +190,6 @@ static void put_blocks(struct writer *writer, const struct tensor *tensor)
 						   .scale_type = tensor->quant.block_scale_type };
 
 	put(writer, &record, sizeof(record));
-	put(writer, tensor->quant.block_scales, tensor_block_scale_bytes(tensor));
 }
 
 static void put_elements(struct writer *writer, const struct tensor *tensor)
@@ -150,19 +202,44 @@ static void put_elements(struct writer *writer, const struct tensor *tensor)
 		return;
 	align(writer, NPU_PROGRAM_DATA_ALIGN);
 	put(writer, tensor->data, tensor_bytes(tensor));
-	if (tensor->quant.block_length)
+	if (tensor->quant.block_length) {
 		put_blocks(writer, tensor);
+		put(writer, tensor->quant.block_scales, tensor_block_scale_bytes(tensor));
+	}
 	if (is_read)
 		weights_unpin(writer->weights, tensor);
 }
 
+static void put_places(struct writer *writer, const struct shared_constant *shared)
+{
+	put(writer, &shared->elements, sizeof(shared->elements));
+	if (shared->tensor->quant.block_length) {
+		put_blocks(writer, shared->tensor);
+		put(writer, &shared->scales, sizeof(shared->scales));
+	}
+}
+
+/* For each tensor in turn. NULL for one that the program itself has. */
+static const struct shared_constant *take_place(struct writer *writer, const struct tensor *tensor)
+{
+	const struct shared_constant *shared;
+
+	if (writer->next_shared == writer->shared_count ||
+	    writer->shared[writer->next_shared].tensor != tensor)
+		return NULL;
+	shared = &writer->shared[writer->next_shared++];
+	return shared->is_placed ? shared : NULL;
+}
+
 static void put_tensor(struct writer *writer, const struct tensor *tensor)
 {
+	const struct shared_constant *shared = take_place(writer, tensor);
 	struct npu_program_tensor record = {
 		.type = tensor->type,
 		.flags = (tensor->data ? NPU_PROGRAM_TENSOR_CONSTANT : 0) |
 			 (tensor->is_state ? NPU_PROGRAM_TENSOR_STATE : 0) |
-			 (tensor->quant.block_length ? NPU_PROGRAM_TENSOR_BLOCKS : 0),
+			 (tensor->quant.block_length ? NPU_PROGRAM_TENSOR_BLOCKS : 0) |
+			 (shared ? NPU_PROGRAM_TENSOR_SHARED : 0),
 		.name_size = (uint32_t)strlen(tensor->name) + 1,
 		.quant_count = tensor->quant.count,
 		.quant_axis = tensor->quant.axis,
@@ -174,24 +251,18 @@ static void put_tensor(struct writer *writer, const struct tensor *tensor)
 	put(writer, tensor->name, record.name_size);
 	put(writer, tensor->quant.scales, record.quant_count * sizeof(float));
 	put(writer, tensor->quant.zero_points, record.quant_count * sizeof(int32_t));
-	if (tensor->data)
+	if (shared)
+		put_places(writer, shared);
+	else if (tensor->data)
 		put_elements(writer, tensor);
 }
 
 static void put_numbers(struct writer *writer, struct tensor *const *tensors, uint32_t count)
 {
-	const struct network *used = &writer->used;
-
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t number = NPU_PROGRAM_NO_TENSOR;
+		uint32_t number =
+			tensors[i] ? number_of(writer, tensors[i]) : NPU_PROGRAM_NO_TENSOR;
 
-		if (tensors[i]) {
-			struct tensor **place =
-				bsearch(&tensors[i], used->tensors, used->tensor_count,
-					sizeof(struct tensor *), compare_ids);
-
-			number = (uint32_t)(place - used->tensors);
-		}
 		put_more(writer, &number, sizeof(number));
 	}
 	align(writer, NPU_PROGRAM_ALIGN);
@@ -275,13 +346,19 @@ static void put_graph(struct writer *writer, const struct graph *graph)
 		put_node(writer, graph->nodes[i]);
 }
 
+static void put_decoding(struct writer *writer, const struct decoding *decoding)
+{
+	put(writer, &decoding->ports, sizeof(decoding->ports));
+	put(writer, decoding->caches, decoding->ports.cache_count * sizeof(*decoding->caches));
+}
+
 static void put_program(struct writer *writer)
 {
 	const struct interface *interface = writer->interface;
 	struct npu_program_header header = {
 		.magic = NPU_PROGRAM_MAGIC,
 		.version = NPU_PROGRAM_VERSION,
-		.flags = writer->flags,
+		.flags = writer->flags | (interface->decoding ? NPU_PROGRAM_DECODER : 0),
 		.size = writer->at, /* as measured */
 		.tensor_count = writer->used.tensor_count,
 		.graph_count = writer->used.graph_count,
@@ -293,16 +370,23 @@ static void put_program(struct writer *writer)
 		header.max_iterations = (uint32_t)writer->max_iterations;
 	writer->at = 0;
 	writer->next_graph = 1;
+	writer->next_shared = 0;
 	put(writer, &header, sizeof(header));
+	if (header.flags & NPU_PROGRAM_WEIGHT_SET)
+		put(writer, &(struct npu_program_weight_set){ .id = writer->weight_set },
+		    sizeof(struct npu_program_weight_set));
 	for (uint32_t i = 0; i < header.tensor_count; i++)
 		put_tensor(writer, writer->used.tensors[i]);
 	for (uint32_t i = 0; i < header.graph_count; i++)
 		put_graph(writer, writer->used.graphs[i]);
+	if (interface->decoding)
+		put_decoding(writer, interface->decoding);
 	for (uint32_t i = 0; i < interface->port_count; i++) {
 		struct npu_program_binding binding = { .range = interface->ports[i].range,
 						       .offset = interface->ports[i].offset };
 
-		put(writer, &binding, sizeof(binding));
+		if (!interface->ports[i].is_inner)
+			put(writer, &binding, sizeof(binding));
 	}
 }
 
@@ -317,6 +401,8 @@ int program_write(const struct program_source *source, const struct interface *i
 	};
 	int error = collect(&writer, &source->part, source->graphs);
 
+	if (!error && source->placer)
+		error = place_weights(&writer, source->placer);
 	if (!error) {
 		put_program(&writer);
 		*bytes = writer.at;

@@ -90,7 +90,9 @@ static int open_candidate(struct npu_plan *plan, struct candidate *candidate)
 		return 0;
 	}
 	candidate->config.root_context = first ? first->context : NULL;
-	candidate->config.avoids_packing = first;
+	candidate->config.avoids_packing = first || plan->model->is_one_of_many;
+	candidate->config.has_checkpoints = plan->model->is_program;
+	candidate->config.decoding = plan->decoding;
 	candidate->config.scheduler = plan->scheduler;
 	candidate->config.weights = plan->network.weights;
 	candidate->config.graphs = plan->network.graphs;

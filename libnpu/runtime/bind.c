@@ -93,6 +93,14 @@ int frame_bind_input(struct frame *frame, uint32_t index, void *address)
 	return frame->staged_outputs ? rebind_outputs_at(frame, old) : 0;
 }
 
+void frame_move_input(struct frame *frame, uint32_t index, void *address)
+{
+	struct frame_port *port = &frame->inputs[index];
+
+	port->address = address ?: port->own->data;
+	frame_move_tensor(frame, plan_entry(frame->plan)->inputs[index]->id, port->address);
+}
+
 void frame_deliver_outputs(const struct frame *frame)
 {
 	const struct graph *graph = plan_entry(frame->plan);

@@ -98,6 +98,43 @@ static int find_edge(struct finder *finder, bool is_device)
 	return err;
 }
 
+/* The list becomes those ports, in their order, and then the state that it had. */
+static int list_ports(struct arena *arena, struct tensor ***list, uint32_t *count,
+		      struct tensor *const *ports, uint32_t port_count)
+{
+	struct tensor **all = arena_new(arena, struct tensor *, (size_t)port_count + *count);
+	uint32_t next;
+
+	if (!all)
+		return -ENOMEM;
+	for (next = 0; next < port_count; next++)
+		all[next] = ports[next];
+	for (uint32_t i = 0; i < *count; i++)
+		if ((*list)[i]->is_state)
+			all[next++] = (*list)[i];
+	*list = all;
+	*count = next;
+	return 0;
+}
+
+/* A decoding knows the ports by their numbers in the plan. */
+static int hand_decoding_to_device(struct npu_plan *plan)
+{
+	const struct graph *graph = plan_entry(plan);
+	struct workload *workload = &plan->steps->workload;
+	struct arena *arena = &plan->network.arena;
+
+	if (!plan->decoding->may_move_cache || plan->step_count != 1 ||
+	    !plan->steps->backend->keeps_caches)
+		return 0;
+	workload->decoding = plan->decoding;
+	if (list_ports(arena, &workload->inputs, &workload->input_count, graph->inputs,
+		       graph->input_count))
+		return -ENOMEM;
+	return list_ports(arena, &workload->outputs, &workload->output_count, graph->outputs,
+			  graph->output_count);
+}
+
 int plan_find_edges(struct npu_plan *plan)
 {
 	struct finder finder = {
@@ -111,5 +148,7 @@ int plan_find_edges(struct npu_plan *plan)
 		err = find_edge(&finder, plan->steps[i].backend->is_device);
 	}
 	free(finder.visits);
+	if (!err && plan->decoding)
+		err = hand_decoding_to_device(plan);
 	return err;
 }

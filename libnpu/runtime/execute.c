@@ -35,11 +35,6 @@ int runner_end(struct npu_runner *runner, int status)
 	return status;
 }
 
-static int pass_checkpoint(const struct npu_runner *runner)
-{
-	return runner->checkpoint ? runner->checkpoint(runner->checkpoint_user) : 0;
-}
-
 int runner_count_iteration(struct npu_runner *runner, uint64_t bytes)
 {
 	const struct npu_plan *plan = runner->frame->plan;
@@ -49,7 +44,7 @@ int runner_count_iteration(struct npu_runner *runner, uint64_t bytes)
 	    runner->loop_bytes > plan->max_loop_bytes)
 		return fail_iteration_limit(runner->iterations);
 	runner->iterations++;
-	return pass_checkpoint(runner);
+	return run_checkpoint(&runner->frame->run);
 }
 
 static int execute_workload(struct frame *frame, uint32_t index)
@@ -119,7 +114,7 @@ int frame_execute(struct frame *frame, struct step_range range)
 
 	for (uint32_t i = range.first; !err && i < range.end; i++) {
 		if (i > range.first && steps[i].kind != STEP_VIEW)
-			err = pass_checkpoint(frame->runner);
+			err = run_checkpoint(&frame->runner->frame->run);
 		if (err)
 			break;
 		if (is_watched)

@@ -4,18 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/limits.h"
 #include "kernels/macros.h"
-#include "runtime/runner.h"
+#include "runtime/execution.h"
 
 struct executor {
 	void *data;
 	struct npu_model *model;
 	struct parsed_program program;
 	struct npu_plan *plan;
-	struct npu_runner *runner;
-	bool *needs_privacy; /* by the id of a slot's owner */
-	uint8_t **port_data; /* for the run in progress */
+	struct execution execution;
+	atomic_bool is_running; /* on that execution */
 };
 
 /*
@@ -45,34 +43,38 @@ static bool tolerates_change(const struct op *op)
 	}
 }
 
-static bool *privacy_of(const struct executor *executor, const struct tensor *tensor)
-{
-	return &executor->needs_privacy[executor->plan->slots[tensor->id].owner];
-}
-
-static void keep_private(struct executor *executor, struct tensor *const *tensors, uint32_t count)
+static void keep_private(const struct npu_plan *plan, struct tensor *const *tensors, uint32_t count,
+			 bool *needs_privacy)
 {
 	for (uint32_t i = 0; i < count; i++)
 		if (tensors[i])
-			*privacy_of(executor, tensors[i]) = true;
+			needs_privacy[plan->slots[tensors[i]->id].owner] = true;
 }
 
-static int find_private_tensors(struct executor *executor)
+/* Has runners compute in the job's memory where that is safe, and have none of their own there. */
+static int lend_ports(struct npu_plan *plan, const struct interface *interface)
 {
-	const struct network *network = &executor->plan->network;
-	const struct graph *entry = network->graphs[0];
+	const struct graph *entry = plan_entry(plan);
+	bool *needs_privacy = calloc(plan->network.tensor_count + 1, sizeof(bool));
 
-	executor->needs_privacy = calloc(network->tensor_count + 1, sizeof(bool));
-	if (!executor->needs_privacy)
+	if (!needs_privacy)
 		return fail_no_memory();
 	for (uint32_t i = 0; i < entry->node_count; i++) {
 		const struct node *node = entry->nodes[i];
 
 		if (!tolerates_change(node->op)) {
-			keep_private(executor, node->inputs, node->input_count);
-			keep_private(executor, node->outputs, node->output_count);
+			keep_private(plan, node->inputs, node->input_count, needs_privacy);
+			keep_private(plan, node->outputs, node->output_count, needs_privacy);
 		}
 	}
+	for (uint32_t i = 0; i < entry->input_count + entry->output_count; i++) {
+		const struct tensor *tensor = planned_tensor(plan, interface, i);
+		struct slot *slot = &plan->slots[tensor->id];
+
+		if (!interface->ports[i].is_inner && tensor_bytes(tensor))
+			slot->is_lent = !needs_privacy[slot->owner];
+	}
+	free(needs_privacy);
 	return 0;
 }
 
@@ -89,19 +91,6 @@ static int check_capabilities(const struct network *network,
 	return 0;
 }
 
-/* The plan's own version of a port's tensor. */
-static const struct tensor *planned_tensor(const struct executor *executor, uint32_t port)
-{
-	const struct network *network = &executor->plan->network;
-	const struct graph *entry = network->graphs[0];
-
-	if (port < entry->input_count)
-		return entry->inputs[port];
-	if (port < entry->input_count + entry->output_count)
-		return entry->outputs[port - entry->input_count];
-	return network->tensors[executor->program.interface.ports[port].tensor->id];
-}
-
 /* The bindings were checked with the shapes that the program claims. */
 static int check_shapes(const struct executor *executor)
 {
@@ -111,7 +100,7 @@ static int check_shapes(const struct executor *executor)
 		return fail(-ENOTSUP, "the program has shapes that depend on the data");
 	for (uint32_t i = 0; i < interface->port_count; i++) {
 		const struct tensor *claimed = interface->ports[i].tensor;
-		const struct tensor *planned = planned_tensor(executor, i);
+		const struct tensor *planned = planned_tensor(executor->plan, interface, i);
 
 		if (claimed->type != planned->type ||
 		    !shape_equal(&claimed->shape, &planned->shape))
@@ -132,24 +121,29 @@ static int check_backend(const struct npu_plan *plan)
 	return 0;
 }
 
-static int read_model(struct executor *executor, size_t bytes)
+static int read_model(struct executor *executor, const struct executor_source *source)
 {
-	int error = model_create(&executor->model);
+	const struct shared_weights *weights = source->weights;
+	int error = weights ? model_create_sharing(weights->cache, &executor->model) :
+			      model_create(&executor->model);
 
 	if (error)
 		return error;
-	error = program_read(executor->data, bytes, &executor->model->network, &executor->program);
+	executor->model->is_program = true;
+	executor->model->is_one_of_many = weights;
+	error = program_read(source->data, source->bytes, weights, &executor->model->network,
+			     &executor->program);
 	if (!error)
 		error = model_finish(executor->model);
 	return error ? fail_within(error, "the program") : 0;
 }
 
-static int compile(struct executor *executor, size_t bytes,
+static int compile(struct executor *executor, const struct executor_source *source,
 		   const struct npu_program_capabilities *capabilities,
 		   struct npu_plan_options options)
 {
 	struct parsed_program *program = &executor->program;
-	int error = read_model(executor, bytes);
+	int error = read_model(executor, source);
 
 	if (error)
 		return error;
@@ -158,29 +152,30 @@ static int compile(struct executor *executor, size_t bytes,
 		MIN(options.max_iterations ?: NPU_NO_LIMIT, program->max_iterations);
 	error = check_capabilities(&executor->model->network, capabilities);
 	if (!error)
-		error = npu_plan_create(executor->model, &options, &executor->plan);
+		error = plan_create_for_call(executor->model, &options, NULL,
+					     program->interface.decoding, &executor->plan);
 	if (!error)
 		error = check_shapes(executor);
 	if (!error)
-		error = npu_runner_create(executor->plan, NULL, &executor->runner);
+		error = lend_ports(executor->plan, &program->interface);
 	if (error)
 		return error;
-	executor->port_data = calloc(program->interface.port_count + 1, sizeof(uint8_t *));
-	return executor->port_data ? find_private_tensors(executor) : fail_no_memory();
+	return execution_init(&executor->execution, executor->plan, &program->interface);
 }
 
-static int create(void *data, size_t bytes, const struct npu_program_capabilities *capabilities,
+static int create(const struct executor_source *source,
+		  const struct npu_program_capabilities *capabilities,
 		  const struct npu_plan_options *options, struct executor **result)
 {
 	struct executor *executor = calloc(1, sizeof(*executor));
 	int error;
 
 	if (!executor) {
-		free(data);
+		free(source->data);
 		return fail_no_memory();
 	}
-	executor->data = data;
-	error = compile(executor, bytes, capabilities, *options);
+	executor->data = source->data;
+	error = compile(executor, source, capabilities, *options);
 	if (error)
 		executor_destroy(executor);
 	else
@@ -188,11 +183,12 @@ static int create(void *data, size_t bytes, const struct npu_program_capabilitie
 	return error;
 }
 
-int executor_create(void *data, size_t bytes, const struct npu_program_capabilities *capabilities,
+int executor_create(const struct executor_source *source,
+		    const struct npu_program_capabilities *capabilities,
 		    const struct npu_plan_options *options, struct executor **result)
 {
 	struct executor *executor;
-	int error = create(data, bytes, capabilities, options, &executor);
+	int error = create(source, capabilities, options, &executor);
 
 	if (error)
 		return error;
@@ -204,26 +200,43 @@ int executor_create(void *data, size_t bytes, const struct npu_program_capabilit
 	return error;
 }
 
+/* One range is this whole process, so the model's weights are neither copied nor packed again. */
+static int leave_in_place(struct weight_placer *placer, struct shared_constant *constants,
+			  uint32_t count)
+{
+	for (struct shared_constant *constant = constants; constant < constants + count;
+	     constant++) {
+		constant->is_placed = true;
+		constant->elements.offset = (uintptr_t)constant->tensor->data;
+		constant->scales.offset = (uintptr_t)constant->tensor->quant.block_scales;
+	}
+	return 0;
+}
+
 int executor_for_workload(const struct workload *workload, const struct interface *interface,
 			  const struct backend_config *config, const char *backend,
 			  struct executor **executor)
 {
+	const struct shared_weights weights = { .cache = config->weights,
+						.ranges[0].bytes = SIZE_MAX,
+						.range_count = 1 };
+	struct weight_placer placer = { .place = leave_in_place };
+	struct program_source part = workload_source(workload, config);
+	struct executor_source source = { .weights = &weights };
 	struct npu_plan_options options = *config->options;
 	struct npu_program_capabilities everything;
-	const struct program_source source = workload_source(workload, config);
-	size_t bytes;
-	void *data;
 	int error;
 
+	part.placer = &placer;
 	options.backends = backend;
 	options.progress = NULL;
 	options.shape_count = 0;
 	capabilities_init(&everything);
-	error = program_write(&source, interface, &data, &bytes);
+	error = program_write(&part, interface, &source.data, &source.bytes);
 	if (!error)
-		error = create(data, bytes, &everything, &options, executor);
+		error = create(&source, &everything, &options, executor);
 	if (!error)
-		(*executor)->runner->watch.is_hidden = true;
+		(*executor)->execution.runner->watch.is_hidden = true;
 	return error;
 }
 
@@ -231,11 +244,9 @@ void executor_destroy(struct executor *executor)
 {
 	if (!executor)
 		return;
-	npu_runner_destroy(executor->runner);
+	execution_free(&executor->execution);
 	npu_plan_destroy(executor->plan);
 	npu_model_destroy(executor->model);
-	free(executor->port_data);
-	free(executor->needs_privacy);
 	free(executor->data);
 	free(executor);
 }
@@ -247,7 +258,7 @@ const struct npu_plan *executor_plan(const struct executor *executor)
 
 const struct npu_runner *executor_runner(const struct executor *executor)
 {
-	return executor->runner;
+	return executor->execution.runner;
 }
 
 const struct interface *executor_interface(const struct executor *executor)
@@ -258,21 +269,18 @@ const struct interface *executor_interface(const struct executor *executor)
 static int check_ranges(const struct interface *interface, const struct job_range *ranges,
 			uint32_t count)
 {
+	const uint32_t bound = interface->range_count;
+	const uint32_t all = bound + (interface->decoding ? DECODING_RANGES : 0);
 	const size_t *bytes = interface->range_bytes;
 
-	if (count != interface->range_count)
-		return fail(-EINVAL, "the program takes %u ranges, not %u", interface->range_count,
-			    count);
-	for (uint32_t i = 0; i < count; i++) {
+	if (count != all)
+		return fail(-EINVAL, "the program takes %u ranges, not %u", all, count);
+	for (uint32_t i = 0; i < bound; i++) {
 		bool is_written = range_is_written(interface, i);
 
-		if (ranges[i].bytes < bytes[i])
-			return fail(-EINVAL, "range %u has %zu bytes and needs %zu", i,
-				    ranges[i].bytes, bytes[i]);
-		if (is_written ? !ranges[i].can_write : !ranges[i].can_read)
-			return fail(-EINVAL, "range %u must be %s", i,
-				    is_written ? "writable" : "readable");
-		for (uint32_t k = 0; is_written && k < count; k++)
+		if (job_range_check(ranges, i, bytes[i], is_written))
+			return -EINVAL;
+		for (uint32_t k = 0; is_written && k < bound; k++)
 			if (k != i &&
 			    ranges[i].data < ranges[k].data + MIN(bytes[k], ranges[k].bytes) &&
 			    ranges[k].data < ranges[i].data + bytes[i])
@@ -282,97 +290,97 @@ static int check_ranges(const struct interface *interface, const struct job_rang
 	return 0;
 }
 
-/* Has the runner compute in the job's memory if that is safe, and else in its own. */
-static int bind_port(struct executor *executor, uint32_t number)
+/* Without a step, a decoder's caches have no memory. */
+int executor_rehearse(struct executor *executor)
 {
-	uint8_t *data = executor->port_data[number];
-	const struct port *port = &executor->program.interface.ports[number];
-	uint32_t input_count = executor->plan->network.graphs[0]->input_count;
-	size_t bytes = tensor_bytes(port->tensor);
-
-	if (*privacy_of(executor, planned_tensor(executor, number)) ||
-	    (uintptr_t)data % npu_type_size(port->tensor->type))
-		data = NULL;
-	if (port->is_written)
-		return npu_runner_bind_output(executor->runner, number - input_count, data, bytes);
-	return npu_runner_bind_input(executor->runner, number, data, bytes);
+	return executor->plan->decoding ? 0 : execution_run(&executor->execution, NULL, 0);
 }
 
-/* Where the runner has a port's tensor. NULL for state that planning found no use for. */
-static void *runner_data(const struct executor *executor, uint32_t number)
+static int read_step(const struct execution *execution, const struct executor_job *job,
+		     struct decoding_step *step)
 {
-	const struct graph *entry = executor->plan->network.graphs[0];
+	const uint32_t number = execution->interface->range_count;
+	struct npu_program_step *request = &step->request;
 
-	if (number < entry->input_count)
-		return npu_runner_input(executor->runner, number);
-	if (number < entry->input_count + entry->output_count)
-		return (void *)npu_runner_output(executor->runner, number - entry->input_count);
-	return executor->runner->frame->run.data[planned_tensor(executor, number)->id];
+	if (job_range_check(job->ranges, number, sizeof(*request), false))
+		return -EINVAL;
+	memcpy(request, job->ranges[number].data, sizeof(*request));
+	if (request->id_count > (job->ranges[number].bytes - sizeof(*request)) / sizeof(int32_t))
+		return fail(-EINVAL, "range %u is too short for %u ids", number, request->id_count);
+	step->ids = job->ranges[number].data + sizeof(*request);
+	return job_range_check(job->ranges, number + 1,
+			       decoding_answer_bytes(request, execution->sampler.vocabulary), true);
 }
 
-static void transfer(const struct executor *executor, bool written)
+static int run_step(struct execution *execution, const struct executor_job *job)
 {
-	const struct interface *interface = &executor->program.interface;
+	void *answer = job->ranges[job->range_count - 1].data;
+	struct decoding_step step = { .sampler = &execution->sampler,
+				      .logits_room = execution->logits_room };
+	int error;
+
+	if (!job->state)
+		return fail(-EINVAL, "a decoder's job must name a state program");
+	error = read_step(execution, job, &step);
+	if (!error)
+		error = program_state_begin(job->state, step.request.serial);
+	if (error)
+		return error;
+	step.cache = job->state->memory.data;
+	step.cache_bytes = job->state->memory.bytes;
+	error = execution_run(execution, &step, 0);
+	program_state_end(job->state, error);
+	if (error)
+		return error;
+	if (step.request.answer == NPU_PROGRAM_ANSWER_TOKEN)
+		memcpy(answer, &step.token, sizeof(step.token));
+	if (step.request.answer == NPU_PROGRAM_ANSWER_LOGITS)
+		memcpy(answer, step.logits, execution->sampler.vocabulary * sizeof(float));
+	return 0;
+}
+
+static int run_job(struct execution *execution, const struct executor_job *job)
+{
+	const struct interface *interface = execution->interface;
 
 	for (uint32_t i = 0; i < interface->port_count; i++) {
 		const struct port *port = &interface->ports[i];
-		void *outside = executor->port_data[i], *inside = runner_data(executor, i);
-		size_t bytes = tensor_bytes(port->tensor);
 
-		if (port->is_written != written || inside == outside || !bytes)
-			continue;
-		if (written)
-			memmove(outside, inside ?: executor->port_data[i - 1], bytes);
-		else if (inside)
-			memcpy(inside, outside, bytes);
+		if (!port->is_inner)
+			execution->port_data[i] = job->ranges[port->range].data + port->offset;
 	}
+	npu_runner_observe(execution->runner, job->observer, job->user);
+	execution->runner->frame->run.checkpoint = job->checkpoint;
+	execution->runner->frame->run.checkpoint_user = job->user;
+	if (interface->decoding)
+		return run_step(execution, job);
+	if (job->state)
+		return fail(-EINVAL, "the program is no decoder, and takes no state program");
+	return execution_run(execution, NULL, 0);
 }
 
-int executor_rehearse(struct executor *executor)
+static int run_beside(struct executor *executor, const struct executor_job *job)
 {
-	return npu_runner_run(executor->runner);
-}
+	struct execution second;
+	int error = execution_init(&second, executor->plan, &executor->program.interface);
 
-static int run_on_ports(struct executor *executor, uint64_t guid)
-{
-	const struct interface *interface = &executor->program.interface;
-	struct npu_runner *runner = executor->runner;
-	int error = 0;
-
-	for (uint32_t i = 0; !error && i < interface->port_count; i++)
-		if (!interface->ports[i].tensor->is_state)
-			error = bind_port(executor, i);
-	if (error)
-		return error;
-	transfer(executor, false);
-	runner_begin(runner);
-	if (guid)
-		runner->frame->run.guid = guid;
-	error = runner_end(runner, frame_run(runner->frame));
-	/* The client knows this failure by its message, so no layer's name goes before it. */
-	if (error == -ETIME)
-		return fail_iteration_limit(executor->plan->options.max_iterations);
 	if (!error)
-		transfer(executor, true);
+		error = run_job(&second, job);
+	execution_free(&second);
 	return error;
 }
 
 int executor_run(struct executor *executor, const struct executor_job *job)
 {
-	const struct interface *interface = &executor->program.interface;
-	int error = check_ranges(interface, job->ranges, job->range_count);
+	int error = check_ranges(&executor->program.interface, job->ranges, job->range_count);
 
 	if (error)
 		return error;
-	for (uint32_t i = 0; i < interface->port_count; i++) {
-		const struct port *port = &interface->ports[i];
-
-		executor->port_data[i] = job->ranges[port->range].data + port->offset;
-	}
-	npu_runner_observe(executor->runner, job->observer, job->user);
-	executor->runner->checkpoint = job->checkpoint;
-	executor->runner->checkpoint_user = job->user;
-	return run_on_ports(executor, 0);
+	if (atomic_exchange(&executor->is_running, true))
+		return run_beside(executor, job);
+	error = run_job(&executor->execution, job);
+	executor->is_running = false;
+	return error;
 }
 
 /* Its jobs carry the outer inference's GUID, by which a trace ties them to it. */
@@ -380,6 +388,7 @@ int executor_run_within(struct executor *executor, const struct interface *inter
 			const struct run *run)
 {
 	for (uint32_t i = 0; i < interface->port_count; i++)
-		executor->port_data[i] = run->data[interface->ports[i].tensor->id];
-	return run_on_ports(executor, run->guid);
+		executor->execution.port_data[i] = run->data[interface->ports[i].tensor->id];
+	return execution_run(&executor->execution, interface->decoding ? run->step : NULL,
+			     run->guid);
 }

@@ -7,19 +7,18 @@
 
 #include "backends/backend.h"
 #include "program/program.h"
+#include "runtime/program_state.h"
 
 struct executor;
 
-/* Memory that someone else may change while the program runs. */
-struct job_range {
-	uint8_t *data;
+struct executor_source {
+	void *data; /* as program_read() wants it. It is taken, and freed even on failure */
 	size_t bytes;
-	bool can_read;
-	bool can_write;
+	const struct shared_weights *weights; /* optional */
 };
 
-/* Takes the data, as program_read() wants it, and frees it even on failure. */
-int executor_create(void *data, size_t bytes, const struct npu_program_capabilities *capabilities,
+int executor_create(const struct executor_source *source,
+		    const struct npu_program_capabilities *capabilities,
 		    const struct npu_plan_options *options, struct executor **result);
 /* A workload of a plan, planned again for another back end. */
 int executor_for_workload(const struct workload *workload, const struct interface *interface,
@@ -37,12 +36,16 @@ int executor_rehearse(struct executor *executor);
 struct executor_job {
 	const struct job_range *ranges;
 	uint32_t range_count;
+	struct program_state *state; /* for a decoder */
 	npu_observer_fn observer; /* these two are optional */
-	int (*checkpoint)(void *user); /* as in struct npu_runner */
+	int (*checkpoint)(void *user); /* as in struct run */
 	void *user;
 };
 
-/* It keeps nothing from one run to the next. */
+/*
+ * It keeps nothing from one run to the next. It allocates only for the time of a run that comes
+ * while another is under way, or whose ranges are not aligned.
+ */
 int executor_run(struct executor *executor, const struct executor_job *job);
 
 /* As part of a run of the plan that the workload is from, with the interface that it was given. */

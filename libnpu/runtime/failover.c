@@ -20,7 +20,8 @@ struct replacement {
 static bool is_devices_fault(int error)
 {
 	return error == -ENODEV || error == -EIO || error == -ETIMEDOUT || error == -ECANCELED ||
-	       error == -ENOEXEC || error == -ENOMEM || error == -ENOSPC || error == -ECHILD;
+	       error == -ENOEXEC || error == -ENOMEM || error == -ENOSPC || error == -ECHILD ||
+	       error == -EXDEV;
 }
 
 void replacement_destroy(struct replacement *replacement)
@@ -47,8 +48,8 @@ static int prepare(struct replacement *replacement, const struct frame *frame,
 	int err = frame_evacuate(frame, step->backend);
 
 	if (!err)
-		err = interface_lay_out(&replacement->interface, &part, NPU_PROGRAM_MAX_RANGES,
-					&replacement->arena);
+		err = interface_lay_out(&replacement->interface, &part, step->workload.decoding,
+					NPU_PROGRAM_MAX_RANGES, &replacement->arena);
 	if (err)
 		return err;
 	if (cause == -ECHILD) {

@@ -91,16 +91,18 @@ static int take_workspace(struct frame *frame, const struct frame *old,
 }
 
 /* old is the port that it replaces, or NULL. */
-static int take_port(struct frame_port *port, const struct frame_port *old,
-		     const struct tensor *tensor, const struct candidate *allocator)
+static int take_port(const struct frame *frame, struct frame_port *port,
+		     const struct frame_port *old, const struct tensor *tensor,
+		     const struct candidate *allocator)
 {
-	const bool is_unchanged =
-		old && !tensor->is_dynamic && shape_equal(&old->shape, &tensor->shape);
+	const size_t bytes = frame->plan->slots[tensor->id].is_lent ? 0 : tensor_bytes(tensor);
+	const bool is_unchanged = old && !tensor->is_dynamic && old->own->bytes >= bytes &&
+				  shape_equal(&old->shape, &tensor->shape);
 
 	if (is_unchanged)
 		port->own = block_get(old->own);
 	else
-		port->own = block_reserve(old ? old->own : NULL, allocator, tensor_bytes(tensor));
+		port->own = block_reserve(old ? old->own : NULL, allocator, bytes);
 	if (!port->own)
 		return -ENOMEM;
 	port->address = is_unchanged ? old->address : port->own->data;
@@ -118,14 +120,15 @@ static int take_ports(struct frame *frame, const struct frame *old,
 	for (uint32_t i = 0; !err && !frame->is_nested && i < graph->input_count; i++) {
 		struct frame_port *port = &frame->inputs[i];
 
-		err = take_port(port, old ? &old->inputs[i] : NULL, graph->inputs[i], allocator);
+		err = take_port(frame, port, old ? &old->inputs[i] : NULL, graph->inputs[i],
+				allocator);
 		frame_move_tensor(frame, graph->inputs[i]->id, port->address);
 	}
 	for (uint32_t i = 0; !err && i < graph->output_count; i++) {
 		const bool has_old = old && !plan_entry(old->plan)->outputs[i]->is_dynamic;
 		struct frame_port *port = &frame->outputs[i];
 
-		err = take_port(port, has_old ? &old->outputs[i] : NULL, graph->outputs[i],
+		err = take_port(frame, port, has_old ? &old->outputs[i] : NULL, graph->outputs[i],
 				allocator);
 		if (err)
 			return err;

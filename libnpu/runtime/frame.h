@@ -65,6 +65,8 @@ int frame_evacuate(const struct frame *frame, const struct backend *device);
 /* bind.c. A NULL address is the frame's own memory. */
 int frame_bind_input(struct frame *frame, uint32_t index, void *address);
 int frame_bind_output(struct frame *frame, uint32_t index, void *address);
+/* For a caller that binds many inputs, and then the outputs that may have their addresses. */
+void frame_move_input(struct frame *frame, uint32_t index, void *address);
 /* After each run. */
 void frame_deliver_outputs(const struct frame *frame);
 

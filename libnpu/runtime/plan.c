@@ -238,6 +238,30 @@ static int explain_missing_threads(struct npu_plan *plan)
 	return 0;
 }
 
+static void lend_decoding_ports(struct npu_plan *plan)
+{
+	const struct decoding *decoding = plan->decoding;
+	const struct graph *graph = plan_entry(plan);
+	const bool is_moved = plan_moves_cache(plan);
+
+	for (uint32_t i = 0; i < decoding->ports.cache_count; i++) {
+		const struct npu_program_cache *cache = &decoding->caches[i];
+
+		if (!is_moved && !cache_is_in_place(cache, graph))
+			continue;
+		plan->slots[graph->inputs[cache->input]->id].is_lent = true;
+		plan->slots[graph->outputs[cache->output]->id].is_lent = true;
+	}
+	if (!is_moved)
+		return;
+	for (uint32_t i = 0; i < graph->output_count; i++)
+		plan->slots[graph->outputs[i]->id].is_lent = true;
+	for (uint32_t i = 0; i < graph->input_count; i++)
+		if (i == decoding->ports.ids || i == decoding->ports.positions ||
+		    i == decoding->ports.mask)
+			plan->slots[graph->inputs[i]->id].is_lent = true;
+}
+
 static int arrange(struct npu_plan *plan)
 {
 	int err = plan_place(plan);
@@ -250,6 +274,8 @@ static int arrange(struct npu_plan *plan)
 	err = plan_find_aliases(plan);
 	if (err)
 		return err;
+	if (plan->decoding)
+		lend_decoding_ports(plan);
 	plan_lay_out(plan);
 	return check_memory(plan);
 }
@@ -292,6 +318,24 @@ static bool prefers_cpu(const struct npu_plan *plan)
 	return candidate->backend == &backend_cpu;
 }
 
+static int check_decoding(const struct npu_plan *plan)
+{
+	const struct graph *graph = plan_entry(plan);
+	const uint32_t logits = plan->decoding->ports.logits;
+
+	if (logits < graph->output_count &&
+	    (graph->outputs[logits]->is_dynamic || !tensor_elements(graph->outputs[logits])))
+		return fail(-EINVAL, "the model's logits have no fixed length");
+	for (uint32_t i = 0; i < plan->decoding->ports.cache_count; i++) {
+		const struct tensor *output = graph->outputs[plan->decoding->caches[i].output];
+
+		if (output->is_dynamic)
+			return fail(-EINVAL, "the model's output '%s' has no fixed shape",
+				    output->name);
+	}
+	return decoding_check(plan->decoding, graph);
+}
+
 static int build(struct npu_plan *plan, const struct graph_call *call)
 {
 	const struct float_mode callers = float_mode_enter();
@@ -299,6 +343,8 @@ static int build(struct npu_plan *plan, const struct graph_call *call)
 
 	if (!err)
 		err = run_passes(plan, call);
+	if (!err && plan->decoding)
+		err = check_decoding(plan);
 	if (!err)
 		err = plan_open_backends(plan);
 	if (!err && prefers_cpu(plan))
@@ -369,24 +415,51 @@ static int build_root(struct npu_plan *plan, const struct npu_plan_options *give
 	return err;
 }
 
-int plan_create_for_call(struct npu_model *model, const struct npu_plan_options *options,
-			 const struct graph_call *call, struct npu_plan **plan)
+static int keep_decoding(struct npu_plan *plan, const struct decoding *given)
 {
+	struct arena *arena = &plan->network.arena;
+	struct decoding *copy;
+
+	if (!given)
+		return 0;
+	plan->decoding = copy = arena_copy(arena, given, sizeof(*given));
+	if (!copy)
+		return -ENOMEM;
+	copy->caches =
+		arena_copy(arena, given->caches, given->ports.cache_count * sizeof(*given->caches));
+	return copy->caches ? 0 : -ENOMEM;
+}
+
+int plan_create_for_call(struct npu_model *model, const struct npu_plan_options *options,
+			 const struct graph_call *call, const struct decoding *decoding,
+			 struct npu_plan **plan)
+{
+	int err;
+
 	*plan = new_plan(model, NULL);
-	return *plan ? drop_on_failure(plan, build_root(*plan, options, call)) : fail_no_memory();
+	err = *plan ? keep_decoding(*plan, decoding) : fail_no_memory();
+	if (!err)
+		err = build_root(*plan, options, call);
+	return drop_on_failure(plan, err);
 }
 
 int npu_plan_create(struct npu_model *model, const struct npu_plan_options *options,
 		    struct npu_plan **plan)
 {
-	return plan_create_for_call(model, options, NULL, plan);
+	return plan_create_for_call(model, options, NULL, NULL, plan);
 }
 
 int plan_derive_for_call(struct npu_plan *root, struct npu_model *model,
-			 const struct graph_call *call, struct npu_plan **plan)
+			 const struct graph_call *call, const struct decoding *decoding,
+			 struct npu_plan **plan)
 {
+	int err;
+
 	*plan = new_plan(model, root);
-	return *plan ? drop_on_failure(plan, build_entry(*plan, call)) : fail_no_memory();
+	err = *plan ? keep_decoding(*plan, decoding) : fail_no_memory();
+	if (!err)
+		err = build_entry(*plan, call);
+	return drop_on_failure(plan, err);
 }
 
 int plan_derive(struct npu_plan *root, struct npu_model *model, const struct argument *arguments,
@@ -394,7 +467,7 @@ int plan_derive(struct npu_plan *root, struct npu_model *model, const struct arg
 {
 	const struct graph_call call = { .network = &model->network, .arguments = arguments };
 
-	return plan_derive_for_call(root, model, &call, plan);
+	return plan_derive_for_call(root, model, &call, NULL, plan);
 }
 
 int plan_derive_deferred(struct npu_plan *outer, uint32_t graph, const struct argument *arguments,

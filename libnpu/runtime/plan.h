@@ -63,6 +63,8 @@ enum region {
 struct slot {
 	uint32_t owner; /* the id of the tensor whose memory it shares; else its own */
 	uint32_t next_sharer; /* a ring of the ids with that owner */
+	bool is_lent; /* a port that is bound for each run, or unused: a runner has no memory for it
+		       */
 
 	/* Only an owner's count. The numbers are those of steps. */
 	enum region region;
@@ -87,6 +89,7 @@ struct npu_plan {
 	bool is_reshaped; /* its inputs' shapes are not those that the model states */
 	uint32_t deferrals; /* how many plans lie around it, each running the next as a step */
 	struct network network;
+	const struct decoding *decoding; /* optional */
 	struct scheduler *scheduler; /* the root's */
 	struct candidate candidates[MAX_CANDIDATES];
 	uint32_t candidate_count;
@@ -110,11 +113,16 @@ int arguments_from_shapes(const struct graph *graph, const struct npu_input_shap
 /* The model is the root's, or another of its signatures. NULL arguments are those it states. */
 int plan_derive(struct npu_plan *root, struct npu_model *model, const struct argument *arguments,
 		struct npu_plan **plan);
-/* npu_plan_create() and that, for a call of the model's entry point that says more than shapes. */
+/*
+ * npu_plan_create() and that, for a call of the model's entry point that says more than shapes. The
+ * decoding may be NULL. It is copied, and checked against the plan.
+ */
 int plan_create_for_call(struct npu_model *model, const struct npu_plan_options *options,
-			 const struct graph_call *call, struct npu_plan **plan);
+			 const struct graph_call *call, const struct decoding *decoding,
+			 struct npu_plan **plan);
 int plan_derive_for_call(struct npu_plan *root, struct npu_model *model,
-			 const struct graph_call *call, struct npu_plan **plan);
+			 const struct graph_call *call, const struct decoding *decoding,
+			 struct npu_plan **plan);
 /* For a graph of what the outer plan has deferred. The outer plan must outlive it. */
 int plan_derive_deferred(struct npu_plan *outer, uint32_t graph, const struct argument *arguments,
 			 struct npu_plan **made);
@@ -138,6 +146,11 @@ void plan_lay_out(struct npu_plan *plan);
 
 /* The input that the step's output may be the same memory as; NULL if there is none. */
 const struct tensor *plan_updated_input(const struct npu_plan *plan, const struct step *step);
+
+static inline bool plan_moves_cache(const struct npu_plan *plan)
+{
+	return plan->step_count == 1 && plan->steps->workload.decoding;
+}
 
 static inline const struct graph *plan_entry(const struct npu_plan *plan)
 {

@@ -131,6 +131,11 @@ int npu_runner_resize(struct npu_runner *runner, const struct npu_input_shape *s
 	return err;
 }
 
+int runner_add_signature(struct npu_runner *runner, struct npu_plan *plan)
+{
+	return add_frame(runner, plan, runner->frame->workspace);
+}
+
 int npu_runner_use_signature(struct npu_runner *runner, const char *name)
 {
 	struct npu_model *model = NULL;
@@ -154,7 +159,7 @@ int npu_runner_use_signature(struct npu_runner *runner, const char *name)
 	npu_model_destroy(model);
 	if (err)
 		return err;
-	err = add_frame(runner, plan, runner->frame->workspace);
+	err = runner_add_signature(runner, plan);
 	npu_plan_destroy(plan);
 	return err;
 }

@@ -6,9 +6,6 @@
 #include "runtime/variables.h"
 #include "runtime/watch.h"
 
-/* It may wait for long. An error ends the run. */
-typedef int (*checkpoint_fn)(void *user);
-
 struct npu_runner {
 	struct npu_plan *plan; /* the application's, from which those of the frames derive */
 	struct frame *frame; /* of the signature that is in use */
@@ -19,12 +16,13 @@ struct npu_runner {
 	struct watch watch;
 	struct arena arena;
 	struct async *async;
-	checkpoint_fn checkpoint; /* optional: called between workloads, and in each iteration */
-	void *checkpoint_user;
 };
 
 /* For the signature in use. The plan has the same ports as the old one, under any shapes. */
 int runner_replace_plan(struct npu_runner *runner, struct npu_plan *plan);
+
+/* For a plan of a signature that the runner has not used. It is in use afterwards. */
+int runner_add_signature(struct npu_runner *runner, struct npu_plan *plan);
 
 /* execute.c. npu_runner_run() is begin, frame_run() and end, which returns status. */
 void runner_begin(struct npu_runner *runner);

@@ -28,7 +28,8 @@
 
 struct image_page {
 	uint64_t hash; /* while it is evicted */
-	uint64_t pins : 58;
+	uint64_t pins : 57;
+	uint64_t is_unread : 1; /* so it has no hash */
 	uint64_t is_kept : 1;
 	uint64_t is_detached : 1;
 	uint64_t shift : 3; /* its bytes lie so much further on in the file */
@@ -133,13 +134,39 @@ int file_image_read(struct file_image *image, const char *path, uint64_t max_byt
 	return err;
 }
 
+int file_image_mirror(struct file_image *image, const struct image_source *source)
+{
+	const size_t count = source->bytes / page_bytes() + 1;
+	void *data;
+	int err = memory_charge(count * sizeof(*image->pages));
+
+	if (err)
+		return err;
+	*image = (struct file_image){ .source = *source,
+				      .footprint = count * sizeof(*image->pages) };
+	data = mmap(NULL, source->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		    0);
+	if (data == MAP_FAILED)
+		return fail_no_memory();
+	image->data = data;
+	image->bytes = source->bytes;
+	image->pages = calloc(count, sizeof(*image->pages));
+	if (!image->pages)
+		return fail_no_memory();
+	for (size_t page = 0; page < count; page++)
+		image->pages[page] = (struct image_page){ .is_unread = true, .is_evicted = true };
+	madvise(data, image->bytes, MADV_NOHUGEPAGE);
+	ASAN_POISON_MEMORY_REGION(data, ROUND_UP(image->bytes, page_bytes()));
+	return 0;
+}
+
 void file_image_free(struct file_image *image)
 {
 	if (image->data) {
-		ASAN_UNPOISON_MEMORY_REGION(image->data, image->bytes);
+		ASAN_UNPOISON_MEMORY_REGION(image->data, ROUND_UP(image->bytes, page_bytes()));
 		munmap(image->data, image->bytes);
 	}
-	if (image->pages)
+	if (image->pages && !image->source.read)
 		close(image->fd);
 	free(image->pages);
 	free(image->path);
@@ -228,24 +255,65 @@ static void detach_page(struct file_image *image, size_t number)
 	page->is_detached = true;
 }
 
-static int restore_pages(struct file_image *image, struct page_range range)
+static bool have_changed(const struct file_image *image, struct page_range range)
+{
+	for (size_t page = range.first; page < range.end; page++)
+		if (!image->pages[page].is_unread &&
+		    hash_page(image, page) != image->pages[page].hash)
+			return true;
+	return false;
+}
+
+static int read_from_file(struct file_image *image, struct page_range range)
 {
 	const size_t offset = range.first * page_bytes();
+	int err = read_range(image->fd, image->data + offset,
+			     offset + image->pages[range.first].shift,
+			     (range.end - range.first) * page_bytes());
+
+	if (err == -ESTALE || (!err && have_changed(image, range)))
+		return fail(-ESTALE, "%s has changed since it was loaded; load it again",
+			    image->path);
+	return err ? fail_within(err, "cannot read %s again", image->path) : 0;
+}
+
+static void uncharge_pages(struct file_image *image, size_t bytes)
+{
+	memory_uncharge(bytes);
+	image->footprint -= bytes;
+}
+
+static int read_from_source(struct file_image *image, struct page_range range)
+{
+	const struct image_source *source = &image->source;
+	const size_t offset = range.first * page_bytes();
 	const size_t bytes = (range.end - range.first) * page_bytes();
+	int err = memory_charge(bytes);
+
+	if (err)
+		return err;
+	image->footprint += bytes;
+	madvise(image->data + offset, bytes, MADV_POPULATE_WRITE);
+	err = source->read(source->user, source->address + offset, image->data + offset,
+			   MIN(bytes, image->bytes - offset));
+	if (!err && have_changed(image, range))
+		err = fail(-ESTALE, "the weights have changed since they were first read");
+	if (err)
+		uncharge_pages(image, bytes);
+	return err;
+}
+
+static int restore_pages(struct file_image *image, struct page_range range)
+{
 	int err;
 
-	ASAN_UNPOISON_MEMORY_REGION(image->data + offset, bytes);
-	err = read_range(image->fd, image->data + offset, offset + image->pages[range.first].shift,
-			 bytes);
-	for (size_t page = range.first; !err && page < range.end; page++)
-		if (hash_page(image, page) != image->pages[page].hash)
-			err = -ESTALE;
-	if (err)
+	ASAN_UNPOISON_MEMORY_REGION(image->data + range.first * page_bytes(),
+				    (range.end - range.first) * page_bytes());
+	err = image->source.read ? read_from_source(image, range) : read_from_file(image, range);
+	if (err) {
 		drop_pages(image, range);
-	if (err == -ESTALE)
-		return fail(err, "%s has changed since it was loaded; load it again", image->path);
-	if (err)
-		return fail_within(err, "cannot read %s again", image->path);
+		return err;
+	}
 	for (size_t page = range.first; page < range.end; page++)
 		image->pages[page].is_evicted = false;
 	return 0;
@@ -293,6 +361,8 @@ void file_image_evict(struct file_image *image, const void *data, size_t bytes)
 							  .is_evicted = true };
 		if (end > first)
 			drop_pages(image, (struct page_range){ .first = first, .end = end });
+		if (image->source.read)
+			uncharge_pages(image, (end - first) * page_bytes());
 	}
 	if (image->is_trimmed && touched.end) {
 		detach_page(image, touched.first);

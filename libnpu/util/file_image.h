@@ -10,17 +10,29 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Memory that someone else may change, in place of a file. */
+struct image_source {
+	int (*read)(void *user, uint64_t address, void *to, size_t bytes);
+	void *user;
+	uint64_t address;
+	size_t bytes;
+};
+
 /* All zero is an image of nothing. The caller keeps threads apart. */
 struct file_image {
 	uint8_t *data;
 	size_t bytes;
 	struct image_page *pages; /* NULL if the file is too small for eviction to pay */
-	int fd; /* open if there are pages */
+	int fd; /* open if there are pages and no source */
 	char *path;
+	struct image_source source;
+	size_t footprint; /* with a source: the memory that it takes now */
 	bool is_trimmed;
 };
 
 int file_image_read(struct file_image *image, const char *path, uint64_t max_bytes, bool may_evict);
+/* It starts with every page evicted, and reads each when it is first pinned. */
+int file_image_mirror(struct file_image *image, const struct image_source *source);
 void file_image_free(struct file_image *image);
 
 static inline bool file_image_holds(const struct file_image *image, const void *data)

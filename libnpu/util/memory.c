@@ -84,6 +84,15 @@ int memory_alloc(struct memory *memory, size_t bytes)
 	return err;
 }
 
+int memory_alloc_sparse(struct memory *memory, size_t bytes)
+{
+	int err = memory_alloc(memory, bytes);
+
+	if (!err && memory->mapping)
+		madvise(memory->mapping, memory->mapped_bytes, MADV_NOHUGEPAGE);
+	return err;
+}
+
 static int64_t now_ns(void)
 {
 	struct timespec now;

@@ -19,6 +19,8 @@ struct memory {
 
 /* Each whole 2 MiB of it is a huge page, where the kernel offers them. */
 int memory_alloc(struct memory *memory, size_t bytes);
+/* In small pages, for what is written a little here and there. */
+int memory_alloc_sparse(struct memory *memory, size_t bytes);
 /* Faults in new memory that may have huge pages and is about to be written, in the quickest way. */
 void memory_populate(void *data, size_t bytes);
 

@@ -7,10 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ioctl_count.h"
 #include "kernels/macros.h"
 #include "pair.h"
+#include "util/fence.h"
 
 #define DRIVER "/sys/bus/pci/drivers/npu/"
+#define JOB_TIMEOUT "/sys/module/npu/parameters/job_timeout_ms"
 #define RUN_DIGITS NPU " run tools/demo/digits.tflite"
 #define SEVEN "tools/demo/seven.png"
 
@@ -39,6 +42,38 @@ static void write_file(const char *path, const char *text)
 
 	assert_int_equal(write(fd, text, strlen(text)), strlen(text));
 	close(fd);
+}
+
+/* It is paused or running when the device is reset, unless this guest is very slow. */
+static void a_long_run_ends_on_the_device_across_a_reset(void **state)
+{
+	struct npu_plan_options endless = strict;
+	struct net *net = sample_loop();
+	const uint32_t count = 3000000;
+	unsigned long before;
+	int fence;
+
+	write_file(JOB_TIMEOUT, "100");
+	endless.max_iterations = NPU_NO_LIMIT;
+	net_plan(net, &endless);
+	*(uint32_t *)npu_runner_input(net->runner, 0) = count;
+	for (int crashes = 0; crashes < 2; crashes++) {
+		before = ioctl_count;
+		assert_ok(npu_runner_reset(net->runner));
+		assert_ok(npu_runner_submit(net->runner, NULL, &fence));
+		if (crashes)
+			npu_device_close(queue_test_program(
+				(struct npu_test_program){ .fault = NPU_TEST_FAULT_CRASH }));
+		assert_true(becomes_readable(fence, 10 * PATIENCE_MS));
+		assert_ok(fence_wait(fence));
+		assert_ok(npu_runner_wait(net->runner));
+		assert_int_equal(*(const uint32_t *)npu_runner_output(net->runner, 0),
+				 (uint32_t)(100 + count * (count - UINT64_C(1)) / 2));
+		assert_true(ioctl_count - before > 2);
+		close(fence);
+	}
+	write_file(JOB_TIMEOUT, "10000");
+	net_destroy(net);
 }
 
 /* As when the driver has no memory to save a removed device's buffer in. */
@@ -144,6 +179,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(state_survives_another_clients_faults),
+		cmocka_unit_test(a_long_run_ends_on_the_device_across_a_reset),
 		cmocka_unit_test(the_cpu_takes_over_from_an_unbound_device),
 		cmocka_unit_test(the_cpu_takes_over_from_a_dead_device), /* for good, so last */
 	};

@@ -45,6 +45,43 @@ static void a_run_shows_the_device_no_weights(void **state)
 	pair_destroy(pair);
 }
 
+static void a_models_plans_share_its_weights(void **state)
+{
+	const size_t weight_bytes = 1500 * 1500 * sizeof(float);
+	unsigned long before = ioctl_buffer_bytes;
+	struct pair pair = pair_create(sample_dense(1, 1500), &strict);
+	const uint64_t charged = program_bytes_of(pair.net->plan);
+	struct npu_plan *second;
+
+	assert_in_range(ioctl_buffer_bytes - before, weight_bytes, weight_bytes * 11 / 10);
+	assert_in_range(charged, weight_bytes, weight_bytes * 3 / 2);
+	before = ioctl_buffer_bytes + ioctl_device_bytes;
+	assert_ok(npu_plan_create(pair.net->model, &strict, &second));
+	assert_true(ioctl_buffer_bytes + ioctl_device_bytes - before < 1024);
+	assert_ptr_equal(plan_device(second), plan_device(pair.net->plan));
+	assert_in_range(program_bytes_of(second), charged + 1, charged + weight_bytes / 8);
+	npu_plan_destroy(second);
+	pair_check(pair);
+	pair_destroy(pair);
+}
+
+static void only_bound_memory_gets_staging(void **state)
+{
+	struct net *net = sample_hungry(1);
+	unsigned long before = ioctl_buffer_bytes;
+	void *input = calloc(1, 1 << 20);
+
+	net_plan(net, &strict);
+	assert_ok(npu_runner_run(net->runner));
+	assert_int_equal((ioctl_buffer_bytes - before) >> 20, 2);
+	assert_ok(npu_runner_bind_input(net->runner, 0, input, 1 << 20));
+	for (int run = 0; run < 2; run++)
+		assert_ok(npu_runner_run(net->runner));
+	assert_int_equal((ioctl_buffer_bytes - before) >> 20, 3);
+	net_destroy(net);
+	free(input);
+}
+
 static void ordinary_memory_can_be_bound(void **state)
 {
 	struct net *net = sample_convolution();
@@ -347,6 +384,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_network_is_one_workload_and_two_ioctls),
 		cmocka_unit_test(a_run_shows_the_device_no_weights),
+		cmocka_unit_test(a_models_plans_share_its_weights),
+		cmocka_unit_test(only_bound_memory_gets_staging),
 		cmocka_unit_test(ordinary_memory_can_be_bound),
 		cmocka_unit_test(a_bad_index_fails_only_its_run),
 		cmocka_unit_test(what_the_device_lacks_runs_on_the_cpu),

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-atomic_ulong ioctl_count, ioctl_device_bytes;
+atomic_ulong ioctl_count, ioctl_device_bytes, ioctl_buffer_bytes;
 
 static void count_ranges(const struct drm_npu_submit *submit)
 {
@@ -32,5 +32,7 @@ __attribute__((visibility("default"))) int ioctl(int fd, unsigned long request, 
 		count_ranges(argument);
 	if (request == DRM_IOCTL_NPU_PROGRAM_LOAD)
 		ioctl_device_bytes += ((const struct drm_npu_program_load *)argument)->size;
+	if (request == DRM_IOCTL_NPU_BO_CREATE)
+		ioctl_buffer_bytes += ((const struct drm_npu_bo_create *)argument)->size;
 	return (int)syscall(SYS_ioctl, fd, request, argument);
 }

@@ -8,5 +8,7 @@
 extern atomic_ulong ioctl_count;
 /* The bytes that those calls showed the device: programs, and the ranges of jobs. */
 extern atomic_ulong ioctl_device_bytes;
+/* The bytes of the buffers that they asked for. */
+extern atomic_ulong ioctl_buffer_bytes;
 
 #endif

@@ -11,129 +11,12 @@
 #include <sys/socket.h>
 
 #include "kernels/macros.h"
-#include "player.h"
-#include "samples.h"
+#include "remote.h"
 #include "runtime/runner.h"
-
-#define NO_LIMIT UINT64_MAX
 
 static const struct npu_plan_options on_cpu = { sizeof(on_cpu), .backends = "cpu", .threads = 1 };
 
-static struct server server;
-static struct player guest;
 static char **model_files;
-static uint64_t last_name;
-
-/* A network on the device, with a runner on this side that says what it must compute. */
-struct remote {
-	struct net *net;
-	struct blob blob;
-	struct npu_proto_command command;
-};
-
-static void start_with(const char *const *options)
-{
-	server_start(&server, options);
-	assert_true(player_connect(&guest, &server));
-}
-
-static int start(void **state)
-{
-	start_with(OPTIONS("--threads", "2"));
-	return 0;
-}
-
-static int stop(void **state)
-{
-	player_disconnect(&guest);
-	server_stop(&server);
-	return 0;
-}
-
-static const struct npu_proto_completion *remote_load(struct remote *remote, uint64_t limit)
-{
-	remote->command.program = ++last_name;
-	return player_load(&guest, last_name, remote->blob.data, remote->blob.bytes, limit);
-}
-
-static struct remote remote_prepare(struct net *net)
-{
-	struct remote remote = { net, .command.opcode = NPU_PROTO_OP_RUN };
-	const struct interface *interface = &remote.blob.interface;
-
-	if (!net->plan)
-		net_plan(net, &on_cpu);
-	remote.blob = blob_of_plan(net->plan);
-	remote.command.range_count = interface->range_count;
-	for (uint32_t i = 0; i < interface->range_count; i++)
-		remote.command.ranges[i] =
-			player_range(&guest, NULL, interface->range_bytes[i],
-				     range_is_written(interface, i) ? WRITE : READ);
-	return remote;
-}
-
-static struct remote remote_create(struct net *net)
-{
-	struct remote remote = remote_prepare(net);
-
-	assert_status(remote_load(&remote, NO_LIMIT), OK, "");
-	return remote;
-}
-
-static void remote_destroy(struct remote *remote)
-{
-	player_call(&guest, (struct npu_proto_command){ .opcode = NPU_PROTO_OP_UNLOAD,
-							.program = remote->command.program });
-	free(remote->blob.data);
-	net_destroy(remote->net);
-}
-
-static void *port_data(const struct remote *remote, const struct port *port)
-{
-	return guest.memory + remote->command.ranges[port->range].offset + port->offset;
-}
-
-static void *local_data(const struct remote *remote, const struct port *port)
-{
-	return remote->net->runner->frame->run.data[port->tensor->id];
-}
-
-/* One inference on each side, from the local runner's inputs and state. Both may refuse it. */
-static const struct npu_proto_completion *remote_compare(struct remote *remote)
-{
-	const struct port *ports = remote->blob.interface.ports;
-	const struct port *end = ports + remote->blob.interface.port_count;
-	const struct npu_proto_completion *completion;
-
-	fill_inputs(remote->net->plan, remote->net->runner, NULL);
-	for (const struct port *port = ports; port < end; port++)
-		if (!port->is_written)
-			memcpy(port_data(remote, port), local_data(remote, port),
-			       tensor_bytes(port->tensor));
-	completion = player_call(&guest, remote->command);
-	for (const struct port *port = ports; port < end; port++)
-		if (!port->is_written)
-			assert_memory_equal(port_data(remote, port), local_data(remote, port),
-					    tensor_bytes(port->tensor));
-	if (npu_runner_run(remote->net->runner)) {
-		assert_status(completion, INVALID, "");
-		return completion;
-	}
-	assert_status(completion, OK, "");
-	for (const struct port *port = ports; port < end; port++)
-		if (port->is_written)
-			assert_memory_equal(port_data(remote, port), local_data(remote, port),
-					    tensor_bytes(port->tensor));
-	return completion;
-}
-
-static const struct npu_proto_completion *remote_check(struct remote *remote)
-{
-	const struct npu_proto_completion *completion = remote_compare(remote);
-
-	assert_status(completion, OK, "");
-	return completion;
-}
 
 static void samples_give_the_same_bytes_at_any_alignment(void **state)
 {
@@ -143,7 +26,7 @@ static void samples_give_the_same_bytes_at_any_alignment(void **state)
 		for (int run = 0; run < 3; run++) {
 			remote_check(&remote);
 			for (uint32_t k = 0; k < remote.command.range_count; k++)
-				remote.command.ranges[k].offset++;
+				remote.command.ranges[k].address++;
 		}
 		remote_destroy(&remote);
 	}
@@ -152,6 +35,7 @@ static void samples_give_the_same_bytes_at_any_alignment(void **state)
 /* False for a model that libnpu refuses or defers, or whose random inputs it refuses. */
 static bool compare_file(const char *path)
 {
+	const struct npu_proto_completion *completion;
 	struct net *net = net_create();
 	struct remote remote;
 	bool ran;
@@ -163,7 +47,10 @@ static bool compare_file(const char *path)
 	}
 	guest.heap_used = 0;
 	remote = remote_create(net);
-	ran = remote_compare(&remote)->status == NPU_PROTO_STATUS_OK;
+	remote_fill(&remote);
+	completion = player_call(&guest, remote.command);
+	remote_compare(&remote, completion);
+	ran = completion->status == NPU_PROTO_STATUS_OK;
 	remote_destroy(&remote);
 	return ran;
 }
@@ -184,7 +71,7 @@ static int name_failed_file(void **state)
 {
 	if (*model_files)
 		print_error("The model was %s\n", *model_files);
-	return stop(state);
+	return remote_stop(state);
 }
 
 static void state_carries_on_across_a_reset(void **state)
@@ -206,7 +93,7 @@ static void a_loaded_program_is_the_devices_own_copy(void **state)
 {
 	struct remote remote = remote_create(sample_convolution());
 
-	memset(guest.memory + guest.header->heap_offset, 0xa5, guest.heap_used);
+	memset(guest.memory + NPU_PROTO_HEAP_OFFSET, 0xa5, guest.heap_used);
 	remote_check(&remote);
 	remote_destroy(&remote);
 }
@@ -221,7 +108,7 @@ static void spans_name_the_workloads(void **state)
 	assert_int_equal(remote_check(&remote)->span_count, 0);
 	remote.command.flags = NPU_PROTO_COMMAND_PROFILE;
 	done = remote_check(&remote);
-	spans = player_ring(&guest)->spans[done->tag % NPU_PROTO_RING_SLOTS];
+	spans = player_ring(&guest)->spans[done->tag % NPU_PROTO_SLOTS];
 	assert_int_equal(done->span_count, npu_plan_workload_count(remote.net->plan));
 	time = done->start_ns;
 	for (uint32_t i = 0; i < done->span_count; i++) {
@@ -250,7 +137,7 @@ static void ranges_must_suit_the_program(void **state)
 	command.ranges[1].flags = READ;
 	assert_status(player_call(&guest, command), INVALID, "writable");
 	command = remote.command;
-	command.ranges[1].offset = command.ranges[0].offset + 255;
+	command.ranges[1].address = command.ranges[0].address + 255;
 	assert_status(player_call(&guest, command), INVALID, "overlaps");
 	remote_destroy(&remote);
 }
@@ -271,7 +158,7 @@ static void *flip_indices(void *argument)
 static void indices_may_change_during_a_run(void **state)
 {
 	struct remote remote = remote_create(sample_gather());
-	int32_t *indices = port_data(&remote, remote.blob.interface.ports);
+	int32_t *indices = remote_port(&remote, remote.blob.interface.ports);
 	pthread_t flipper;
 
 	indices[5] = SAMPLE_TABLE_ROWS;
@@ -294,27 +181,178 @@ static void programs_are_charged_what_they_take(void **state)
 #ifdef NPU_SANITIZE
 	skip(); /* a runner has each tensor twice there */
 #endif
-	start_with(OPTIONS("--program-memory", "48"));
-	remote = remote_prepare(sample_hungry(8));
-	assert_status(remote_load(&remote, 100), OVER_LIMIT, "may take 100");
-	assert_status(remote_load(&remote, 15 << 20), OVER_LIMIT, "limit");
+	remote_start_with(OPTIONS("--program-memory", "48"));
+	remote = remote_prepare(sample_hungry(16), NULL);
+	assert_status(remote_load(&remote, 100), OVER_LIMIT, "a limit of 100");
+	assert_status(remote_load(&remote, 15 << 20), OVER_LIMIT, "quota");
 	for (int i = 0; i < 2; i++)
-		assert_in_range(remote_load(&remote, 24 << 20)->memory_used, 16 << 20, 24 << 20);
+		assert_in_range(remote_load(&remote, 24 << 20)->memory_used, 16 << 20, 20 << 20);
 	assert_status(remote_load(&remote, 24 << 20), NO_MEMORY, "no room");
 	remote_destroy(&remote);
-	stop(state);
+	remote_stop(state);
 }
 
-static void weights_are_charged_as_sent_and_as_packed(void **state)
+static void weights_may_be_in_the_program(void **state)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(samples); i++) {
+		struct remote remote = remote_prepare(samples[i](), NULL);
+		const struct npu_proto_completion *loaded;
+
+		free(remote.blob.data);
+		remote.blob = blob_of_plan(remote.net->plan);
+		remote.weights.size = 0;
+		loaded = remote_load(&remote, NO_LIMIT);
+		assert_status(loaded, OK, "");
+		assert_int_equal(loaded->shared_memory, 0);
+		remote_check(&remote);
+		remote_destroy(&remote);
+	}
+}
+
+#define SIDE 2048
+#define WEIGHT_BYTES (SIDE * SIDE * sizeof(float))
+#define SMALL_BYTES (3 << 20)
+
+static uint64_t *weight_set_of(const struct remote *remote)
+{
+	return (uint64_t *)((struct npu_program_header *)remote->blob.data + 1);
+}
+
+/* The same layer for so many rows, on the first one's weights. */
+static struct remote reshaped(const struct remote *first, int32_t rows)
+{
+	struct npu_plan_options options = on_cpu;
 	struct net *net = net_create();
-	int x = net_input(net, QUANT(INT8, 1, 0, 1, 2048));
-	int weights = net_constant(net, QUANT(INT8, 0.001f, 0, 1024, 2048), NULL);
 	struct remote remote;
 
-	net_output(net, net_op(net, "FULLY_CONNECTED", LIST(x, weights), QUANT(INT8, 4, 0), NULL));
-	remote = remote_prepare(net);
-	assert_in_range(remote_load(&remote, NO_LIMIT)->memory_used, 4 << 20, 16 << 20);
+	options.shapes = &(struct npu_input_shape){ .shape = SHAPE(rows, SIDE) };
+	options.shape_count = 1;
+	net->model = model_get(first->net->model);
+	net_plan(net, &options);
+	remote = remote_prepare(net, NULL);
+	remote.weights = first->weights;
+	*weight_set_of(&remote) = *weight_set_of(first);
+	return remote;
+}
+
+static void weights_are_charged_once_for_all_shapes(void **state)
+{
+	struct remote first = remote_prepare(sample_dense(12, SIDE), NULL);
+	struct remote second = reshaped(&first, 20), stranger = reshaped(&first, 12);
+	const struct npu_proto_completion *done = remote_load(&first, WEIGHT_BYTES * 3 / 2);
+	const uint64_t shared = done->shared_memory;
+
+	assert_status(done, OK, "");
+	assert_true(first.blob.bytes < 1024);
+	assert_true(done->memory_used < SMALL_BYTES);
+	assert_in_range(shared, WEIGHT_BYTES, WEIGHT_BYTES + SMALL_BYTES);
+
+	stranger.command.space = 1;
+	assert_status(remote_load(&stranger, SMALL_BYTES), OVER_LIMIT, "quota");
+
+	/* They are not even read again. */
+	memset(guest.memory + first.weights.address, 0, first.weights.size);
+	done = remote_load(&second, SMALL_BYTES);
+	assert_status(done, OK, "");
+	assert_int_equal(done->shared_memory, shared);
+	remote_check(&first);
+	remote_destroy(&first);
+	remote_check(&second);
+	done = player_call(&guest, UNLOAD(second.command.program));
+	assert_int_equal(done->shared_memory, 0);
+	remote_destroy(&second);
+	remote_destroy(&stranger);
+}
+
+static void weights_that_change_or_are_not_there_are_refused(void **state)
+{
+	struct remote first = remote_create(sample_dense(1, SIDE)), second;
+	struct net *net = net_create();
+	int ids = net_input(net, TENSOR(INT32, 3));
+	int table = net_constant(net, TENSOR(FLOAT32, SIDE, SIDE), NULL);
+
+	/* It takes the layer's packed weights for a plain table, so they are read again. */
+	net_output(net, net_op(net, "GATHER", LIST(table, ids), TENSOR(FLOAT32), NULL));
+	second = remote_prepare(net, NULL);
+	*weight_set_of(&second) = *weight_set_of(&first);
+	second.weights = first.weights;
+	guest.memory[first.weights.address + WEIGHT_BYTES / 2] ^= 1;
+	assert_status(remote_load(&second, NO_LIMIT), BAD_PROGRAM, "weights have changed");
+
+	second.weights.size = WEIGHT_BYTES - 1;
+	assert_status(remote_load(&second, NO_LIMIT), BAD_PROGRAM, "not within range 0");
+	second.weights.size = 0;
+	assert_status(remote_load(&second, NO_LIMIT), BAD_PROGRAM, "no range 0");
+	second.weights = first.weights;
+	second.weights.address = guest.memory_bytes;
+	assert_status(remote_load(&second, NO_LIMIT), FAULT, "");
+	remote_check(&first);
+	remote_destroy(&first);
+	remote_destroy(&second);
+}
+
+static void ports_take_memory_only_for_an_unaligned_run(void **state)
+{
+	struct net *net = net_create();
+	int x = net_input(net, TENSOR(FLOAT32, 1 << 20));
+	struct remote remote;
+
+	net_output(net, net_op(net, "ADD", LIST(x, x), TENSOR(FLOAT32), NULL));
+	remote = remote_prepare(net, NULL);
+	assert_status(remote_load(&remote, 1 << 20), OK, "");
+	remote.command.memory_limit = 0;
+	remote_check(&remote);
+	remote.command.ranges[0].address++;
+	assert_status(player_call(&guest, remote.command), OVER_LIMIT, "quota");
+	remote.command.memory_limit = 5 << 20;
+	remote_check(&remote);
+	remote_destroy(&remote);
+}
+
+#define BRIEF_NS 1000
+
+/* Half its budget is spent at once. Were all of it, the run would still pause rather than fail. */
+static struct npu_proto_command start_and_pause(struct remote *remote)
+{
+	struct npu_proto_command command = remote->command;
+
+	command.flags = NPU_PROTO_COMMAND_MAY_PAUSE;
+	command.queue = command.guid = 1;
+	command.budget_ns = BRIEF_NS;
+	assert_status(player_call(&guest, command), PAUSED, "");
+	command.flags |= NPU_PROTO_COMMAND_RESUME;
+	command.budget_ns = 0;
+	return command;
+}
+
+static void a_paused_run_lets_another_use_its_program(void **state)
+{
+	struct remote remote = remote_create(sample_loop()), other = remote;
+	const struct port *ports = remote.blob.interface.ports;
+	struct npu_proto_command resume;
+
+	for (uint32_t i = 0; i < other.command.range_count; i++)
+		other.command.ranges[i] = player_range(&guest, NULL, other.command.ranges[i].size,
+						       other.command.ranges[i].flags);
+	*(int32_t *)remote_port(&remote, &ports[0]) = 10000;
+	resume = start_and_pause(&remote);
+	remote_check(&other);
+	other.command.memory_limit = 0;
+	assert_status(player_call(&guest, other.command), OVER_LIMIT, "quota");
+	assert_status(player_call(&guest, resume), OK, "");
+	assert_int_equal(*(int32_t *)remote_port(&remote, &ports[1]), 10000 * 9999 / 2);
+	remote_check(&other);
+	remote_destroy(&remote);
+}
+
+static void a_long_layer_pauses(void **state)
+{
+	struct remote remote = remote_create(sample_dense(2048, SIDE));
+
+	assert_int_equal(npu_plan_workload_count(remote.net->plan), 1);
+	remote_fill(&remote);
+	remote_compare(&remote, player_call(&guest, start_and_pause(&remote)));
+	start_and_pause(&remote);
 	remote_destroy(&remote);
 }
 
@@ -323,24 +361,24 @@ static void a_narrowed_engine_says_so_and_refuses_the_rest(void **state)
 	const struct npu_program_capabilities *capabilities;
 	struct remote remote;
 
-	start_with(OPTIONS("--types", "int8", "--operators", "ADD,GATHER"));
-	capabilities = (void *)(guest.memory + guest.header->engines[0].capabilities_offset);
+	remote_start_with(OPTIONS("--types", "int8", "--operators", "ADD,GATHER"));
+	capabilities = (void *)guest.header->engines[0].capabilities;
 	assert_int_equal(guest.header->engines[0].capabilities_size, sizeof(*capabilities));
 	assert_int_equal(capabilities->types, TYPE_BIT(INT8));
 	assert_true(capabilities_have(capabilities, op_by_name("ADD")));
 	assert_false(capabilities_have(capabilities, op_by_name("CONV_2D")));
 
 	memset((void *)capabilities, 0xff, sizeof(*capabilities));
-	remote = remote_prepare(sample_convolution());
+	remote = remote_prepare(sample_convolution(), NULL);
 	assert_status(remote_load(&remote, NO_LIMIT), UNSUPPORTED, "has no CONV_2D");
 	remote_destroy(&remote);
-	remote = remote_prepare(sample_gather());
+	remote = remote_prepare(sample_gather(), NULL);
 	assert_status(remote_load(&remote, NO_LIMIT), UNSUPPORTED, "int32");
 	remote_destroy(&remote);
 	remote = remote_create(sample_wide());
 	remote_check(&remote);
 	remote_destroy(&remote);
-	stop(state);
+	remote_stop(state);
 }
 
 static int test_running_server(const char *path)
@@ -356,20 +394,23 @@ static int test_running_server(const char *path)
 	return cmocka_run_group_tests_name("running server", tests, NULL, NULL);
 }
 
-#define WITH_GUEST(test) cmocka_unit_test_setup_teardown(test, start, stop)
-
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_GUEST(samples_give_the_same_bytes_at_any_alignment),
-		cmocka_unit_test_setup_teardown(model_files_give_the_same_bytes, start,
+		cmocka_unit_test_setup_teardown(model_files_give_the_same_bytes, remote_start,
 						name_failed_file),
 		WITH_GUEST(state_carries_on_across_a_reset),
 		WITH_GUEST(a_loaded_program_is_the_devices_own_copy),
 		WITH_GUEST(spans_name_the_workloads),
 		WITH_GUEST(ranges_must_suit_the_program),
 		WITH_GUEST(indices_may_change_during_a_run),
-		WITH_GUEST(weights_are_charged_as_sent_and_as_packed),
+		WITH_GUEST(weights_may_be_in_the_program),
+		WITH_GUEST(weights_are_charged_once_for_all_shapes),
+		WITH_GUEST(weights_that_change_or_are_not_there_are_refused),
+		WITH_GUEST(ports_take_memory_only_for_an_unaligned_run),
+		WITH_GUEST(a_paused_run_lets_another_use_its_program),
+		WITH_GUEST(a_long_layer_pauses),
 		cmocka_unit_test(programs_are_charged_what_they_take),
 		cmocka_unit_test(a_narrowed_engine_says_so_and_refuses_the_rest),
 	};

@@ -52,6 +52,17 @@ struct npu_workload_info workload_of(const struct net *net, size_t index)
 	return info;
 }
 
+uint64_t program_bytes_of(const struct npu_plan *plan)
+{
+	struct drm_npu_memory_info memory;
+	struct drm_npu_query query = { .type = DRM_NPU_QUERY_MEMORY,
+				       .size = sizeof(memory),
+				       .pointer = (uintptr_t)&memory };
+
+	assert_ok(device_call(plan_device(plan), DRM_IOCTL_NPU_QUERY, &query, "query"));
+	return memory.program_charged;
+}
+
 struct npu_device *queue_test_program(struct npu_test_program text)
 {
 	struct drm_npu_context_create context = {};

@@ -42,7 +42,8 @@ static int compile_changed(size_t bytes, size_t offset, uint32_t word)
 	if (offset + sizeof(word) <= bytes)
 		memcpy((char *)copy + offset, &word, sizeof(word));
 	capabilities_init(&all);
-	error = executor_create(copy, bytes, &all, &on_ref, &executor);
+	error = executor_create(&(struct executor_source){ .data = copy, .bytes = bytes }, &all,
+				&on_ref, &executor);
 	executor_destroy(executor);
 	return error;
 }
@@ -73,13 +74,16 @@ static void refusals_name_the_cause(void **state)
 	} cases[] = {
 		{ HEADER(magic), 0, -ENOEXEC, "does not start" },
 		{ HEADER(version), 2, -ENOTSUP, "version is 2" },
-		{ HEADER(flags), 2, -ENOEXEC, "reserved" },
+		{ HEADER(flags), 8, -ENOEXEC, "reserved" },
 		{ HEADER(reserved[6]), 1, -ENOEXEC, "reserved" },
 		{ HEADER(size), 8, -ENOEXEC, "claims" },
 		{ HEADER(graph_count), 0, -ENOEXEC, "no graph" },
 		{ HEADER(range_count), 65, -ENOEXEC, "too many" },
 		{ FIRST_TENSOR(type), 99, -ENOTSUP, "tensor 0: type 99" },
 		{ FIRST_TENSOR(flags), 3, -ENOEXEC, "flags" },
+		{ FIRST_TENSOR(flags), NPU_PROGRAM_TENSOR_SHARED, -ENOEXEC, "flags" },
+		{ FIRST_TENSOR(flags), NPU_PROGRAM_TENSOR_SHARED | NPU_PROGRAM_TENSOR_CONSTANT,
+		  -ENOEXEC, "no range" },
 		{ FIRST_TENSOR(rank), 9, -ENOEXEC, "rank" },
 		{ FIRST_TENSOR(dims[7]), 1, -ENOEXEC, "rank" },
 		{ FIRST_TENSOR(name_size), 0, -ENOEXEC, "NUL" },
@@ -116,7 +120,7 @@ static void reading_and_writing_again_changes_nothing(void **state)
 		net_plan(sample, &on_ref);
 		first = blob_of_plan(sample->plan);
 		assert_ok(model_create(&model));
-		assert_ok(program_read(first.data, first.bytes, &model->network, &program));
+		assert_ok(program_read(first.data, first.bytes, NULL, &model->network, &program));
 		assert_ok(model_finish(model));
 		assert_ok(npu_plan_create(model, &on_ref, &plan));
 		second = blob_of_plan(plan);
@@ -148,7 +152,9 @@ static int run_limited(uint32_t limit)
 	assert_int_equal(((struct npu_program_header *)program.data)->max_iterations, 1 << 22);
 	((struct npu_program_header *)program.data)->max_iterations = limit;
 	capabilities_init(&all);
-	assert_ok(executor_create(program.data, program.bytes, &all, &on_ref, &executor));
+	assert_ok(executor_create(
+		&(struct executor_source){ .data = program.data, .bytes = program.bytes }, &all,
+		&on_ref, &executor));
 	interface = executor_interface(executor);
 	assert_in_range(interface->range_count, 2, ARRAY_SIZE(ranges));
 	for (uint32_t i = 0; i < interface->range_count; i++)

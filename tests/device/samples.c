@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "samples.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/half.h"
+#include "kernels/macros.h"
 #include "runtime/plan.h"
 
 struct net *(*const samples[])(void) = { sample_convolution, sample_lstm, sample_gather,
@@ -130,12 +132,86 @@ struct net *sample_hungry(int32_t mebibytes)
 {
 	struct net *net = net_create();
 	int x = net_input(net, QUANT(INT8, 1, 0, mebibytes, 1 << 20));
+	int sum = net_op(net, "ADD", LIST(x, x), QUANT(INT8, 2, 0), NULL);
 
-	net_output(net, net_op(net, "ADD", LIST(x, x), QUANT(INT8, 2, 0), NULL));
+	net_output(net, net_op(net, "ADD", LIST(sum, x), QUANT(INT8, 3, 0), NULL));
 	return net;
 }
 
-struct blob blob_of_plan(struct npu_plan *plan)
+struct net *sample_dense(int32_t rows, int32_t side)
+{
+	struct net *net = net_create();
+	int x = net_input(net, TENSOR(FLOAT32, rows, side));
+	int weights = net_constant(net, TENSOR(FLOAT32, side, side), NULL);
+	int bias = net_constant(net, TENSOR(FLOAT32, side), NULL);
+
+	net_output(net,
+		   net_op(net, "FULLY_CONNECTED", LIST(x, weights, bias), TENSOR(FLOAT32), NULL));
+	return net;
+}
+
+const struct decoding sample_decoding = {
+	.ports = { .tokens = 1,
+		   .ids = 0,
+		   .positions = 1,
+		   .mask = 2,
+		   .mask_kind = NPU_PROGRAM_MASK_CAUSAL,
+		   .logits = 1,
+		   .cache_count = 1 },
+	.caches =
+		&(const struct npu_program_cache){
+			.input = 3, .output = 0, .heads = 1, .row_size = SAMPLE_ROW_BYTES },
+};
+
+struct net *sample_decoder(void)
+{
+	struct net *net = net_create();
+	int id = net_input(net, TENSOR(INT32, 1)), position = net_input(net, TENSOR(INT32, 1));
+	int mask = net_input(net, TENSOR(FLOAT32, 1, SAMPLE_CAPACITY));
+	int cache = net_input(net, TENSOR(FLOAT32, SAMPLE_CAPACITY, 4));
+	int table = net_constant(net, TENSOR(FLOAT32, SAMPLE_TABLE_ROWS, 4), NULL);
+	int row = net_op(net, "EMBEDDING_LOOKUP", LIST(id, table), TENSOR(FLOAT32), NULL);
+	int start = net_op(net, "CONCATENATION", LIST(position, net_ints(net, LIST(0))),
+			   TENSOR(INT32), NULL);
+	int shares = net_op(net, "SOFTMAX", LIST(mask), TENSOR(FLOAT32), PARAMS({ "beta", 1 }));
+	int mean;
+
+	cache = net_op(net, "DYNAMIC_UPDATE_SLICE", LIST(cache, row, start), TENSOR(FLOAT32), NULL);
+	mean = net_op(net, "BATCH_MATMUL", LIST(shares, cache), TENSOR(FLOAT32), NULL);
+	net_output(net, cache);
+	net_output(net, net_op(net, "FULLY_CONNECTED", LIST(mean, table), TENSOR(FLOAT32), NULL));
+	return net;
+}
+
+static struct npu_program_binding add_bytes(struct weight_range *range, size_t bytes)
+{
+	const size_t offset = range->bytes;
+
+	range->bytes += ROUND_UP(bytes, CACHE_LINE);
+	range->data = realloc(range->data, range->bytes);
+	assert_non_null(range->data);
+	memset(range->data + offset, 0, range->bytes - offset);
+	return (struct npu_program_binding){ .offset = offset };
+}
+
+static int place_in_order(struct weight_placer *placer, struct shared_constant *constants,
+			  uint32_t count)
+{
+	struct weight_range *range = (struct weight_range *)placer;
+
+	for (struct shared_constant *next = constants; next < constants + count; next++) {
+		next->is_placed = true;
+		next->elements = add_bytes(range, tensor_bytes(next->tensor));
+		next->scales = add_bytes(range, tensor_block_scale_bytes(next->tensor));
+		assert_ok(weights_copy(range->cache, next->tensor,
+				       range->data + next->elements.offset,
+				       range->data + next->scales.offset));
+	}
+	return 0;
+}
+
+static struct blob write_blob(struct npu_plan *plan, const struct decoding *decoding,
+			      struct weight_placer *placer)
 {
 	struct network *network = &plan->network;
 	const struct graph *entry = network->graphs[0];
@@ -152,14 +228,28 @@ struct blob blob_of_plan(struct npu_plan *plan)
 		if (network->tensors[i]->is_state)
 			assert_ok(arena_append(&network->arena, whole.inputs, whole.input_count,
 					       network->tensors[i]));
-	assert_ok(interface_lay_out(&blob.interface, &whole, NPU_PROGRAM_MAX_RANGES,
+	assert_ok(interface_lay_out(&blob.interface, &whole, decoding, NPU_PROGRAM_MAX_RANGES,
 				    &network->arena));
 	assert_ok(program_write(&(struct program_source){ .part = whole,
 							  .graphs = network->graphs,
 							  .weights = network->weights,
-							  .options = &plan->options },
+							  .options = &plan->options,
+							  .placer = placer },
 				&blob.interface, &blob.data, &blob.bytes));
 	return blob;
+}
+
+struct blob blob_of_plan(struct npu_plan *plan)
+{
+	return write_blob(plan, NULL, NULL);
+}
+
+struct blob blob_sharing(struct npu_plan *plan, const struct decoding *decoding,
+			 struct weight_range *weights)
+{
+	*weights = (struct weight_range){ .placer.place = place_in_order,
+					  .cache = plan->network.weights };
+	return write_blob(plan, decoding, &weights->placer);
 }
 
 void fill_inputs(struct npu_plan *plan, struct npu_runner *runner, struct npu_runner *twin)

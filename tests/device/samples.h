@@ -20,9 +20,20 @@ struct net *sample_embedding(void);
 struct net *sample_loop(void);
 /* More inputs and outputs than a job has ranges. */
 struct net *sample_wide(void);
-/* A short program whose tensors take twice this much. */
+/* A short program with an intermediate tensor of this size. */
 struct net *sample_hungry(int32_t mebibytes);
 
+/* float32: so many rows through one layer, whose weights are a square of that side. */
+struct net *sample_dense(int32_t rows, int32_t side);
+/*
+ * The logits of SAMPLE_TABLE_ROWS tokens, from a cache of SAMPLE_CAPACITY rows that holds each
+ * position's embedding. sample_decoding says what its ports are.
+ */
+struct net *sample_decoder(void);
+extern const struct decoding sample_decoding;
+
+#define SAMPLE_CAPACITY 6
+#define SAMPLE_ROW_BYTES (4 * sizeof(float))
 #define SAMPLE_TABLE_ROWS 8
 #define SAMPLE_INDICES 256
 
@@ -38,6 +49,17 @@ struct blob {
 
 /* The whole plan as one program. The interface lives as long as the plan. Free the data. */
 struct blob blob_of_plan(struct npu_plan *plan);
+
+struct weight_range {
+	struct weight_placer placer;
+	struct weight_cache *cache;
+	char *data;
+	size_t bytes;
+};
+
+/* The same with its weights in one range, which may be empty. Free that range's data too. */
+struct blob blob_sharing(struct npu_plan *plan, const struct decoding *decoding,
+			 struct weight_range *weights);
 
 /* Gives both runners the same random inputs. */
 void fill_inputs(struct npu_plan *plan, struct npu_runner *runner, struct npu_runner *twin);

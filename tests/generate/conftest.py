@@ -31,6 +31,11 @@ class Answer:
     error: str
 
 
+def read_answers(text: str) -> list[Answer]:
+    fields = [line.split(" ", 3) for line in text.splitlines()]
+    return [Answer(int(a), int(b), int(c), error) for a, b, c, error in fields]
+
+
 class Programs:
     def __init__(self, config: pytest.Config, folder: Path) -> None:
         self.build = Path(config.getoption("build"))
@@ -72,8 +77,7 @@ class Programs:
         if isinstance(model, Decoder) and model.takes_embeddings:
             words.append(self.save(model.embedder_content(), "embedder.tflite"))
         text, _ = self.run("tests/converse", *words, stdin="".join(f"{call}\n" for call in calls))
-        fields = [line.split(" ", 3) for line in text.splitlines()]
-        answers = [Answer(int(a), int(b), int(c), error) for a, b, c, error in fields]
+        answers = read_answers(text)
         assert len(answers) == len(calls)
         logits = np.fromfile(self.folder / "logits", np.float32)
         return answers, logits.reshape(-1, model.vocabulary)

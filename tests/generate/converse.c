@@ -3,13 +3,19 @@
  * Drives a generator: converse MODEL LOGITS BACKENDS THREADS [EMBEDDER]
  * Each line of standard input is a call. Its answer is a line of the result, the count of
  * allocations, and the token or the error. "logits" appends them to the file LOGITS.
+ * "fault N" has another client strike the device with that enum npu_test_fault, and after "fork" a
+ * child goes on. The plans are strict if BACKENDS ends in "!".
  */
 #include <errno.h>
 #include <npu/npu.h>
+#include <npu_test_program.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/types.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "backends/npu/device.h"
 
 static _Atomic unsigned long allocations;
 
@@ -61,6 +67,51 @@ static int write_logits(struct npu_generator *generator, FILE *file)
 	return fwrite(logits, sizeof(*logits), info.vocabulary, file) == info.vocabulary ? 0 : -EIO;
 }
 
+static int strike(uint32_t fault)
+{
+	const struct npu_test_program program = { .magic = NPU_TEST_MAGIC,
+						  .flags = NPU_TEST_AT_LOAD,
+						  .fault = fault };
+	struct drm_npu_program_load load = { .pointer = (uintptr_t)&program,
+					     .size = sizeof(program) };
+	struct drm_npu_wait wait = { .seqno = 1, .deadline_ns = INT64_MAX };
+	struct drm_npu_context_create context = {};
+	struct npu_device *device;
+	int err = npu_device_open(NULL, &device);
+
+	if (err)
+		return err;
+	err = device_call(device, DRM_IOCTL_NPU_CONTEXT_CREATE, &context, "context");
+	load.context = wait.context = context.context;
+	if (!err)
+		err = device_call(device, DRM_IOCTL_NPU_PROGRAM_LOAD, &load, "load");
+	if (!err)
+		err = device_call(device, DRM_IOCTL_NPU_WAIT, &wait, "wait");
+	npu_device_close(device);
+	return err;
+}
+
+static int leave_to_child(void)
+{
+	int status;
+	pid_t child;
+
+	fflush(NULL);
+	child = fork();
+	if (child <= 0)
+		return child;
+	_exit(waitpid(child, &status, 0) != child || status);
+}
+
+/* 0 while the plan that decodes has not fallen back. */
+static int report_fallback(const struct npu_generator *generator)
+{
+	struct npu_generator_signature decode = NPU_INIT(npu_generator_signature);
+	int err = npu_generator_signature_info(generator, 0, &decode);
+
+	return !err && decode.fallback ? fail(-ENODEV, "%s", decode.fallback) : err;
+}
+
 static void answer(struct npu_generator *generator, char *line, FILE *logits)
 {
 	int32_t *ids = calloc(strlen(line), sizeof(*ids)), token = -1;
@@ -80,6 +131,12 @@ static void answer(struct npu_generator *generator, char *line, FILE *logits)
 		result = write_logits(generator, logits);
 	else if (!strcmp(line, "reset\n"))
 		result = npu_generator_reset(generator);
+	else if (strstr(line, "fault") == line)
+		result = strike((uint32_t)strtoul(rest, NULL, 10));
+	else if (!strcmp(line, "fork\n"))
+		result = leave_to_child();
+	else if (!strcmp(line, "fallback\n"))
+		result = report_fallback(generator);
 	printf("%d %lu %d %s\n", result, allocations - before, token,
 	       result < 0 ? npu_last_error() : "");
 	free(ids);
@@ -87,7 +144,10 @@ static void answer(struct npu_generator *generator, char *line, FILE *logits)
 
 static int create(char **argv, struct npu_generator **generator)
 {
-	const struct npu_plan_options plan = NPU_INIT(npu_plan_options, .backends = argv[3],
+	char *rest = argv[3];
+	const char *backends = strsep(&rest, "!");
+	const struct npu_plan_options plan = NPU_INIT(npu_plan_options, .backends = backends,
+						      .flags = rest ? NPU_PLAN_STRICT : 0,
 						      .threads = strtoul(argv[4], NULL, 10));
 	struct npu_generator_options options = NPU_INIT(npu_generator_options, .plan = &plan);
 	struct npu_model *model;

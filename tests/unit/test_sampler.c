@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "generate/sampler.h"
+#include "runtime/sampler.h"
 #include "kernels/macros.h"
 #include "support/support.h"
 

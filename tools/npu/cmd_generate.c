@@ -44,6 +44,7 @@ struct generation {
 	size_t prompt_count, token_count;
 	const char *stop_reason;
 	double load_ms, prefill_ms, decode_ms;
+	uint64_t prefill_engine_ns;
 };
 
 /* NAN if the text is not a number. */
@@ -242,6 +243,14 @@ static int start_profile(struct generation *self)
 	return 0;
 }
 
+static uint64_t engine_ns(const struct generation *self)
+{
+	struct npu_generator_info info = NPU_INIT(npu_generator_info);
+
+	npu_generator_query(self->generator, &info);
+	return info.engine_ns;
+}
+
 static int generate_token(struct generation *self)
 {
 	int32_t *token = &self->tokens[self->token_count];
@@ -250,10 +259,12 @@ static int generate_token(struct generation *self)
 
 	if (status < 0)
 		return status;
-	if (self->token_count++)
+	if (self->token_count++) {
 		self->decode_ms += ms_since(start);
-	else
+	} else {
 		self->prefill_ms = ms_since(start);
+		self->prefill_engine_ns = engine_ns(self);
+	}
 	follow_plans(self);
 	if (!self->json) {
 		printf("%d\n", *token);
@@ -287,6 +298,14 @@ static double per_second(size_t tokens, double ms)
 	return ms > 0 ? (double)tokens * 1000 / ms : 0;
 }
 
+static double engine_ms_per_token(const struct generation *self)
+{
+	if (self->token_count < 2)
+		return 0;
+	return (double)(engine_ns(self) - self->prefill_engine_ns) / 1e6 /
+	       (double)(self->token_count - 1);
+}
+
 static void print_json(const struct generation *self)
 {
 	struct json_object *root = json_new(), *list = json_add_array(root, "tokens");
@@ -300,6 +319,7 @@ static void print_json(const struct generation *self)
 		      per_second(self->prompt_count, self->prefill_ms));
 	json_add_real(root, "decode_tokens_per_s",
 		      per_second(self->token_count - 1, self->decode_ms));
+	json_add_real(root, "decode_engine_ms_per_token", engine_ms_per_token(self));
 	json_add_real(root, "load_ms", self->load_ms);
 	json_add_integer(root, "peak_memory_kib", peak_memory_kib());
 	list = json_add_array(root, "signatures");

@@ -47,6 +47,12 @@ void allowance_open(struct allowance *allowance, const struct job *job)
 	memory_use_meter(&allowance->meter);
 }
 
+void allowance_hand_over(struct allowance *allowance, int64_t bytes)
+{
+	allowance->taken -= bytes;
+	charge_up_to(allowance, (uint64_t)MAX(allowance->taken, 0));
+}
+
 int allowance_close(struct allowance *allowance, int error)
 {
 	memory_use_meter(NULL);

@@ -19,6 +19,9 @@ struct allowance {
 /* For the calling thread. */
 void allowance_open(struct allowance *allowance, const struct job *job);
 
+/* From now on, another is charged for so much of what it has taken. */
+void allowance_hand_over(struct allowance *allowance, int64_t bytes);
+
 /*
  * Takes back all its charges. Returns the error, or in its place the refusal that caused it, which
  * libnpu knows only as a lack of memory.

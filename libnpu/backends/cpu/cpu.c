@@ -10,6 +10,8 @@
 /* More tasks than threads even out the cores, but one that moves leaves its data behind. */
 #define SPARE_TASK_CYCLES 150000
 #define TASKS_PER_THREAD 4
+/* What each thread does between two checkpoints within a layer. */
+#define ROUND_CYCLES 32000000
 
 #define CPU_LAYER(name) extern const struct cpu_layer name##_layer;
 #include "backends/cpu/layers.h"
@@ -39,6 +41,60 @@ size_t cpu_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)
 		return 1;
 	scheduler_start(cpu->scheduler);
 	return count > cpu->threads ? ROUND_DOWN(count, cpu->threads) : count;
+}
+
+static uint64_t count_rounds(const struct cpu *cpu, uint64_t cycles)
+{
+	return cpu->config->has_checkpoints ? cycles / cpu->threads / ROUND_CYCLES : 0;
+}
+
+size_t cpu_long_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)
+{
+	const size_t count = cpu_task_count(cpu, cycles, most);
+	const uint64_t rounds = count_rounds(cpu, cycles);
+
+	return rounds > 1 ? MIN(count * rounds, most) : count;
+}
+
+struct round {
+	const struct task_list *list;
+	size_t first;
+};
+
+static void run_in_round(void *opaque, size_t task, uint32_t worker)
+{
+	const struct round *round = opaque;
+
+	round->list->run(round->list->context, round->first + task, worker);
+}
+
+static void run_round(const struct cpu *cpu, const struct task_list *list, size_t first, size_t end)
+{
+	if (list->is_serial)
+		for (size_t task = first; task < end; task++)
+			list->run(list->context, task, 0);
+	else if (!first)
+		scheduler_run(cpu->scheduler, list->run, list->context, end);
+	else
+		scheduler_run(cpu->scheduler, run_in_round,
+			      &(struct round){ .list = list, .first = first }, end - first);
+}
+
+int cpu_run_tasks(const struct cpu *cpu, const struct run *run, const struct task_list *list)
+{
+	const uint64_t rounds = run->checkpoint ? count_rounds(cpu, list->cycles) : 0;
+	size_t step = list->count;
+
+	if (rounds > 1)
+		step = ROUND_UP(DIV_ROUND_UP(list->count, rounds), cpu->threads);
+	for (size_t first = 0; first < list->count; first += step) {
+		int err = first ? run_checkpoint(run) : 0;
+
+		if (err)
+			return err;
+		run_round(cpu, list, first, MIN(first + step, list->count));
+	}
+	return 0;
 }
 
 const char *npu_isa_name(size_t index)

@@ -60,6 +60,20 @@ bool node_has_empty_tensor(const struct node *node);
 /* How many tasks that many cycles of work are worth, up to most. More than 1 starts threads. */
 size_t cpu_task_count(const struct cpu *cpu, uint64_t cycles, size_t most);
 
+/* The same for cpu_run_tasks(), which needs more of them if it is to pass checkpoints. */
+size_t cpu_long_task_count(const struct cpu *cpu, uint64_t cycles, size_t most);
+
+struct task_list {
+	task_fn run;
+	void *context;
+	size_t count;
+	uint64_t cycles; /* of all */
+	bool is_serial;
+};
+
+/* As scheduler_run(), with the run's checkpoints in a long list. Returns a checkpoint's error. */
+int cpu_run_tasks(const struct cpu *cpu, const struct run *run, const struct task_list *list);
+
 /* Where share number task of count equal ones begins, among total items. */
 static inline size_t share_start(size_t total, size_t task, size_t count)
 {

@@ -36,6 +36,7 @@ struct qgemm {
 	size_t share_channels, shares;
 	size_t step_channels;
 	uint32_t workers;
+	uint64_t cycles;
 	/* A worker's memory begins with the number of the band that it has prepared. */
 	size_t tile_bytes, row_offset, outliers_offset, scratch_offset, worker_bytes;
 };
@@ -130,13 +131,14 @@ static void divide(const struct cpu *cpu, struct qgemm *self)
 	const uint64_t cycles =
 		(uint64_t)self->rows * shape->channels * shape->depth / self->kernel->rate +
 		qgemm_weights_bytes(&self->weights) / WEIGHT_BYTES_PER_CYCLE;
-	const size_t tasks = cpu_task_count(cpu, cycles, SIZE_MAX);
+	const size_t tasks = cpu_long_task_count(cpu, cycles, SIZE_MAX);
 	const size_t threads = MIN(tasks, cpu->threads);
 	size_t bands =
 		MAX(DIV_ROUND_UP(self->rows, most_rows), MIN(self->rows / MIN_BAND_ROWS, threads));
 
 	if (bands > threads)
 		bands = ROUND_UP(bands, threads);
+	self->cycles = cycles;
 	self->workers = tasks > 1 ? cpu->threads : 1;
 	self->band_rows = ROUND_UP(DIV_ROUND_UP(self->rows, bands), tile_rows);
 	self->bands = DIV_ROUND_UP(self->rows, self->band_rows);
@@ -321,12 +323,12 @@ static int qgemm_execute(const struct cpu *cpu, const void *layer, const struct 
 
 	for (uint32_t worker = 0; worker < self->workers; worker++)
 		*(size_t *)((char *)run->scratch + worker * self->worker_bytes) = SIZE_MAX;
-	if (self->workers > 1)
-		scheduler_run(cpu->scheduler, run_task, &context, self->bands * self->shares);
-	else
-		for (size_t task = 0; task < self->bands * self->shares; task++)
-			run_task(&context, task, 0);
-	return 0;
+	return cpu_run_tasks(cpu, run,
+			     &(struct task_list){ .run = run_task,
+						  .context = &context,
+						  .count = self->bands * self->shares,
+						  .cycles = self->cycles,
+						  .is_serial = self->workers == 1 });
 }
 
 const struct cpu_layer qgemm_layer = {

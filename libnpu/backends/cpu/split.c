@@ -11,7 +11,7 @@ int split_finish(struct split *split, const struct cpu *cpu, struct workload *wo
 {
 	split->in = workload->nodes[0]->inputs[0]->id;
 	split->out = workload->nodes[workload->node_count - 1]->outputs[0]->id;
-	split->tasks = cpu_task_count(cpu, split->cycles, split->items);
+	split->tasks = cpu_long_task_count(cpu, split->cycles, split->items);
 	split->scratch_bytes = ROUND_UP(split->scratch_bytes, CACHE_LINE);
 	workload->scratch_bytes = split->scratch_bytes * MIN(split->tasks, cpu->threads);
 	*layer = split;
@@ -39,6 +39,9 @@ int split_execute(const struct cpu *cpu, const void *layer, const struct run *ru
 {
 	struct split_call call = { .split = layer, .run = run };
 
-	scheduler_run(cpu->scheduler, run_part, &call, call.split->tasks);
-	return 0;
+	return cpu_run_tasks(cpu, run,
+			     &(struct task_list){ .run = run_part,
+						  .context = &call,
+						  .count = call.split->tasks,
+						  .cycles = call.split->cycles });
 }

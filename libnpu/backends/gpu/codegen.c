@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/memory.h"
+
 #define CONSTANT_ALIGNMENT 128
 
 static const char *const type_names[] = {
@@ -273,13 +275,14 @@ static int fill_constant(struct weight_cache *cache, const struct constant *cons
 	return err;
 }
 
-static int upload(void *user, struct arena *unused, const void **buffer)
+/* There is an arena only if the buffer is the cache's. */
+static int upload(void *user, struct arena *arena, const void **buffer)
 {
 	const struct codegen *codegen = user;
 	const struct gpu *gpu = codegen->lowering->work->gpu;
 	struct arena temporary = {};
 	char *all = arena_alloc(&temporary, codegen->constant_bytes, 1);
-	int err = all ? 0 : -ENOMEM;
+	int err = all ? memory_charge(codegen->constant_bytes) : -ENOMEM;
 	cl_int status;
 
 	for (const struct constant *next = codegen->constants; next && !err; next = next->next)
@@ -290,6 +293,8 @@ static int upload(void *user, struct arena *unused, const void **buffer)
 					      codegen->constant_bytes, all, &status);
 		err = opencl_check(status, "cannot hold the constants");
 	}
+	if (!err && arena)
+		weight_cache_count_outside(gpu->config->weights, codegen->constant_bytes);
 	arena_free(&temporary);
 	return err;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "kernels/macros.h"
+#include "util/memory.h"
 
 #define TIMED_LAUNCHES 8
 
@@ -37,6 +38,9 @@ static int take_resources(struct gpu_instance *instance, cl_command_queue_proper
 		opencl.CreateCommandQueue(device->context, device->id, properties, &status);
 	err = opencl_check(status, "cannot create a queue");
 	for (uint32_t i = 0; !err && i < work->slot_count; i++) {
+		err = memory_charge(work->slot_bytes[i]);
+		if (err)
+			return err;
 		instance->slots[i] =
 			opencl.CreateBuffer(device->context, CL_MEM_READ_WRITE,
 					    MAX(work->slot_bytes[i], 1), NULL, &status);

@@ -8,6 +8,7 @@
 #include "backends/gpu/gpu.h"
 #include "kernels/macros.h"
 #include "util/fork.h"
+#include "util/memory.h"
 
 struct pinned {
 	cl_command_queue queue;
@@ -43,6 +44,8 @@ int gpu_host_alloc(void *context, size_t bytes, void **memory, void **data)
 
 	if (!device->has_own_memory || opencl_is_inherited())
 		return fail(-ENOTSUP, "ordinary memory serves as well");
+	if (memory_charge(mapped))
+		return -ENOMEM;
 	pinned = calloc(1, sizeof(*pinned));
 	if (!pinned)
 		return fail_no_memory();

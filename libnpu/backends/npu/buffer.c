@@ -54,13 +54,19 @@ static void copy_for_child(void *object, enum fork_phase phase)
 	}
 }
 
+void buffer_unmap(struct npu_buffer *buffer)
+{
+	void *data = atomic_exchange(&buffer->data, NULL);
+
+	if (data)
+		munmap(data, buffer->bytes);
+}
+
 /* A mapping would keep the parent's file open. */
 static void unmap_in_child(void *object, enum fork_phase phase)
 {
-	struct npu_buffer *buffer = object;
-
-	if (phase == FORK_CHILD && buffer->data)
-		munmap(atomic_exchange(&buffer->data, NULL), buffer->bytes);
+	if (phase == FORK_CHILD)
+		buffer_unmap(object);
 }
 
 /* Hands a new buffer over, or destroys it if making it failed. */
@@ -353,6 +359,13 @@ int buffer_sync(const struct npu_buffer *buffer, uint32_t access, bool is_end)
 	if (buffer->dmabuf >= 0)
 		return sync_dmabuf(buffer, access, is_end);
 	return sync_handle(buffer, access, is_end);
+}
+
+int buffer_hand_over(const struct npu_buffer *buffer, uint32_t access, bool to_device)
+{
+	if (buffer->device->info.flags & DRM_NPU_DEVICE_COHERENT)
+		return 0;
+	return buffer_sync(buffer, access, to_device);
 }
 
 int npu_buffer_begin_access(struct npu_buffer *buffer, uint32_t access)

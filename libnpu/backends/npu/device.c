@@ -290,6 +290,9 @@ int npu_device_query(const struct npu_device *device, struct npu_device_info *in
 		.program_quota = memory.program_quota,
 		.job_timeout_ms = now.job_timeout_ms,
 		.reset_count = now.reset_count,
+		.memory_charged = memory.user_heap_charged,
+		.program_charged = memory.user_program_charged,
+		.stall_timeout_ms = now.stall_timeout_ms,
 	};
 	return sized_write(info, &answer);
 }

@@ -69,11 +69,17 @@ int buffer_import(struct npu_device *device, int dmabuf, struct npu_buffer **res
 /* As npu_buffer_begin_access(), or its opposite. */
 int buffer_sync(const struct npu_buffer *buffer, uint32_t access, bool is_end);
 
+/* To the device for a job, or back from it, if it does not see the CPU's caches. */
+int buffer_hand_over(const struct npu_buffer *buffer, uint32_t access, bool to_device);
+
 /* -ENODATA if its contents went with the device. */
 int buffer_check_intact(const struct npu_buffer *buffer);
 
 /* Device memory or an error. A child of fork() gets no copy, and may only destroy it. */
 int buffer_create_scratch(struct npu_device *device, size_t bytes, struct npu_buffer **result);
+
+/* For scratch memory that the CPU is done with. */
+void buffer_unmap(struct npu_buffer *buffer);
 
 /* One that buffer_evacuate() takes. Once the device is unplugged or wedged, ordinary memory. */
 int buffer_create_movable(struct npu_device *device, size_t bytes, struct npu_buffer **buffer);

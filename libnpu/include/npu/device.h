@@ -19,10 +19,14 @@ struct npu_device_info {
 	uint32_t engine_count;
 	uint64_t memory_bytes; /* for buffers */
 	uint64_t memory_used; /* by all clients */
-	uint64_t memory_quota; /* for each client */
-	uint64_t program_quota; /* what one client's programs may take inside the device */
+	uint64_t memory_quota; /* for each user */
+	uint64_t program_quota; /* what one user's programs may take inside the device */
 	uint32_t job_timeout_ms;
 	uint32_t reset_count;
+	uint64_t memory_charged; /* what this user has of memory_quota, in all processes */
+	uint64_t program_charged; /* and of program_quota */
+	uint32_t stall_timeout_ms; /* how long a device that has work may be silent */
+	uint32_t reserved;
 };
 
 struct npu_engine_info {

@@ -37,6 +37,7 @@ struct npu_generator_info {
 	size_t cache_length; /* the most tokens that the model can read */
 	size_t length; /* tokens appended and generated so far */
 	size_t signature_count;
+	uint64_t engine_ns; /* so far, of the jobs of a device that holds the cache */
 };
 
 /* One of the signatures that a generator can use. The first is the one that decodes. */
@@ -73,7 +74,7 @@ NPU_API int npu_generator_append(struct npu_generator *generator, const int32_t 
 /*
  * Chooses the next token and adds it to the conversation. Returns 0, NPU_GENERATOR_STOP, or an
  * error: -ENOSPC once the cache is full. It allocates nothing that a run does not, unless the
- * cache of an ONNX model has to grow.
+ * cache of an ONNX model has to grow, or a device has lost the cache.
  */
 NPU_API int npu_generator_next(struct npu_generator *generator, int32_t *token);
 

@@ -60,6 +60,7 @@ struct chain {
 	size_t band_rows, bands;
 	size_t share_channels, shares;
 	uint32_t workers;
+	uint64_t cycles;
 	bool is_one_pixel; /* in and out, of one kernel call and nothing more */
 	size_t kernel_scratch_offset, worker_bytes;
 };
@@ -144,7 +145,7 @@ int chain_lay_out(const struct cpu *cpu, struct chain *chain);
 int chain_create(const struct cpu *cpu, const struct product *product, struct chain *chain);
 
 /* run.c: of the run's tensors, it reads only the epilogues' other operands. */
-void chain_run(const struct cpu *cpu, const struct chain *chain, const void *in, void *out,
-	       const struct run *run);
+int chain_run(const struct cpu *cpu, const struct chain *chain, const void *in, void *out,
+	      const struct run *run);
 
 #endif

@@ -111,9 +111,8 @@ static int conv_execute(const struct cpu *cpu, const void *layer, const struct r
 {
 	const struct chain *chain = layer;
 
-	chain_run(cpu, chain, run->data[chain->stages[0].product.in->id],
-		  run->data[chain->output->id], run);
-	return 0;
+	return chain_run(cpu, chain, run->data[chain->stages[0].product.in->id],
+			 run->data[chain->output->id], run);
 }
 
 const struct cpu_layer conv_layer = {

@@ -384,22 +384,23 @@ static void run_one_pixel(const struct chain *chain, const void *in, void *out, 
 	stage->kernel->run(&stage->layer, &call);
 }
 
-void chain_run(const struct cpu *cpu, const struct chain *chain, const void *in, void *out,
-	       const struct run *run)
+int chain_run(const struct cpu *cpu, const struct chain *chain, const void *in, void *out,
+	      const struct run *run)
 {
 	const size_t tasks = (size_t)chain->stages[0].window.batches * chain->shares * chain->bands;
 	struct chain_call call = { .chain = chain, .run = run, .in = in, .out = out };
 
 	if (chain->is_one_pixel) {
 		run_one_pixel(chain, in, out, run->scratch);
-		return;
+		return 0;
 	}
 	for (uint32_t worker = 0; worker < chain->workers; worker++)
 		((struct cursor *)((char *)run->scratch + worker * chain->worker_bytes))
 			->next_task = SIZE_MAX;
-	if (chain->workers > 1)
-		scheduler_run(cpu->scheduler, run_task, &call, tasks);
-	else
-		for (size_t task = 0; task < tasks; task++)
-			run_task(&call, task, 0);
+	return cpu_run_tasks(cpu, run,
+			     &(struct task_list){ .run = run_task,
+						  .context = &call,
+						  .count = tasks,
+						  .cycles = chain->cycles,
+						  .is_serial = chain->workers == 1 });
 }

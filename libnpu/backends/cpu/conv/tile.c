@@ -91,7 +91,8 @@ void chain_divide(const struct cpu *cpu, struct chain *chain)
 
 	for (uint32_t i = 0; i < chain->stage_count; i++)
 		cycles += stage_cycles(&chain->stages[i]);
-	tasks = cpu_task_count(cpu, cycles, SIZE_MAX);
+	chain->cycles = cycles;
+	tasks = cpu_long_task_count(cpu, cycles, SIZE_MAX);
 	chain->workers = tasks > 1 ? cpu->threads : 1;
 	tasks = DIV_ROUND_UP(tasks, images);
 

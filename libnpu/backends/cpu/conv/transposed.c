@@ -113,9 +113,11 @@ static int transposed_create(const struct cpu *cpu, struct workload *workload, c
 static int transposed_execute(const struct cpu *cpu, const void *layer, const struct run *run)
 {
 	const struct transposed *self = layer;
+	int err = chain_run(cpu, &self->chain, run->data[self->chain.stages[0].product.in->id],
+			    (char *)run->scratch + self->blocks_offset, run);
 
-	chain_run(cpu, &self->chain, run->data[self->chain.stages[0].product.in->id],
-		  (char *)run->scratch + self->blocks_offset, run);
+	if (err)
+		return err;
 	return split_execute(cpu, layer, run);
 }
 

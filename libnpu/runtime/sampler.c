@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Nothing is sorted: top-k and top-p select, in time linear in the vocabulary. */
-#include "generate/sampler.h"
+#include "runtime/sampler.h"
 
 #include <float.h>
 #include <math.h>
@@ -10,27 +10,50 @@
 #include "kernels/simd/map.h"
 #include "kernels/simd/search.h"
 #include "util/error.h"
+#include "util/float_mode.h"
 #include "util/sized.h"
 
 /* For top-k, so many candidates more than k gather before the least likely are dropped. */
 #define TOP_K_SLACK 256
 
+#define SPLITMIX_STEP UINT64_C(0x9e3779b97f4a7c15)
+
+isa_set isas_up_to(const char *highest)
+{
+	for (enum isa isa = 0; highest && isa < ISA_COUNT; isa++)
+		if (!strcmp(isa_name(isa), highest))
+			return isa_detect() & ((2u << isa) - 1);
+	return isa_detect();
+}
+
 int sampler_init(struct sampler *sampler, uint32_t vocabulary, isa_set isas)
 {
-	*sampler = (struct sampler){
-		.isas = isas,
-		.vocabulary = vocabulary,
-		.probabilities = calloc(vocabulary, sizeof(*sampler->probabilities)),
-		.candidates = calloc(vocabulary, sizeof(*sampler->candidates)),
-	};
-	return sampler->probabilities && sampler->candidates ? 0 : fail_no_memory();
+	const size_t each = sizeof(*sampler->candidates) + sizeof(*sampler->probabilities);
+	int err;
+
+	*sampler = (struct sampler){ .isas = isas, .vocabulary = vocabulary };
+	err = memory_alloc(&sampler->memory, vocabulary * each);
+	if (err)
+		return err;
+	sampler->candidates = sampler->memory.data;
+	sampler->probabilities = (float *)(sampler->candidates + vocabulary);
+	return 0;
 }
 
 void sampler_free(struct sampler *sampler)
 {
 	free((void *)sampler->rule.stop_tokens);
-	free(sampler->probabilities);
-	free(sampler->candidates);
+	memory_free(sampler->memory);
+}
+
+static int check_rule(const struct npu_sampling *rule)
+{
+	if (!isfinite(rule->temperature) || rule->temperature < 0)
+		return fail(-EINVAL, "the temperature must be 0 or more, not %g",
+			    rule->temperature);
+	if (!(rule->top_p >= 0 && rule->top_p <= 1))
+		return fail(-EINVAL, "top-p must be from 0 to 1, not %g", rule->top_p);
+	return 0;
 }
 
 int sampler_check_ids(const struct sampler *sampler, const char *kind, const int32_t *ids,
@@ -52,12 +75,10 @@ int sampler_set(struct sampler *sampler, const struct npu_sampling *given)
 	int32_t *stop_tokens;
 	int err = sized_read(&rule, given);
 
+	if (!err)
+		err = check_rule(&rule);
 	if (err)
 		return err;
-	if (!isfinite(rule.temperature) || rule.temperature < 0)
-		return fail(-EINVAL, "the temperature must be 0 or more, not %g", rule.temperature);
-	if (!(rule.top_p >= 0 && rule.top_p <= 1))
-		return fail(-EINVAL, "top-p must be from 0 to 1, not %g", rule.top_p);
 	if (rule.reserved)
 		return fail(-EINVAL, "the sampling's reserved field is not zero");
 	err = sampler_check_ids(sampler, "stop token", rule.stop_tokens, rule.stop_token_count);
@@ -91,7 +112,7 @@ bool sampler_stops_at(const struct sampler *sampler, int32_t token)
 /* In [0, 1), by SplitMix64, for which neighbouring seeds are as good as any. */
 static double draw_uniform(struct sampler *sampler)
 {
-	uint64_t bits = sampler->random += UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t bits = sampler->random += SPLITMIX_STEP;
 
 	bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
 	bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
@@ -256,9 +277,66 @@ static int choose_likeliest(const struct sampler *sampler, const float *logits)
 	return isnan(logits[token]) ? fail_no_numbers() : token;
 }
 
+static bool is_greedy(const struct sampler *sampler)
+{
+	return sampler->rule.temperature == 0 || sampler->rule.top_k == 1;
+}
+
 int sampler_choose(struct sampler *sampler, const float *logits)
 {
-	if (sampler->rule.temperature == 0 || sampler->rule.top_k == 1)
-		return choose_likeliest(sampler, logits);
-	return choose_randomly(sampler, logits);
+	const struct float_mode callers = float_mode_enter();
+	const int token = is_greedy(sampler) ? choose_likeliest(sampler, logits) :
+					       choose_randomly(sampler, logits);
+
+	float_mode_leave(callers);
+	return token;
+}
+
+void sampler_ask(const struct sampler *sampler, struct npu_program_step *request)
+{
+	request->answer = NPU_PROGRAM_ANSWER_TOKEN;
+	request->random = sampler->random;
+	request->top_k = sampler->rule.top_k;
+	memcpy(&request->temperature, &sampler->rule.temperature, sizeof(float));
+	memcpy(&request->top_p, &sampler->rule.top_p, sizeof(float));
+}
+
+static struct npu_sampling rule_of(const struct npu_program_step *request)
+{
+	struct npu_sampling rule = { .top_k = request->top_k };
+
+	memcpy(&rule.temperature, &request->temperature, sizeof(float));
+	memcpy(&rule.top_p, &request->top_p, sizeof(float));
+	return rule;
+}
+
+int sampler_check_request(const struct npu_program_step *request)
+{
+	const struct npu_sampling rule = rule_of(request);
+
+	return check_rule(&rule);
+}
+
+int32_t sampler_answer(const struct sampler *sampler, const struct npu_program_step *request,
+		       const float *logits)
+{
+	struct sampler asked = *sampler;
+	int token;
+
+	asked.rule = rule_of(request);
+	asked.random = request->random;
+	token = sampler_choose(&asked, logits);
+	return MAX(token, -1);
+}
+
+int sampler_accept(struct sampler *sampler, int32_t answer)
+{
+	if (answer == -1)
+		return fail_no_numbers();
+	if ((uint32_t)answer >= sampler->vocabulary)
+		return fail(-EIO, "the device chose token %d, which is outside the vocabulary",
+			    answer);
+	if (!is_greedy(sampler))
+		sampler->random += SPLITMIX_STEP;
+	return answer;
 }

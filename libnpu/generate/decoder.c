@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A cache is on the device while every plan runs there whole. Once one does not, it is made again
+ * in this process, and the CPU takes over the plans that need it on the device.
+ */
+#include "generate/decoder.h"
+
+#include <stdio.h>
+
+#include "runtime/decode.h"
+#include "runtime/runner.h"
+
+/* NULL unless the plan that decodes is one program of this process. */
+static const struct queue *queue_of(const struct decoder *decoder)
+{
+	const struct queue *queue;
+
+	if (!plan_moves_cache(decoder->root))
+		return NULL;
+	queue = decoder->root->steps->candidate->context;
+	return queue_is_inherited(queue) ? NULL : queue;
+}
+
+bool decoder_may_move_cache(const struct decoder *decoder)
+{
+	return !decoder->root || queue_of(decoder);
+}
+
+static void leave_device(struct decoder *decoder, const char *reason)
+{
+	decoder->has_left_device = true;
+	snprintf(decoder->why_left, sizeof(decoder->why_left), "%s", reason);
+}
+
+int decoder_create_cache(struct decoder *decoder, size_t bytes, struct cache *cache)
+{
+	const struct queue *queue = decoder->has_left_device ? NULL : queue_of(decoder);
+	int err = cache_create(cache, bytes, queue);
+
+	if (!err || !queue)
+		return err;
+	if (decoder->root->options.flags & NPU_PLAN_STRICT)
+		return fail_within(err == -ENOSPC ? -ENOMEM : err,
+				   "the plan is strict, so the CPU may not take over");
+	leave_device(decoder, npu_last_error());
+	return cache_create(cache, bytes, NULL);
+}
+
+static int check_cache_is_in_reach(struct decoder *decoder, const struct npu_runner *runner)
+{
+	const struct frame *frame = runner->frame;
+
+	if (!decoder->cache.on_device)
+		return 0;
+	if (!queue_of(decoder))
+		return fail(-ENODATA, "the cache was made before fork()");
+	if (plan_moves_cache(frame->plan) && !frame->steps->replacement)
+		return 0;
+	leave_device(decoder,
+		     npu_runner_fallback(runner) ?:
+			     "another signature, with the same cache, is not all on the device");
+	return fail(-ENODATA, "%s", decoder->why_left);
+}
+
+static int run_step(struct npu_runner *runner, struct decoding_step *step)
+{
+	struct frame *frame = runner->frame;
+	int err;
+
+	if (plan_moves_cache(frame->plan)) {
+		frame->run.step = step;
+		return npu_runner_run(runner);
+	}
+	err = decode_begin(frame, step);
+	if (!err)
+		err = npu_runner_run(runner);
+	if (!err)
+		decode_end(frame, step);
+	return err;
+}
+
+int decoder_run(struct decoder *decoder, const struct decoder_run *run)
+{
+	struct decoding_step step = decoder->step;
+	int err = check_cache_is_in_reach(decoder, run->runner);
+
+	if (err)
+		return err;
+	step.request.first = run->first;
+	step.request.id_count = run->end - run->first;
+	step.request.capacity = run->capacity;
+	step.request.padding = run->padding;
+	if (!run->is_last)
+		step.request.answer = NPU_PROGRAM_ANSWER_NONE;
+	step.ids = run->ids + run->first;
+	step.cache = decoder->cache.memory.data;
+	step.device_cache = decoder->cache.on_device;
+	step.cache_bytes = decoder->cache.bytes;
+	step.why_not_on_device = decoder->why_left;
+	step.logits = NULL;
+	err = run_step(run->runner, &step);
+	run->runner->frame->run.step = NULL;
+	decoder->step.token = step.token;
+	decoder->step.logits = step.logits;
+	decoder->engine_ns += step.engine_ns;
+	run->use->runs++;
+	note_plan(run->use, run->runner);
+	/* So that the cache is not first made on the device again. */
+	if (err == -ENODATA && run->use->fallback)
+		leave_device(decoder, run->use->fallback);
+	return err;
+}

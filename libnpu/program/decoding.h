@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* A language model's run, for whoever fills its inputs, holds its cache and chooses its token. */
+#ifndef PROGRAM_DECODING_H
+#define PROGRAM_DECODING_H
+
+#include <npu_program.h>
+
+#include "graph/graph.h"
+
+#define NO_PORT NPU_PROGRAM_NO_PORT
+
+/* What a graph's inputs and outputs are for. */
+struct decoding {
+	struct npu_program_decoder ports;
+	const struct npu_program_cache *caches;
+	bool may_move_cache; /* to a device that runs the whole graph */
+};
+
+/* A step's request and its answer come after a job's other ranges. */
+#define DECODING_RANGES 2u
+
+struct decoding_step {
+	struct npu_program_step request;
+	const void *ids; /* of 32 bits, at any alignment */
+
+	/* One of these two has the cache. */
+	char *cache;
+	struct device_state *device_cache;
+	size_t cache_bytes;
+	const char *why_not_on_device;
+
+	struct sampler *sampler; /* for its memory; the request has the rule */
+	float *logits_room; /* for those that cannot be read where they are */
+
+	/* The answer. Where the logits are at hand, they come with a token too. */
+	int32_t token;
+	const float *logits;
+	uint64_t engine_ns;
+};
+
+/* 0 if it suits the graph. */
+int decoding_check(const struct decoding *decoding, const struct graph *graph);
+
+/* 0 without logits. */
+size_t decoding_vocabulary(const struct decoding *decoding, const struct graph *graph);
+size_t decoding_answer_bytes(const struct npu_program_step *request, size_t vocabulary);
+
+static inline bool cache_is_in_place(const struct npu_program_cache *cache,
+				     const struct graph *graph)
+{
+	return tensor_bytes(graph->inputs[cache->input]) ==
+	       tensor_bytes(graph->outputs[cache->output]);
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* What a state program holds inside a device: memory that jobs update in place. */
+#ifndef RUNTIME_PROGRAM_STATE_H
+#define RUNTIME_PROGRAM_STATE_H
+
+#include <stdatomic.h>
+
+#include "runtime/job_range.h"
+#include "util/memory.h"
+
+struct program_state {
+	struct memory memory;
+	uint64_t serial;
+	atomic_bool is_in_use;
+};
+
+bool is_state_program(const void *data, size_t bytes);
+int program_state_init(struct program_state *state, const void *data, size_t bytes);
+void program_state_free(struct program_state *state);
+
+/* These bracket a job. -ENODATA if the state is not the one that the job was written for. */
+int program_state_begin(struct program_state *state, uint64_t serial);
+void program_state_end(struct program_state *state, int error);
+
+/* A job of the state program itself. */
+int program_state_transfer(struct program_state *state, const struct job_range *ranges,
+			   uint32_t count);
+
+#endif
