@@ -75,6 +75,10 @@ static int npu_pci_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (!pci)
 		return -ENOMEM;
 	pci->pdev = pdev;
+	/* With vfio-user, even the configuration space is npud's. */
+	if (!pci_device_is_present(pdev))
+		return dev_err_probe(&pdev->dev, -ESHUTDOWN, "the device does not answer: %s\n",
+				     npu_reset_explain(-ESHUTDOWN));
 	ret = pcim_enable_device(pdev);
 	if (ret)
 		return ret;
