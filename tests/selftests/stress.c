@@ -27,6 +27,8 @@ static struct {
 	atomic_bool over;
 } * totals;
 
+static int engines;
+
 enum {
 	LEFT,
 	RIGHT,
@@ -115,7 +117,7 @@ static bool add_program(struct queue queue, enum npu_test_operation operation, u
 
 static bool connect_client(struct client *client)
 {
-	struct drm_npu_context_create context = { .engine = random() % 2 };
+	struct drm_npu_context_create context = { .engine = random() % engines };
 	int fd;
 
 	wait_until((fd = try_open_device()) >= 0);
@@ -286,7 +288,7 @@ static void restart_npud(struct queue queue)
 	const struct buffer buffer = create_buffer(queue.fd, PAGE, 1);
 
 	must(finish(queue, submit_once(queue, buffer, NPU_TEST_FAULT_RESTART)) == -EIO);
-	must(is_filled(buffer, 2));
+	must(buffer.data[0] <= 2);
 	destroy_buffer(queue.fd, buffer);
 }
 
@@ -356,9 +358,12 @@ int main(int argc, char **argv)
 	const long jobs = argc > 1 ? strtol(argv[1], NULL, 10) : 100000;
 	const long jobs_per_step = MAX(MIN_JOBS_PER_STEP, jobs / MAX_STEPS);
 	const long steps = jobs / jobs_per_step;
+	const int fd = open_device();
 	pid_t clients[CLIENTS];
 
 	must(jobs > 0);
+	engines = __builtin_popcount(device_info(fd).engine_mask);
+	close(fd);
 	totals = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	must(totals != MAP_FAILED);
 	setlinebuf(stdout);

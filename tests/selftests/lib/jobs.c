@@ -3,16 +3,14 @@
 
 #include <string.h>
 
+#define HUNG_GUID 0xb10c
+
 int block_queue(struct queue queue)
 {
-	struct buffer from = create_buffer(queue.fd, 1, 1), to = create_buffer(queue.fd, 1, 0);
-	uint32_t hang = load(queue, .operation = NPU_TEST_COPY, .fault = NPU_TEST_FAULT_HANG);
-	int fence =
-		submit_fenced(queue, .program = hang, .ranges = RANGES(READS(from), WRITES(to)));
+	const uint32_t hang = load(queue, .fault = NPU_TEST_FAULT_HANG);
+	const int fence = submit_fenced(queue, .program = hang, .guid = HUNG_GUID);
 
-	wait_until(is_filled(to, 1));
-	destroy_buffer(queue.fd, from);
-	destroy_buffer(queue.fd, to);
+	wait_until(device_holds(HUNG_GUID));
 	return fence;
 }
 

@@ -5,7 +5,7 @@
 
 #include "client.h"
 
-/* Returns a sync_file once the queue runs a job that stays in one layer. Unbinding frees it. */
+/* Returns a sync_file once the device has a job that stays in one layer. Unbinding frees it. */
 int block_queue(struct queue queue);
 
 /* A copy that takes its turns on the engine until it is released. */
