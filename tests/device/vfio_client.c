@@ -76,9 +76,8 @@ uint32_t vfio_receive(struct vfio_client *client, struct vfio_user_message *mess
 	return header->error;
 }
 
-static void send_command(struct vfio_client *client, uint16_t command,
-			 struct vfio_user_message *message, size_t size, const int *fds,
-			 size_t fd_count)
+void vfio_send(struct vfio_client *client, uint16_t command, struct vfio_user_message *message,
+	       size_t size, const int *fds, size_t fd_count)
 {
 	message->header = (struct vfio_user_header){
 		.id = ++client->next_id,
@@ -93,7 +92,7 @@ static void send_command(struct vfio_client *client, uint16_t command,
 uint32_t vfio_call(struct vfio_client *client, uint16_t command, struct vfio_user_message *message,
 		   size_t size, const int *fds, size_t fd_count)
 {
-	send_command(client, command, message, size, fds, fd_count);
+	vfio_send(client, command, message, size, fds, fd_count);
 	vfio_receive(client, message, NULL);
 	assert_int_equal(message->header.id, client->next_id);
 	assert_int_equal(message->header.command, command);
@@ -192,8 +191,8 @@ static void map_front(struct vfio_client *client)
 	};
 	struct player *player = &client->player;
 
-	send_command(client, VFIO_USER_DEVICE_GET_REGION_INFO, &message, sizeof(message.region),
-		     NULL, 0);
+	vfio_send(client, VFIO_USER_DEVICE_GET_REGION_INFO, &message, sizeof(message.region), NULL,
+		  0);
 	assert_int_equal(vfio_receive(client, &message, &player->memory_fd), 0);
 	assert_true(message.region.flags & VFIO_REGION_INFO_FLAG_MMAP);
 	player->memory_bytes = message.region.size;

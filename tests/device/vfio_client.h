@@ -37,6 +37,9 @@ void vfio_create_ram(struct vfio_client *client, size_t bytes);
 void vfio_connect(struct vfio_client *client, const struct server *server, size_t ram_bytes);
 void vfio_disconnect(struct vfio_client *client);
 
+/* Fills in the header. @size is that of the rest. */
+void vfio_send(struct vfio_client *client, uint16_t command, struct vfio_user_message *message,
+	       size_t size, const int *fds, size_t fd_count);
 /* These return the reply's error number. A reply replaces the message, and fills in @fd. */
 uint32_t vfio_receive(struct vfio_client *client, struct vfio_user_message *message, int *fd);
 uint32_t vfio_call(struct vfio_client *client, uint16_t command, struct vfio_user_message *message,

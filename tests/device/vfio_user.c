@@ -234,6 +234,28 @@ static void matches_descriptors_to_messages(void **state)
 				 EEXIST);
 }
 
+static void replies_with_bare_headers_after_a_stall(void **state)
+{
+	struct vfio_user_message message = { .access = { PCI_INTERRUPT_LINE, CONFIG, 1 },
+					     .data = { 9 } };
+	pid_t supervisor;
+
+	vfio_connect(&client, &server, RAM_BYTES);
+	supervisor = first_child(server.pid);
+	kill(supervisor, SIGSTOP);
+	usleep((VFIO_USER_STALL_MS + 100) * 1000);
+	vfio_send(&client, VFIO_USER_REGION_READ, &message, sizeof(message.access), NULL, 0);
+	vfio_send(&client, VFIO_USER_REGION_WRITE, &message, sizeof(message.access) + 1, NULL, 0);
+	kill(supervisor, SIGCONT);
+
+	assert_int_equal(vfio_receive(&client, &message, NULL), ETIMEDOUT);
+	assert_int_equal(message.header.size, HEADER_SIZE);
+	assert_int_equal(vfio_receive(&client, &message, NULL), 0);
+	assert_int_equal(message.header.size, HEADER_SIZE);
+	assert_int_equal(vfio_read(&client, CONFIG, PCI_INTERRUPT_LINE, 1), 9);
+	copies(1);
+}
+
 static void assert_reset_finds_no_dma(void)
 {
 	player_request_reset(guest);
@@ -336,6 +358,7 @@ int main(void)
 		TEST(refuses_bad_commands_and_goes_on),
 		TEST(hangs_up_on_a_stream_that_it_cannot_follow),
 		TEST(matches_descriptors_to_messages),
+		TEST(replies_with_bare_headers_after_a_stall),
 		TEST(names_the_remedy_for_ram_that_is_not_shared),
 		TEST(stops_its_worker_before_it_replies),
 	};

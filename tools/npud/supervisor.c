@@ -226,7 +226,8 @@ static int serve(struct supervisor *supervisor)
 {
 	struct device *device = &supervisor->device;
 	const int doorbell = device->doorbells[NPU_PROTO_VECTOR_CONTROL];
-	int outcome = device->transport->serve(device); /* a predecessor may have left input */
+	const struct transport *transport = device->transport;
+	int outcome = transport->serve(device); /* a predecessor may have left input */
 
 	while (!outcome || outcome == SIGCHLD) {
 		struct pollfd events[EVENT_COUNT] = {
@@ -237,11 +238,13 @@ static int serve(struct supervisor *supervisor)
 		};
 
 		dma_poll_fds(device->dma, events + EVENT_DMA);
-		if (poll(events, EVENT_COUNT, -1) < 0)
+		if (poll(events, EVENT_COUNT, transport->tick ? TRANSPORT_TICK_MS : -1) < 0)
 			continue;
+		if (transport->tick)
+			transport->tick(device);
 		/* First, as what follows may replace the worker. */
 		serve_worker(supervisor, events);
-		outcome = events[EVENT_CONNECTION].revents ? device->transport->serve(device) : 0;
+		outcome = events[EVENT_CONNECTION].revents ? transport->serve(device) : 0;
 		if (outcome)
 			break;
 		if (events[EVENT_DOORBELL].revents) {

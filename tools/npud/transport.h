@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define TRANSPORT_TICK_MS 1000
+
 struct device;
 
 /* Errors are negative, with the message set. -EPIPE says that QEMU has gone. */
@@ -14,6 +16,8 @@ struct transport {
 	int (*begin)(struct device *device);
 	/* Takes what has come on the connection. Any error ends it. */
 	int (*serve)(struct device *device);
+	/* Called at least every TRANSPORT_TICK_MS, unless npud is stalled. Optional. */
+	void (*tick)(struct device *device);
 	/* Why the device may not touch memory, or NULL if it may. Optional. */
 	const char *(*dma_obstacle)(const struct device *device);
 };

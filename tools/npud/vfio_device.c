@@ -90,6 +90,7 @@ static int unmap_memory(struct device *device, struct vfio_user_call *call)
 	if (dma_saved_fds_changed(device->dma))
 		device_pack(device);
 	call->reply_size = sizeof(*unmap);
+	call->reply_is_echo = true;
 	return error;
 }
 
@@ -282,6 +283,7 @@ static int write_region(struct device *device, struct vfio_user_call *call)
 	else
 		write_config(device, call);
 	call->reply_size = sizeof(*access);
+	call->reply_is_echo = true;
 	return 0;
 }
 

@@ -3,9 +3,11 @@
 
 #include <npu/base.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "device.h"
 #include "util/error.h"
+#include "waiting.h"
 
 #define HEADER_SIZE sizeof(struct vfio_user_header)
 
@@ -16,6 +18,34 @@ static int connection_error(int error)
 	if (error == -ETOOMANYREFS)
 		return fail(error, "vfio-user: a message has too many descriptors");
 	return fail(error, "vfio-user: %s", strerror(-error));
+}
+
+/* A stream has no time stamps, so all that waits after a stall or a slow restart counts as late. */
+static void notice_stall(struct device *device)
+{
+	struct vfio_user_state *state = &device->state->vfio_user;
+	const uint64_t now = device_clock_ns();
+	int unread;
+
+	if (now - state->awake_ns > VFIO_USER_STALL_MS * UINT64_C(1000000) &&
+	    !ioctl(device->connection, FIONREAD, &unread))
+		state->late_position = state->position + (state->input_end - state->input_start) +
+				       (uint32_t)unread;
+	state->awake_ns = now;
+}
+
+/*
+ * QEMU skips only the header of a reply that it no longer waits for. It takes the rest for another
+ * message, and hangs up for good. So a late reply must be no more than a header.
+ */
+static int shorten_late_reply(struct vfio_user_call *call, int status)
+{
+	const bool loses_data = call->reply_size && !call->reply_is_echo;
+
+	call->reply_size = 0;
+	if (!status && loses_data)
+		return fail(-ETIMEDOUT, "npud was stalled for longer than QEMU may have waited");
+	return status;
 }
 
 static int reply(const struct device *device, struct vfio_user_call *call, int status)
@@ -35,6 +65,7 @@ static int reply(const struct device *device, struct vfio_user_call *call, int s
 static int answer(struct device *device, struct vfio_user_call *call)
 {
 	const struct vfio_user_header *header = &call->message.header;
+	const struct vfio_user_state *state = &device->state->vfio_user;
 	int status;
 
 	if ((header->flags & VFIO_USER_TYPE_MASK) != VFIO_USER_TYPE_COMMAND)
@@ -42,9 +73,13 @@ static int answer(struct device *device, struct vfio_user_call *call)
 			    header->flags & VFIO_USER_TYPE_MASK);
 	call->size = header->size - HEADER_SIZE;
 	call->reply_size = 0;
+	call->reply_is_echo = false;
 	call->reply_fd = -1;
 	status = vfio_device_obey(device, call);
 	message_close_fds(call->fds);
+	notice_stall(device);
+	if (state->position <= state->late_position)
+		status = shorten_late_reply(call, status);
 	/* QEMU asks for what a device may lack, and goes on without. */
 	if (status && status != -ENOTTY)
 		device_log(device, "vfio-user command %u: %s", header->command, npu_last_error());
@@ -91,6 +126,7 @@ static ssize_t answer_input(struct device *device)
 		call.fds = size == left ? &device->received : &none;
 		/* Before it is obeyed: a successor must not obey or answer it again. */
 		state->input_start += (uint32_t)size;
+		state->position += (uint32_t)size;
 		error = answer(device, &call);
 		if (error)
 			return error;
@@ -129,6 +165,7 @@ static int serve(struct device *device)
 static int begin(struct device *device)
 {
 	pci_config_reset(&device->state->vfio_user.pci);
+	device->state->vfio_user.awake_ns = device_clock_ns();
 	return 0;
 }
 
@@ -142,5 +179,6 @@ static const char *dma_obstacle(const struct device *device)
 const struct transport vfio_user_transport = {
 	.begin = begin,
 	.serve = serve,
+	.tick = notice_stall,
 	.dma_obstacle = dma_obstacle,
 };

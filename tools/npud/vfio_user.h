@@ -10,6 +10,9 @@
 /* Enough for all of the configuration space at once. */
 #define VFIO_USER_MAX_DATA 4096
 
+/* QEMU waits 5 seconds for a reply, unless it is told otherwise. */
+#define VFIO_USER_STALL_MS 4000
+
 struct device;
 
 struct vfio_user_message {
@@ -34,6 +37,9 @@ struct vfio_user_message {
 struct vfio_user_state {
 	bool negotiated;
 	struct pci_config pci;
+	uint64_t awake_ns; /* when a supervisor last ran */
+	uint64_t position; /* in the stream, after the last message that was taken */
+	uint64_t late_position; /* the client may have given up on what lies before */
 	/* Bytes that have been received and not yet obeyed. */
 	uint32_t input_start;
 	uint32_t input_end;
@@ -46,6 +52,7 @@ struct vfio_user_call {
 	size_t size; /* after the header */
 	struct message_fds *fds; /* one that the device keeps is replaced by -1 */
 	size_t reply_size;
+	bool reply_is_echo; /* so it tells the client nothing */
 	int reply_fd; /* lent, or -1 */
 };
 
