@@ -27,7 +27,7 @@ static void notice_stall(struct device *device)
 	const uint64_t now = device_clock_ns();
 	int unread;
 
-	if (now - state->awake_ns > VFIO_USER_STALL_MS * UINT64_C(1000000) &&
+	if (now - state->awake_ns > VFIO_USER_STALL_MS * MILLISECOND &&
 	    !ioctl(device->connection, FIONREAD, &unread))
 		state->late_position = state->position + (state->input_end - state->input_start) +
 				       (uint32_t)unread;
