@@ -17,25 +17,6 @@
 #define RUN_DIGITS NPU " run tools/demo/digits.tflite"
 #define SEVEN "tools/demo/seven.png"
 
-static void state_survives_another_clients_faults(void **state)
-{
-	static const uint32_t faults[] = { NPU_TEST_FAULT_CRASH, NPU_TEST_FAULT_HANG };
-	struct pair pair = pair_create(sample_lstm(), &strict);
-
-	pair_check(pair);
-	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
-		struct npu_device_info info = NPU_INIT(npu_device_info);
-		struct npu_device *culprit =
-			queue_test_program((struct npu_test_program){ .fault = faults[i] });
-
-		pair_check(pair);
-		assert_ok(npu_device_query(culprit, &info));
-		assert_int_equal(info.reset_count, i + 1);
-		npu_device_close(culprit);
-	}
-	pair_destroy(pair);
-}
-
 static void write_file(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY);
@@ -44,26 +25,54 @@ static void write_file(const char *path, const char *text)
 	close(fd);
 }
 
+static uint32_t count_resets(const struct npu_device *device)
+{
+	struct npu_device_info info = NPU_INIT(npu_device_info);
+
+	assert_ok(npu_device_query(device, &info));
+	return info.reset_count;
+}
+
+static void state_survives_another_clients_faults(void **state)
+{
+	static const uint32_t faults[] = { NPU_TEST_FAULT_CRASH, NPU_TEST_FAULT_HANG };
+	struct pair pair = pair_create(sample_lstm(), &strict);
+
+	write_file(JOB_TIMEOUT, "1000");
+	pair_check(pair);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+		struct npu_device *culprit =
+			queue_test_program((struct npu_test_program){ .fault = faults[i] });
+
+		assert_eventually((pair_check(pair), count_resets(culprit) == i + 1));
+		pair_check(pair);
+		npu_device_close(culprit);
+	}
+	write_file(JOB_TIMEOUT, "10000");
+	pair_destroy(pair);
+}
+
 /* It is paused or running when the device is reset, unless this guest is very slow. */
 static void a_long_run_ends_on_the_device_across_a_reset(void **state)
 {
 	struct npu_plan_options endless = strict;
 	struct net *net = sample_loop();
 	const uint32_t count = 3000000;
+	struct npu_device *culprit = NULL;
 	unsigned long before;
 	int fence;
 
-	write_file(JOB_TIMEOUT, "100");
 	endless.max_iterations = NPU_NO_LIMIT;
 	net_plan(net, &endless);
+	write_file(JOB_TIMEOUT, "100");
 	*(uint32_t *)npu_runner_input(net->runner, 0) = count;
 	for (int crashes = 0; crashes < 2; crashes++) {
 		before = ioctl_count;
 		assert_ok(npu_runner_reset(net->runner));
 		assert_ok(npu_runner_submit(net->runner, NULL, &fence));
 		if (crashes)
-			npu_device_close(queue_test_program(
-				(struct npu_test_program){ .fault = NPU_TEST_FAULT_CRASH }));
+			culprit = queue_test_program(
+				(struct npu_test_program){ .fault = NPU_TEST_FAULT_CRASH });
 		assert_true(becomes_readable(fence, 10 * PATIENCE_MS));
 		assert_ok(fence_wait(fence));
 		assert_ok(npu_runner_wait(net->runner));
@@ -73,6 +82,7 @@ static void a_long_run_ends_on_the_device_across_a_reset(void **state)
 		close(fence);
 	}
 	write_file(JOB_TIMEOUT, "10000");
+	npu_device_close(culprit);
 	net_destroy(net);
 }
 
@@ -85,8 +95,8 @@ static void wipe_memory(struct pair pair)
 	memset(home->data, 0, home->bytes);
 }
 
-/* Loses the device under runs that are queued behind a job with this fault. */
-static void lose_the_device(enum npu_test_fault fault, const char *address)
+/* Unbinds the device with that address, or else kills it, under runs that are queued. */
+static void lose_the_device(const char *address)
 {
 	struct pair lstm = pair_create(sample_lstm(), &lenient);
 	struct pair idle = pair_create(sample_convolution(), &lenient);
@@ -94,19 +104,23 @@ static void lose_the_device(enum npu_test_fault fault, const char *address)
 	struct pair follower = pair_create(sample_convolution(), &on_cpu);
 	struct pair loop = pair_create(sample_loop(), &lenient);
 	struct pair wiped = pair_create(sample_lstm(), &lenient);
-	struct npu_device *culprit;
+	struct npu_device *culprit = NULL;
 	int fence;
 
 	pair_check(loop);
 	pair_check(lstm);
 	pair_fill(lstm);
 	pair_fill(idle);
-	culprit = queue_test_program((struct npu_test_program){ .fault = fault });
+	hold_up(lstm.net->plan, UINT32_MAX);
+	hold_up(insistent.net->plan, UINT32_MAX);
 	assert_ok(npu_runner_submit(lstm.runner, NULL, &fence));
 	assert_ok(npu_runner_submit(follower.runner, AFTER(fence), NULL));
 	assert_ok(npu_runner_submit(insistent.runner, NULL, NULL));
 	if (address)
 		write_file(DRIVER "unbind", address);
+	else
+		culprit = queue_test_program(
+			(struct npu_test_program){ .fault = NPU_TEST_FAULT_KILL_DEVICE });
 
 	assert_refused(npu_runner_wait(follower.runner), -ECANCELED, "before the in-fence failed");
 	assert_refused(npu_runner_wait(insistent.runner), address ? -ENODEV : -EIO, "strict");
@@ -144,7 +158,7 @@ static void the_cpu_takes_over_from_an_unbound_device(void **state)
 	glob_t devices;
 
 	assert_int_equal(glob(DRIVER "*:*", 0, NULL, &devices), 0);
-	lose_the_device(NPU_TEST_FAULT_HANG, basename(devices.gl_pathv[0]));
+	lose_the_device(basename(devices.gl_pathv[0]));
 	write_file(DRIVER "bind", basename(devices.gl_pathv[0]));
 	globfree(&devices);
 	pair = pair_create(sample_convolution(), &strict);
@@ -167,7 +181,7 @@ static void the_cpu_takes_over_from_a_dead_device(void **state)
 	assert_int_equal(mkfifo("/tmp/late", 0600), 0);
 	command = popen(script, "r"); /* NOLINT(cert-env33-c): a fixed command */
 	labels = open("/tmp/late", O_WRONLY);
-	lose_the_device(NPU_TEST_FAULT_KILL_DEVICE, NULL);
+	lose_the_device(NULL);
 	assert_int_equal(write(labels, names, strlen(names)), strlen(names));
 	close(labels);
 	assert_true(fread(report, 1, sizeof(report) - 1, command) > 0);

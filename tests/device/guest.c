@@ -187,15 +187,14 @@ static void a_runner_past_the_quota_runs_on_the_cpu(void **state)
 static void fail_a_chain(const char *places)
 {
 	size_t count = strlen(places);
-	struct npu_device *blocker;
-	struct pair pairs[4];
+	struct pair pairs[4] = {};
 	int fences[4];
 
 	for (size_t i = 0; i < count; i++)
 		pairs[i] = pair_create(i ? sample_lstm() : sample_gather(),
 				       places[i] == 'd' ? &lenient : &on_cpu);
 	*(int32_t *)npu_runner_input(pairs[0].runner, 0) = SAMPLE_TABLE_ROWS;
-	blocker = queue_test_program((struct npu_test_program){ .delay_us = 300 * 1000 });
+	hold_up(pairs[0].net->plan, 300 * 1000);
 	for (size_t i = 0; i < count; i++)
 		assert_ok(npu_runner_submit(pairs[i].runner, i ? AFTER(fences[i - 1]) : NULL,
 					    &fences[i]));
@@ -209,7 +208,6 @@ static void fail_a_chain(const char *places)
 		close(fences[i]);
 		pair_destroy(pairs[i]);
 	}
-	npu_device_close(blocker);
 }
 
 /* Jobs of one plan overlap, so the second is on the device before the first has failed. */
@@ -217,13 +215,12 @@ static void a_failure_passes_between_a_plans_runners(void **state)
 {
 	struct pair pair = pair_create(sample_gather(), &strict);
 	struct npu_runner *runners[3];
-	struct npu_device *blocker;
 	int fences[3];
 
 	for (size_t i = 0; i < 3; i++)
 		assert_ok(npu_runner_create(pair.net->plan, NULL, &runners[i]));
 	*(int32_t *)npu_runner_input(runners[0], 0) = SAMPLE_TABLE_ROWS;
-	blocker = queue_test_program((struct npu_test_program){ .delay_us = 300 * 1000 });
+	hold_up(pair.net->plan, 300 * 1000);
 	for (size_t i = 0; i < 3; i++)
 		assert_ok(
 			npu_runner_submit(runners[i], i ? AFTER(fences[i - 1]) : NULL, &fences[i]));
@@ -232,7 +229,6 @@ static void a_failure_passes_between_a_plans_runners(void **state)
 		npu_runner_destroy(runners[i]);
 		close(fences[i]);
 	}
-	npu_device_close(blocker);
 	pair_destroy(pair);
 }
 
@@ -248,7 +244,6 @@ static void plans_chain_through_a_dmabuf_and_a_fence(void **state)
 	struct pair first = pair_create(sample_convolution(), &strict);
 	struct pair second = pair_create(sample_convolution(), &strict);
 	struct npu_buffer *made, *imported, *again;
-	struct npu_device *blocker;
 	int dmabuf, between, done;
 
 	assert_ok(npu_buffer_create(first.net->plan, 4096, &made));
@@ -266,7 +261,7 @@ static void plans_chain_through_a_dmabuf_and_a_fence(void **state)
 	       CONVOLUTION_BYTES);
 	assert_ok(npu_runner_run(second.twin));
 
-	blocker = queue_test_program((struct npu_test_program){ .delay_us = 300 * 1000 });
+	hold_up(first.net->plan, 300 * 1000);
 	assert_ok(npu_runner_submit(first.runner, NULL, &between));
 	assert_ok(npu_runner_submit(second.runner, AFTER(between), &done));
 	assert_true(becomes_readable(done, PATIENCE_MS));
@@ -275,7 +270,6 @@ static void plans_chain_through_a_dmabuf_and_a_fence(void **state)
 	assert_ok(npu_runner_wait(first.runner));
 	close(between);
 	close(done);
-	npu_device_close(blocker);
 	pair_destroy(first);
 	pair_destroy(second);
 	npu_buffer_destroy(imported);

@@ -3,6 +3,9 @@
 
 #include <unistd.h>
 
+#include "backends/npu/queue.h"
+#include "runtime/plan.h"
+
 const struct npu_plan_options strict = { sizeof(strict), .flags = NPU_PLAN_STRICT };
 const struct npu_plan_options lenient = { sizeof(lenient) };
 const struct npu_plan_options on_cpu = { sizeof(on_cpu), .backends = "cpu", .threads = 1 };
@@ -63,24 +66,39 @@ uint64_t program_bytes_of(const struct npu_plan *plan)
 	return memory.program_charged;
 }
 
+/* Returns the job's fence. */
+static int send_test_program(const struct queue *queue, struct npu_test_program text)
+{
+	struct drm_npu_submit submit = { .context = queue->context,
+					 .flags = DRM_NPU_SUBMIT_FENCE_FD_OUT };
+
+	text.magic = NPU_TEST_MAGIC;
+	assert_ok(queue_load(
+		queue,
+		(struct drm_npu_program_load){ .pointer = (uintptr_t)&text, .size = sizeof(text) },
+		&submit.program));
+	assert_ok(device_call(queue->device, DRM_IOCTL_NPU_SUBMIT, &submit, "submit"));
+	return submit.out_fence_fd;
+}
+
+void hold_up(const struct npu_plan *plan, uint32_t microseconds)
+{
+	if (plan_device(plan))
+		close(send_test_program(plan->candidates->context,
+					(struct npu_test_program){ .delay_us = microseconds }));
+}
+
 struct npu_device *queue_test_program(struct npu_test_program text)
 {
 	struct drm_npu_context_create context = {};
-	struct drm_npu_program_load load = { .pointer = (uintptr_t)&text, .size = sizeof(text) };
-	struct drm_npu_submit submit = { .flags = DRM_NPU_SUBMIT_FENCE_FD_OUT };
-	struct drm_npu_wait wait = { .deadline_ns = INT64_MAX };
-	struct npu_device *device;
+	struct queue queue = {};
+	int fence;
 
-	text.magic = NPU_TEST_MAGIC;
-	assert_ok(npu_device_open(NULL, &device));
-	assert_ok(device_call(device, DRM_IOCTL_NPU_CONTEXT_CREATE, &context, "context"));
-	load.context = submit.context = wait.context = context.context;
-	assert_ok(device_call(device, DRM_IOCTL_NPU_PROGRAM_LOAD, &load, "load"));
-	wait.seqno = load.seqno;
-	assert_ok(device_call(device, DRM_IOCTL_NPU_WAIT, &wait, "wait"));
-	submit.program = load.program;
-	assert_ok(device_call(device, DRM_IOCTL_NPU_SUBMIT, &submit, "submit"));
-	becomes_readable(submit.out_fence_fd, 2 * SILENCE_MS); /* time to reach the device */
-	close(submit.out_fence_fd);
-	return device;
+	assert_ok(npu_device_open(NULL, &queue.device));
+	assert_ok(device_call(queue.device, DRM_IOCTL_NPU_CONTEXT_CREATE, &context, "context"));
+	queue.context = context.context;
+	fence = send_test_program(&queue, text);
+	becomes_readable(fence, 2 * SILENCE_MS); /* time to reach the device */
+	close(fence);
+	return queue.device;
 }

@@ -34,6 +34,9 @@ struct npu_workload_info workload_of(const struct net *net, size_t index);
 /* What the programs of the plan's file take inside the device. */
 uint64_t program_bytes_of(const struct npu_plan *plan);
 
+/* Keeps the plan's jobs waiting behind one that takes so long. */
+void hold_up(const struct npu_plan *plan, uint32_t microseconds);
+
 /* Another client, with one job. Keep it open, so that the job is not cancelled. */
 struct npu_device *queue_test_program(struct npu_test_program text);
 
