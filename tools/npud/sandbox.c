@@ -1,26 +1,32 @@
 // SPDX-License-Identifier: MIT
 #include "sandbox.h"
 
-#include <err.h>
 #include <fcntl.h>
-#include <seccomp.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "dma_channel.h"
 #include "kernels/macros.h"
 #include "npud.h"
+#include "sandbox_files.h"
+#include "sandbox_opencl.h"
 #include "util/error.h"
 
 /* For what a load takes only while it compiles, and for the allocator's waste. */
 #define WORKING_MEMORY (64 * MIB)
 /* Beside its packed weights, a program reserves addresses for the originals, and for alignment. */
 #define ADDRESSES_PER_PROGRAM_BYTE 3
+/* For an OpenCL driver's compiler and threads. */
+#define OPENCL_MEMORY (2048 * MIB)
+#define OPENCL_MEMORY_PER_CPU (64 * MIB)
 
 /* The kernel takes a descriptor from the low half of its register. */
 #define RAM_FD_MASK (UINT32_MAX & ~(RAM_FD_COUNT - 1))
@@ -48,61 +54,8 @@ static const int allowed[] = {
 };
 /* clang-format on */
 
-/*
- * Libraries try these and can do without. With mremap(), a shared mapping could grow over the rest
- * of its file.
- */
-static const int refused[] = { SCMP_SYS(open), SCMP_SYS(openat), SCMP_SYS(arch_prctl),
-			       SCMP_SYS(mremap) };
-
-/* Keeps the first error, so that rules can be added with no check between. */
-struct filter {
-	scmp_filter_ctx context;
-	int error;
-};
-
-#define add_rule(filter, action, call, ...)                                          \
-	add_rule_array(filter, action, call, (struct scmp_arg_cmp[]){ __VA_ARGS__ }, \
-		       ARRAY_SIZE(((struct scmp_arg_cmp[]){ __VA_ARGS__ })))
-#define allow_if(filter, name, ...) add_rule(filter, SCMP_ACT_ALLOW, SCMP_SYS(name), __VA_ARGS__)
-
-static void add_rule_array(struct filter *filter, uint32_t action, int call,
-			   const struct scmp_arg_cmp *conditions, unsigned int count)
-{
-	if (!filter->error)
-		filter->error =
-			seccomp_rule_add_array(filter->context, action, call, count, conditions);
-}
-
-static void add_calls(struct filter *filter, uint32_t action, const int *calls, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		add_rule_array(filter, action, calls[i], NULL, 0);
-}
-
-static void set_attribute(struct filter *filter, enum scmp_filter_attr attribute, uint32_t value)
-{
-	if (!filter->error)
-		filter->error = seccomp_attr_set(filter->context, attribute, value);
-}
-
-static struct filter new_filter(uint32_t otherwise)
-{
-	struct filter filter = { .context = seccomp_init(otherwise) };
-
-	if (!filter.context)
-		filter.error = -ENOMEM;
-	set_attribute(&filter, SCMP_FLTATR_API_SYSRAWRC, 1);
-	set_attribute(&filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
-	return filter;
-}
-
-static int load_filter(struct filter *filter)
-{
-	int error = filter->error ? filter->error : seccomp_load(filter->context);
-
-	return error ? fail(error, "seccomp: %s", strerror(-error)) : 0;
-}
+/* Libraries try these for facts that they can do without. */
+static const int refused[] = { SCMP_SYS(open), SCMP_SYS(openat), SCMP_SYS(arch_prctl) };
 
 /* So that nothing else that the worker opens gets one of those numbers. */
 static int reserve_ram_fds(void)
@@ -115,13 +68,13 @@ static int reserve_ram_fds(void)
 
 int sandbox_watch_ram(void)
 {
-	struct filter filter = new_filter(SCMP_ACT_ALLOW);
+	struct filter filter = filter_create(SCMP_ACT_ALLOW);
 	int result = reserve_ram_fds();
 
-	add_rule(&filter, SCMP_ACT_NOTIFY, SCMP_SYS(mmap),
-		 SCMP_A4(SCMP_CMP_MASKED_EQ, RAM_FD_MASK, RAM_FD_FIRST));
+	filter_add_if(&filter, SCMP_ACT_NOTIFY, SCMP_SYS(mmap),
+		      SCMP_A4(SCMP_CMP_MASKED_EQ, RAM_FD_MASK, RAM_FD_FIRST));
 	if (!result)
-		result = load_filter(&filter);
+		result = filter_load(&filter);
 	if (!result)
 		result = seccomp_notify_fd(filter.context);
 	seccomp_release(filter.context);
@@ -167,11 +120,14 @@ static int cap_memory(const struct config *config)
 	uint64_t all = 0, data = 0;
 	int error = measure_memory(&all, &data);
 
-	if (!error)
-		error = lower_limit(RLIMIT_DATA, data + growth);
-	if (!error)
-		error = lower_limit(RLIMIT_AS, all + growth + buffers);
-	return error;
+	if (error)
+		return error;
+	/* A GPU's driver reserves addresses for all of the card's memory and the host's. */
+	if (sandbox_admits_opencl(config))
+		return lower_limit(RLIMIT_DATA, data + growth + OPENCL_MEMORY +
+							OPENCL_MEMORY_PER_CPU * get_nprocs());
+	error = lower_limit(RLIMIT_DATA, data + growth);
+	return error ? error : lower_limit(RLIMIT_AS, all + growth + buffers);
 }
 
 /* Private memory that cannot be executed, and what the supervisor allows of the guest's. */
@@ -209,42 +165,81 @@ static void allow_descriptors(struct filter *filter)
 		allow_if(filter, write, SCMP_A0(SCMP_CMP_EQ, STDERR_FILENO));
 }
 
-/* An OpenCL driver opens files, maps code and may start a linker. No useful filter allows that. */
-static int stay_unfiltered(void)
+/* A service has none, and may not even call capset(). */
+static int drop_capabilities(void)
 {
-	warnx("with the gpu engine, the worker has no system call filter and no cap on its memory");
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {};
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+
+	if (!syscall(SYS_capget, &header, held) && !memcmp(held, none, sizeof(none)))
+		return 0;
+	if (syscall(SYS_capset, &header, none))
+		return fail(-errno, "cannot give up capabilities: %m");
 	return 0;
+}
+
+int sandbox_check(const struct config *config)
+{
+	return sandbox_admits_opencl(config) ? sandbox_files_check() : 0;
 }
 
 int sandbox_prepare(const struct config *config)
 {
+	int error = lower_limit(RLIMIT_CORE, 0);
+
+	if (!error)
+		error = drop_capabilities();
+	if (error)
+		return error;
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 		return fail(-errno, "cannot give up privileges: %m");
-	return lower_limit(RLIMIT_CORE, 0);
+	if (!sandbox_admits_opencl(config))
+		return 0;
+	/* A group that its children cannot leave, so that they are killed with it. */
+	if (setsid() < 0)
+		return fail(-errno, "setsid: %m");
+	return sandbox_files_restrict(sandbox_opencl_needs_linker());
+}
+
+/* The filter lets it write to any descriptor that it has, and those two lead to the host's log. */
+static int close_log(void)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null < 0 || dup2(null, STDOUT_FILENO) < 0 || dup2(null, STDERR_FILENO) < 0)
+		return fail(-errno, "/dev/null: %m");
+	close(null);
+	return 0;
 }
 
 int sandbox_enter(const struct config *config)
 {
+	bool opencl = sandbox_admits_opencl(config);
+	/* A trap lets the crash handler name the guilty command. A driver may try other ways. */
+	uint32_t otherwise = opencl ? SCMP_ACT_ERRNO(ENOSYS) : SCMP_ACT_TRAP;
 	struct filter filter;
-	int error;
+	int error = sanitized ? 0 : cap_memory(config);
 
-	if (sandbox_admits_opencl(config))
-		return stay_unfiltered();
-	error = sanitized ? 0 : cap_memory(config);
 	if (error)
 		return error;
-	/* A trap, so that the crash handler can name the guilty command. */
-	filter = new_filter(sanitized ? SCMP_ACT_ERRNO(EPERM) : SCMP_ACT_TRAP);
-	set_attribute(&filter, SCMP_FLTATR_CTL_TSYNC, 1);
-	add_calls(&filter, SCMP_ACT_ALLOW, allowed, ARRAY_SIZE(allowed));
-	add_calls(&filter, SCMP_ACT_ERRNO(EACCES), refused, ARRAY_SIZE(refused));
-	allow_memory(&filter);
-	allow_descriptors(&filter);
+	filter = filter_create(sanitized && !opencl ? SCMP_ACT_ERRNO(EPERM) : otherwise);
+	filter_set(&filter, SCMP_FLTATR_CTL_TSYNC, 1);
+	filter_add_calls(&filter, SCMP_ACT_ALLOW, allowed, ARRAY_SIZE(allowed));
+	/* A shared mapping could grow over the rest of its file. realloc() can do without. */
+	filter_add(&filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(mremap), NULL, 0);
 	allow_if(&filter, prctl, SCMP_A0(SCMP_CMP_EQ, PR_SET_NAME));
 	allow_if(&filter, tgkill, SCMP_A0(SCMP_CMP_EQ, getpid()));
 	if (config->fault_injection)
-		add_rule_array(&filter, SCMP_ACT_ALLOW, SCMP_SYS(setitimer), NULL, 0);
-	error = load_filter(&filter);
+		filter_add(&filter, SCMP_ACT_ALLOW, SCMP_SYS(setitimer), NULL, 0);
+	if (opencl) {
+		sandbox_allow_opencl(&filter);
+	} else {
+		filter_add_calls(&filter, SCMP_ACT_ERRNO(EACCES), refused, ARRAY_SIZE(refused));
+		allow_memory(&filter);
+		allow_descriptors(&filter);
+	}
+	error = filter_load(&filter);
 	seccomp_release(filter.context);
-	return error;
+	return !error && opencl && !sanitized ? close_log() : error;
 }

@@ -14,6 +14,9 @@ static inline bool sandbox_admits_opencl(const struct config *config)
 	return false;
 }
 
+/* For the server, as it starts: an error if this kernel cannot confine the workers. */
+int sandbox_check(const struct config *config);
+
 /* Before the worker has a second thread: gives up what can only be given up thread by thread. */
 int sandbox_prepare(const struct config *config);
 

@@ -68,6 +68,7 @@ int worker_process_stop(struct worker_process *worker)
 	if (worker->notes < 0)
 		return 0;
 	kill(worker->pid, SIGKILL);
+	kill(-worker->pid, SIGKILL); /* what an OpenCL driver has started */
 	waitpid(worker->pid, &status, 0);
 	close(worker->notes);
 	*worker = (struct worker_process){ .notes = -1 };

@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -59,7 +58,7 @@ static struct header header_of(XXH128_hash_t key, const void *data, size_t bytes
 				.checksum = XXH3_64bits(data, bytes) };
 }
 
-static bool find_path(char path[PATH_MAX], XXH128_hash_t key, const char *suffix)
+bool gpu_cache_folder(char path[PATH_MAX])
 {
 	static const struct {
 		const char *variable, *below;
@@ -73,11 +72,19 @@ static bool find_path(char path[PATH_MAX], XXH128_hash_t key, const char *suffix
 		const char *folder = secure_getenv(places[i].variable);
 
 		if (folder && *folder)
-			return snprintf(path, PATH_MAX,
-					"%s%s/opencl/%016" PRIx64 "%016" PRIx64 "%s", folder,
-					places[i].below, key.high64, key.low64, suffix) < PATH_MAX;
+			return snprintf(path, PATH_MAX, "%s%s/opencl", folder, places[i].below) <
+			       PATH_MAX;
 	}
 	return false;
+}
+
+static bool find_path(char path[PATH_MAX], XXH128_hash_t key, const char *suffix)
+{
+	char folder[PATH_MAX];
+
+	return gpu_cache_folder(folder) &&
+	       snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 "%s", folder, key.high64,
+			key.low64, suffix) < PATH_MAX;
 }
 
 static void *read_entry(int fd, XXH128_hash_t key, size_t *bytes)
@@ -117,7 +124,7 @@ void *gpu_cache_read(XXH128_hash_t key, size_t *bytes)
 	return data;
 }
 
-static void make_parents(char *path)
+void gpu_cache_make_parents(char *path)
 {
 	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
@@ -136,7 +143,7 @@ void gpu_cache_write(XXH128_hash_t key, const void *data, size_t bytes)
 
 	if (!find_path(path, key, "") || !find_path(temporary, key, TEMPORARY_SUFFIX))
 		return;
-	make_parents(path);
+	gpu_cache_make_parents(path);
 	fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
 		return;
@@ -195,9 +202,9 @@ void gpu_cache_trim(void)
 	char path[PATH_MAX];
 	DIR *folder;
 
-	if (!find_path(path, (XXH128_hash_t){}, ""))
+	if (!gpu_cache_folder(path))
 		return;
-	folder = opendir(dirname(path));
+	folder = opendir(path);
 	if (!folder)
 		return;
 	trim_folder(folder, &arena);

@@ -3,10 +3,16 @@
 #ifndef BACKENDS_GPU_CACHE_H
 #define BACKENDS_GPU_CACHE_H
 
+#include <limits.h>
 #include <stddef.h>
 #include <xxhash.h>
 
 #include "backends/gpu/device.h"
+
+/* False if the environment names no place for it. It need not exist yet. */
+bool gpu_cache_folder(char path[PATH_MAX]);
+/* Makes the folders before each slash, for the user alone. */
+void gpu_cache_make_parents(char *path);
 
 /* For what this device, driver and compiler make of the data. */
 XXH128_hash_t gpu_cache_key(const struct gpu_device *device, const void *data, size_t bytes);
