@@ -18,7 +18,7 @@
 
 /* For page tables, and for what else a guest maps. */
 #define SPARE_REGIONS 65536
-#define MAX_LOGGED_REASONS 4
+#define MAX_LOGGED_REASONS 8
 
 enum poll_entry {
 	POLL_REQUESTS,

@@ -37,6 +37,7 @@ enum dma_operation {
 	DMA_CHECK_READ,
 	DMA_CHECK_WRITE,
 	DMA_VIEW_OPEN, /* gives a view */
+	DMA_VIEW_GIVE_UP, /* for the log: there is no room for one */
 
 	/* These take a view. */
 	DMA_VIEW_WALK, /* stages the struct dma_run of its next DMA_WALK_SIZE bytes */

@@ -296,6 +296,10 @@ int dma_views_serve(struct dma_views *views, uint64_t space_table,
 			reply->error = open_view(views, request, reply);
 		return 0;
 	}
+	if (request->operation == DMA_VIEW_GIVE_UP) {
+		reply->error = fail(-ENOTSUP, "running jobs use up --memory or vm.max_map_count");
+		return 0;
+	}
 	if (!view)
 		return fail(-EPROTO, "it named a view that there is not");
 	if (request->operation == DMA_VIEW_PLACE)

@@ -251,6 +251,8 @@ static int finish_new(struct job_view *view, uint64_t address)
 	job_view_put(view);
 	if (error == -EFAULT)
 		return dma_fail(reply.fault, MAX(reply.fault_address, address));
+	if (error == -ENOSPC || error == -ENOMEM)
+		dma_call(&(struct dma_request){ .operation = DMA_VIEW_GIVE_UP }, NULL, &reply);
 	return -ENOTSUP;
 }
 

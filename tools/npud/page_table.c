@@ -100,9 +100,6 @@ int space_table_check(const struct dma_regions *regions, uint64_t space_table)
 		return fail(-EFAULT, "the space table at %#" PRIx64 " is not aligned", space_table);
 	magic = find_entries(regions, space_table);
 	if (!magic || load_shared(*magic) != NPU_PROTO_MAGIC)
-		return fail(-EFAULT,
-			    "the space table at %#" PRIx64 " is not in RAM that QEMU shares; "
-			    "it needs memory-backend-memfd with share=on",
-			    space_table);
+		return fail(-EFAULT, "it cannot read the space table at %#" PRIx64, space_table);
 	return 0;
 }
