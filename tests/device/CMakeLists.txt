@@ -10,7 +10,8 @@ target_compile_definitions(device_support PUBLIC NPUD="$<TARGET_FILE:npud>"
 target_link_libraries(device_support PUBLIC test_support)
 
 add_custom_target(device_tests DEPENDS npud)
-foreach(name IN ITEMS program async fork verify npud networks guest faults lost_buffer pipeline
+foreach(name IN ITEMS dma dma_guards gpu_sandbox
+                      program async fork verify npud networks guest faults lost_buffer pipeline
                       reshaping seeds decoders lengths turns vfio_user handover)
   add_executable(device_${name} EXCLUDE_FROM_ALL ${name}.c)
   set_target_properties(device_${name} PROPERTIES OUTPUT_NAME ${name})
@@ -23,5 +24,7 @@ target_link_libraries(device_npud PRIVATE npud_parts)
 target_sources(device_turns PRIVATE simulation.c)
 target_link_libraries(device_turns PRIVATE npud_parts)
 target_link_libraries(device_handover PRIVATE npud_parts)
+target_link_libraries(device_dma_guards PRIVATE npud_parts)
+target_link_libraries(device_gpu_sandbox PRIVATE npud_parts)
 target_link_options(device_async PRIVATE -Wl,--wrap=pthread_create)
 target_link_options(device_verify PRIVATE -Wl,--wrap=arena_alloc)
