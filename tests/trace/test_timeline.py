@@ -112,13 +112,13 @@ def test_a_hang_shows_its_wait_its_timeout_and_the_reset(simulate):
             event(RUN, 20, 1),
             event(START, 30, 2),
             event(TIMEOUT, 500, 1),
-            event(DONE, 600, 1, 560000, device=(25, 590), status=-110),
+            event(DONE, 600, 1, 470000, device=(25, 590), status=-110),
             event(RESET, 700, 0),
         ]
     )
     job, on_device, unfinished = trace.roots
-    assert (on_device.start, on_device.end) == (25000, 590000)
-    assert " 100 1 20.0 20.0 560.0 npu " in summary
+    assert (on_device.start, on_device.end) == (25000, 500000)
+    assert " 100 1 20.0 20.0 470.0 npu " in summary
     assert (job.args["waits_for"], job.args["status"]) == ("8:9", -110)
     assert unfinished.args["unfinished"] and unfinished.end == 700000
     assert [item.name for item in trace.instants] == ["timeout", "reset"]

@@ -190,6 +190,9 @@ static void place_device_times(struct open_job *job, const struct event *done)
 	job->start_ns = clamp(start_ns, earliest_ns, job->last_ns - 2);
 	job->delay_ns = job->start_ns - MIN(start_ns, job->start_ns);
 	job->end_ns = clamp(end_ns + job->delay_ns, job->start_ns + 1, job->last_ns - 1);
+	/* The reset that ends a hung job is neither its own time nor a wait for the engine. */
+	if (job->timeout_ns)
+		job->end_ns = clamp(job->timeout_ns, job->start_ns + 1, job->end_ns);
 	job->engine_ns = MIN(done->engine_ns ?: UINT64_MAX, job->end_ns - job->start_ns);
 }
 
