@@ -262,7 +262,8 @@ static bool overrun_the_staging_memory(void)
 
 static bool drop_twice(void)
 {
-	return give_back() && give_back();
+	give_back();
+	return give_back();
 }
 
 static void a_worker_that_lies_is_caught(void **state)

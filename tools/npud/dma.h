@@ -38,7 +38,7 @@ struct dma_mapping {
 	bool writable;
 };
 
-int dma_create(const struct dma_options *options, struct dma **dma);
+int dma_create(const struct dma_options *options, struct dma **result);
 void dma_destroy(struct dma *dma);
 
 /* Lends the descriptors that a successor needs, and returns their number: none with a heap. */

@@ -79,14 +79,14 @@ static void leave_channel(void)
 int dma_call(const struct dma_request *request, void *buffer, struct dma_reply *reply)
 {
 	take_channel();
-	if (request->operation == DMA_WRITE)
+	if (buffer && request->operation == DMA_WRITE)
 		memcpy(staging, buffer, request->size);
 	if (TEMP_FAILURE_RETRY(write(REQUESTS, request, sizeof(*request))) != sizeof(*request) ||
 	    TEMP_FAILURE_RETRY(read(REQUESTS, reply, sizeof(*reply))) != sizeof(*reply))
 		_exit(EXIT_FAILURE); /* the supervisor has gone */
-	if (!reply->error && request->operation == DMA_READ)
+	if (buffer && !reply->error && request->operation == DMA_READ)
 		memcpy(buffer, staging, request->size);
-	if (!reply->error && request->operation == DMA_VIEW_WALK)
+	if (buffer && !reply->error && request->operation == DMA_VIEW_WALK)
 		memcpy(buffer, staging, reply->run_count * sizeof(struct dma_run));
 	leave_channel();
 	return reply->error;

@@ -14,7 +14,7 @@ int job_views_init(void);
  * Holds a view of the pages that a range lies in. Returns -EFAULT with a message, or -ENOTSUP if
  * the range must be copied. One that is cached needs no system call.
  */
-int job_view_get(uint32_t space, uint64_t address, uint64_t size, struct job_view **view);
+int job_view_get(uint32_t space, uint64_t address, uint64_t size, struct job_view **result);
 void job_view_put(struct job_view *view);
 
 void *job_view_data(const struct job_view *view, uint64_t address);
