@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,10 +14,23 @@
 
 #include <npu/npu.h>
 
+#include "command.h"
+#include "driver.h"
 #include "report.h"
 
-/* How the PCI bus names ivshmem, whatever it is used for. */
-#define IVSHMEM_MODALIAS "pci:v00001AF4d00001110"
+#define DRIVER_FOLDER "/sys/bus/pci/drivers/npu"
+
+/* With less than this left, hardly any model loads. */
+#define LEAST_ROOM (1 << MIB_SHIFT)
+
+/* How the PCI bus names the device. ivshmem has the same name whatever it is used for. */
+static const struct transport {
+	const char *name;
+	const char *modalias;
+} transports[] = {
+	{ .name = "ivshmem", .modalias = "pci:v00001AF4d00001110" },
+	{ .name = "vfio-user", .modalias = "pci:v00001AF4d000010FA" },
+};
 
 struct listener {
 	finding_fn tell;
@@ -116,30 +130,63 @@ static void check_opencl(const struct listener *listener)
 		    "%s", npu_last_error());
 }
 
-/* Counts the files that match the pattern and start with the text. */
-static size_t count_files(const char *pattern, const char *text)
+static const char *remedy_for_refusal(const char *refusal)
 {
-	glob_t files = {};
+	if (strstr(refusal, "protocol"))
+		return "Upgrade whichever is older: the package npud on the host, or npu-dkms here. Then load the module again, or after an upgrade of npud 1.0 start the guest again.";
+	if (strstr(refusal, "DMA"))
+		return "npud cannot reach this guest's RAM. Give QEMU -object memory-backend-memfd,id=ram,size=SIZE,share=on -machine memory-backend=ram.";
+	return "See npud's log on the host. With ivshmem, QEMU needs ivshmem-doorbell with vectors=4.";
+}
+
+/* Returns whether the driver has the device, or has said why not. */
+static bool check_binding(const struct listener *listener, const char *folder)
+{
+	const char *address = strrchr(folder, '/') + 1;
+	struct driver_line refusal;
+	char link[PATH_MAX];
+
+	snprintf(link, sizeof(link), DRIVER_FOLDER "/%s", address);
+	if (!access(link, F_OK))
+		return true;
+	refusal = driver_refusal(address);
+	if (*refusal.text)
+		say(listener, "module", HEALTH_BROKEN, remedy_for_refusal(refusal.text),
+		    "npu has refused %s: %s", address, refusal.text);
+	return *refusal.text;
+}
+
+struct census {
+	size_t devices;
+	size_t explained;
+};
+
+static void check_transport(const struct listener *listener, const struct transport *transport,
+			    struct census *census)
+{
+	glob_t folders = {};
 	size_t count = 0;
 
-	glob(pattern, 0, NULL, &files);
-	for (size_t i = 0; i < files.gl_pathc; i++) {
-		FILE *file = fopen(files.gl_pathv[i], "re");
-		char line[128];
+	glob("/sys/bus/pci/devices/*", 0, NULL, &folders);
+	for (size_t i = 0; i < folders.gl_pathc; i++) {
+		struct driver_line alias = driver_device_attribute(folders.gl_pathv[i], "modalias");
 
-		if (!file)
+		if (strncmp(alias.text, transport->modalias, strlen(transport->modalias)))
 			continue;
-		count += fgets(line, sizeof(line), file) && !strncmp(line, text, strlen(text));
-		fclose(file);
+		count++;
+		census->explained += check_binding(listener, folders.gl_pathv[i]);
 	}
-	globfree(&files);
-	return count;
+	globfree(&folders);
+	if (count)
+		say(listener, "device", HEALTH_OK, NULL, "%s devices on the PCI bus: %zu",
+		    transport->name, count);
+	census->devices += count;
 }
 
 static bool driver_has_a_device(void)
 {
 	glob_t links = {};
-	bool found = !glob("/sys/bus/pci/drivers/npu/*:*", 0, NULL, &links);
+	bool found = !glob(DRIVER_FOLDER "/*:*", 0, NULL, &links);
 
 	globfree(&links);
 	return found;
@@ -148,47 +195,85 @@ static bool driver_has_a_device(void)
 /* Returns whether there is a device and the driver has taken it. */
 static bool check_driver(const struct listener *listener)
 {
-	size_t devices = count_files("/sys/bus/pci/devices/*/modalias", IVSHMEM_MODALIAS);
+	struct census census = {};
 	struct utsname kernel;
 
-	if (!devices) {
+	for (size_t i = 0; i < ARRAY_SIZE(transports); i++)
+		check_transport(listener, &transports[i], &census);
+	if (!census.devices) {
 		say(listener, "device", HEALTH_MISSING,
 		    "For --backend npu, run npud on the host and add its device to this guest; see npud(1).",
-		    "there is no ivshmem device on the PCI bus, so the module is not needed");
+		    "there is no ivshmem or vfio-user device on the PCI bus, so the module is not needed");
 		return false;
 	}
-	say(listener, "device", HEALTH_OK, NULL, "ivshmem devices on the PCI bus: %zu", devices);
 	uname(&kernel);
-	if (access("/sys/bus/pci/drivers/npu", F_OK)) {
+	if (access(DRIVER_FOLDER, F_OK)) {
 		say(listener, "module", HEALTH_BROKEN,
 		    "Run 'modprobe npu' as root. The package npu-dkms builds it for Linux 6.12 and later.",
 		    "npu is not loaded in Linux %s", kernel.release);
 		return false;
 	}
-	if (!driver_has_a_device()) {
+	if (!census.explained)
 		say(listener, "module", HEALTH_BROKEN,
-		    "'dmesg | grep npu' says why. QEMU needs ivshmem-doorbell with vectors=4, and a running npud of the module's protocol version.",
+		    "Run npu doctor as root, which can read the reason in the kernel's log. A module of version 1.0 knows only ivshmem.",
 		    "npu is loaded, and has taken no device");
+	if (!driver_has_a_device())
 		return false;
-	}
 	say(listener, "module", HEALTH_OK, NULL, "npu is loaded in Linux %s", kernel.release);
 	return true;
 }
 
-static void check_memory_type(const struct listener *listener)
+static void check_memory_type(const struct listener *listener, const char *node)
 {
-	const char *types = "/sys/bus/pci/drivers/npu/*:*/memory_type";
+	struct driver_line type = driver_node_attribute(node, "memory_type");
 
-	if (count_files(types, "uncached"))
+	if (!strcmp(driver_node_attribute(node, "transport").text, "vfio-user"))
+		say(listener, "memory", HEALTH_OK, NULL,
+		    "the device reads this guest's RAM by DMA, over vfio-user");
+	else if (!strcmp(type.text, "uncached"))
 		say(listener, "memory", HEALTH_BROKEN,
 		    "The driver could not move it above 4 GiB. Put the device on the root bus or behind a bridge of its own, and leave QEMU's 64-bit PCI window on.",
 		    "device memory is uncached, which makes every tensor slow to read and write");
-	else if (count_files(types, "write-back"))
-		say(listener, "memory", HEALTH_OK, NULL, "device memory is write-back");
+	else if (!strcmp(type.text, "write-back"))
+		say(listener, "memory", HEALTH_OK, NULL,
+		    "device memory is write-back, over ivshmem");
 	else
 		say(listener, "memory", HEALTH_MISSING,
 		    "Upgrade the package npu-dkms, and load the module again.",
 		    "the module is too old to say whether device memory is cached");
+}
+
+static bool is_used_up(uint64_t used, uint64_t limit)
+{
+	return used + LEAST_ROOM > limit;
+}
+
+/* Returns whether this user has room for a model. */
+static bool check_room(const struct listener *listener, const struct npu_device_info *info)
+{
+	char amounts[128];
+
+	snprintf(amounts, sizeof(amounts),
+		 "%" PRIu64 " of %" PRIu64 " MiB for buffers, %" PRIu64 " of %" PRIu64
+		 " MiB for programs",
+		 info->memory_charged >> MIB_SHIFT, info->memory_quota >> MIB_SHIFT,
+		 info->program_charged >> MIB_SHIFT, info->program_quota >> MIB_SHIFT);
+	if (is_used_up(info->memory_charged, info->memory_quota) ||
+	    is_used_up(info->program_charged, info->program_quota)) {
+		say(listener, "quota", HEALTH_BROKEN,
+		    "All of a user's processes share it, and 'npu top' shows what each holds. End one, or have root raise the module's quota_percent.",
+		    "the quota of user %u is used up: %s", getuid(), amounts);
+		return false;
+	}
+	say(listener, "quota", HEALTH_OK, NULL, "user %u holds %s", getuid(), amounts);
+	if (is_used_up(info->memory_used, info->memory_bytes)) {
+		say(listener, "memory", HEALTH_BROKEN,
+		    "As root, 'npu top' shows who holds it. The module's quota_percent limits each user.",
+		    "this guest's users hold all %" PRIu64 " MiB of the device's memory",
+		    info->memory_bytes >> MIB_SHIFT);
+		return false;
+	}
+	return true;
 }
 
 static void explain_refusal(const struct listener *listener, const char *node)
@@ -232,18 +317,24 @@ static void check_node(const struct listener *listener, const char *node)
 
 	if (!error)
 		error = npu_device_query(device, &info);
+	check_memory_type(listener, node);
 	if (error == -EACCES) {
 		explain_refusal(listener, node);
+	} else if (error && driver_node_is_wedged(node)) {
+		say(listener, "node", HEALTH_BROKEN,
+		    "The driver retries every second, so this guest needs nothing. On the host, see that npud runs and is not frozen. One that ended without handing its guests over serves them again from their next start.",
+		    "%s is wedged: npud does not answer", node);
 	} else if (error) {
 		say(listener, "node", HEALTH_BROKEN,
-		    "If npud has stopped, start it again and then restart QEMU.", "%s",
+		    "See 'dmesg | grep npu' here, and npud's log on the host.", "%s",
 		    npu_last_error());
 	} else {
 		say(listener, "node", HEALTH_OK, NULL, "%s opens", node);
 		say(listener, "protocol", HEALTH_OK, NULL,
 		    "the driver and npud agree on version %u", info.protocol_version);
-		for (size_t i = 0; !npu_device_engine_info(device, i, &engine); i++)
-			check_engine(listener, node, &engine);
+		if (check_room(listener, &info))
+			for (size_t i = 0; !npu_device_engine_info(device, i, &engine); i++)
+				check_engine(listener, node, &engine);
 	}
 	npu_device_close(device);
 }
@@ -259,7 +350,6 @@ void checkup(finding_fn tell, void *user)
 	check_opencl(&listener);
 	if (!check_driver(&listener))
 		return;
-	check_memory_type(&listener);
 	for (; !npu_device_path(nodes, node, sizeof(node)); nodes++)
 		check_node(&listener, node);
 	if (!nodes)

@@ -6,11 +6,10 @@
 #include <npu/npu.h>
 
 #include "command.h"
+#include "driver.h"
 #include "json.h"
 #include "report.h"
 #include "text.h"
-
-#define MIB_SHIFT 20
 
 enum {
 	OPTION_JSON = 256,
@@ -63,12 +62,25 @@ static const char *engine_type(const struct npu_engine_info *engine, unsigned in
 	return engine->types >> bit & 1 ? npu_type_name(bit) : NULL;
 }
 
+static struct driver_line transport_of(const struct npu_device_info *info)
+{
+	struct driver_line transport = driver_node_attribute(info->path, "transport");
+
+	/* A module of version 1.0 has one, and does not name it. */
+	return *transport.text ? transport : (struct driver_line){ "ivshmem" };
+}
+
 static void print_device(const struct npu_device *device, const struct npu_device_info *info)
 {
 	text_print(stdout, info->path);
 	printf(": protocol %u, %" PRIu64 " of %" PRIu64 " MiB used, job timeout %u ms, %u resets\n",
 	       info->protocol_version, info->memory_used >> MIB_SHIFT,
 	       info->memory_bytes >> MIB_SHIFT, info->job_timeout_ms, info->reset_count);
+	printf("  over %s; this user holds %" PRIu64 " of %" PRIu64 " MiB for buffers, %" PRIu64
+	       " of %" PRIu64 " MiB for programs\n",
+	       transport_of(info).text, info->memory_charged >> MIB_SHIFT,
+	       info->memory_quota >> MIB_SHIFT, info->program_charged >> MIB_SHIFT,
+	       info->program_quota >> MIB_SHIFT);
 	for (size_t i = 0; i < info->engine_count; i++) {
 		struct npu_engine_info engine = engine_get(device, i);
 
@@ -105,12 +117,16 @@ static void add_device_json(struct json_object *object, const struct npu_device 
 	struct json_object *engines;
 
 	json_add_text(object, "path", info->path);
+	json_add_text(object, "transport", transport_of(info).text);
 	json_add_integer(object, "protocol_version", info->protocol_version);
 	json_add_integer(object, "memory_bytes", (int64_t)info->memory_bytes);
 	json_add_integer(object, "memory_used", (int64_t)info->memory_used);
 	json_add_integer(object, "memory_quota", (int64_t)info->memory_quota);
 	json_add_integer(object, "program_quota", (int64_t)info->program_quota);
+	json_add_integer(object, "memory_charged", (int64_t)info->memory_charged);
+	json_add_integer(object, "program_charged", (int64_t)info->program_charged);
 	json_add_integer(object, "job_timeout_ms", info->job_timeout_ms);
+	json_add_integer(object, "stall_timeout_ms", info->stall_timeout_ms);
 	json_add_integer(object, "reset_count", info->reset_count);
 	engines = json_add_array(object, "engines");
 	for (size_t i = 0; i < info->engine_count; i++)
@@ -123,6 +139,9 @@ static int list_device(const struct listing *listing, const char *path)
 	struct npu_device *device;
 	int err;
 
+	if (path && driver_node_is_wedged(path))
+		return fail("%s is wedged: npud does not answer, and the driver keeps trying",
+			    path);
 	if (check_npu(npu_device_open(path, &device)))
 		return -1;
 	err = check_npu(npu_device_query(device, &info));

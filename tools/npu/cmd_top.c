@@ -35,6 +35,7 @@ struct client {
 	bool is_npu;
 	uint64_t id;
 	long pid;
+	unsigned int uid; /* the real one, by which quotas and turns go */
 	char command[64];
 	char device[64];
 	uint64_t busy_ns[ENGINES];
@@ -117,17 +118,20 @@ static void take_field(struct client *client, const char *key, const char *value
 	}
 }
 
-static void read_command(struct client *client)
+static void read_owner(struct client *client)
 {
-	char path[64];
+	char path[64], line[256];
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/proc/%ld/comm", client->pid);
+	snprintf(path, sizeof(path), "/proc/%ld/status", client->pid);
 	file = fopen(path, "re");
 	if (!file)
 		return;
-	if (fgets(client->command, sizeof(client->command), file))
-		client->command[strcspn(client->command, "\n")] = '\0';
+	while (fgets(line, sizeof(line), file)) {
+		sscanf(line, "Name: %63[^\n]", client->command);
+		if (!strncmp(line, "Uid:", strlen("Uid:")))
+			client->uid = (unsigned int)parse_amount(line + strlen("Uid:"));
+	}
 	fclose(file);
 }
 
@@ -149,7 +153,7 @@ static bool read_client(const char *link, struct client *client)
 		if (sscanf(line, "%63[^:]: %63[^\n]", key, value) == 2)
 			take_field(client, key, value);
 	fclose(file);
-	read_command(client);
+	read_owner(client);
 	return client->is_npu;
 }
 
@@ -221,14 +225,14 @@ static void work_out_rates(struct sample *now, const struct sample *before)
 
 static void print_table(const struct sample *sample)
 {
-	printf("%7s %-12s", "PID", "DEVICE");
+	printf("%7s %6s %-12s", "PID", "UID", "DEVICE");
 	for (size_t k = 0; k < ENGINES; k++)
 		printf(" %5s%% %8s", engines[k], "JOBS/S");
 	printf(" %11s %11s  COMMAND\n", "BUFFERS", "PROGRAMS");
 	for (size_t i = 0; i < sample->count; i++) {
 		const struct client *client = &sample->clients[i];
 
-		printf("%7ld %-12s", client->pid, client->device);
+		printf("%7ld %6u %-12s", client->pid, client->uid, client->device);
 		for (size_t k = 0; k < ENGINES; k++)
 			printf(" %6.1f %8.1f", client->busy_percent[k], client->jobs_per_second[k]);
 		printf(" %7.1f MiB %7.1f MiB  ", (double)client->buffer_bytes / (1 << 20),
@@ -250,6 +254,7 @@ static void print_json(const struct sample *sample)
 
 		json_add_integer(object, "id", (int64_t)client->id);
 		json_add_integer(object, "pid", client->pid);
+		json_add_integer(object, "uid", client->uid);
 		json_add_text(object, "command", client->command);
 		json_add_text(object, "device", client->device);
 		json_add_integer(object, "buffer_bytes", (int64_t)client->buffer_bytes);

@@ -8,6 +8,7 @@
 
 #define EXIT_USAGE 2
 
+#define MIB_SHIFT 20
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 int cmd_bench(int argc, char **argv);
