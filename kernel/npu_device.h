@@ -47,6 +47,7 @@ struct npu_unmap_queue;
  * @reset_wq: Runs the schedulers' timeouts and @reset_work, one at a time.
  * @reset_work: Recovers from a hang or a crash, and retries while the device is wedged.
  * @reset_wait: Woken by the control interrupt.
+ * @retry_ms: How long a wedged device is left alone.
  * @reset_count: Recoveries so far.
  * @slow_wq: Work that may allocate or take reservation locks, which no fence waits for.
  * @dump_work: Hands @dump to devcoredump.
@@ -78,6 +79,7 @@ struct npu_device {
 	struct workqueue_struct *reset_wq;
 	struct delayed_work reset_work;
 	wait_queue_head_t reset_wait;
+	unsigned int retry_ms;
 	atomic_t reset_count;
 
 	struct workqueue_struct *slow_wq;
@@ -127,11 +129,13 @@ static inline void npu_device_recover(struct npu_device *npu)
 		mod_delayed_work(npu->reset_wq, &npu->reset_work, 0);
 }
 
-/* Not every way to fail raises an interrupt. */
-static inline void npu_device_check(struct npu_device *npu)
+/* Not every way to fail raises an interrupt. Returns whether the device is running. */
+static inline bool npu_device_check(struct npu_device *npu)
 {
-	if (!npu_device_is_running(npu))
-		npu_device_recover(npu);
+	if (npu_device_is_running(npu))
+		return true;
+	npu_device_recover(npu);
+	return false;
 }
 
 #endif

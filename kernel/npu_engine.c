@@ -230,11 +230,9 @@ static void npu_engine_advance(struct npu_engine *engine)
 	npu_engine_send_unloads(engine);
 	while (npu_engine_serve_round(engine))
 		continue;
-	if (engine->ring.tail == tail)
-		return;
-	if (npu_ring_needs_doorbell(&engine->ring))
+	if (engine->ring.tail != tail && npu_device_check(engine->device) &&
+	    npu_ring_needs_doorbell(&engine->ring))
 		npu_engine_doorbell(engine);
-	npu_device_check(engine->device);
 }
 
 static void npu_engine_finish_work(struct work_struct *work)

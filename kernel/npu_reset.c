@@ -20,7 +20,8 @@
 #include "npu_watchdog.h"
 
 #define NPU_RESET_POLL_MS 100U
-#define NPU_RETRY_MS 500
+#define NPU_MIN_RETRY_MS 500U
+#define NPU_MAX_RETRY_MS 60000U
 
 /* Waits in pieces: a guest that was frozen has then lost only one, and an end raises no interrupt.
  */
@@ -79,6 +80,8 @@ int npu_reset_device(struct npu_device *npu)
 	if (request == readl(&header->reset_done))
 		request++;
 	writel(request, &header->reset_request);
+	if (npu_device_has_ended(npu))
+		return -ESHUTDOWN;
 	npu->transport->doorbell(npu->transport, NPU_PROTO_VECTOR_CONTROL);
 	return npu_reset_wait(npu, request);
 }
@@ -122,6 +125,9 @@ static irqreturn_t npu_reset_irq(int irq, void *data)
 {
 	struct npu_device *npu = data;
 
+	/* A wedged device has spoken. If that is to refuse a retry, the retry sets a new time. */
+	if (READ_ONCE(npu->error) == -EIO)
+		mod_delayed_work(npu->reset_wq, &npu->reset_work, 0);
 	wake_up(&npu->reset_wait);
 	npu_unmap_poll(npu);
 	npu_device_check(npu);
@@ -174,6 +180,17 @@ static int npu_reset_again(struct npu_device *npu)
 	return ret;
 }
 
+/* A silent device still has our last request, and raises an interrupt when it gets to that. */
+static void npu_reset_plan_retry(struct npu_device *npu, int result)
+{
+	const bool silent = result == -ETIMEDOUT;
+
+	npu->retry_ms = clamp(silent ? 2 * npu->retry_ms : 0, NPU_MIN_RETRY_MS, NPU_MAX_RETRY_MS);
+	mod_delayed_work(npu->reset_wq, &npu->reset_work, msecs_to_jiffies(npu->retry_ms));
+	if (silent && readl(&npu->header->reset_done) == readl(&npu->header->reset_request))
+		mod_delayed_work(npu->reset_wq, &npu->reset_work, 0);
+}
+
 static void npu_reset_settle(struct npu_device *npu, u64 old_session, int result)
 {
 	if (!result) {
@@ -188,10 +205,11 @@ static void npu_reset_settle(struct npu_device *npu, u64 old_session, int result
 	if (npu->error && result == -ESHUTDOWN && !npu->memory->in_device)
 		npu_unmap_abandon(npu);
 	if (!npu->error) {
+		npu->retry_ms = 0;
 		drm_err(&npu->drm, "the device is wedged: %s\n", npu_reset_explain(result));
 		npu_reset_conclude(npu, -EIO);
 	}
-	mod_delayed_work(npu->reset_wq, &npu->reset_work, msecs_to_jiffies(NPU_RETRY_MS));
+	npu_reset_plan_retry(npu, result);
 }
 
 static void npu_reset_retry(struct npu_device *npu)

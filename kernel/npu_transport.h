@@ -17,7 +17,8 @@ struct npu_memory_ops;
  * @physical: Its address for user mappings, aligned to a page.
  * @size: Its length.
  * @irqs: The interrupt for each protocol vector.
- * @doorbell: Rings a doorbell, ordered after earlier writes to memory.
+ * @doorbell: Rings a doorbell, ordered after earlier writes to memory. It can stall the
+ *	CPU for seconds if nobody answers, so it is used sparingly on a device in trouble.
  * @restore: Programs a device that has lost its bus state, as in a migration.
  *
  * It must stay valid until npu_remove() returns, and is not used afterwards.

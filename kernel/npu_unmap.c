@@ -76,8 +76,8 @@ static void npu_unmap_write(struct npu_device *npu)
 
 	/* Ordered after the requests, and after the page table entries that were cleared. */
 	writel(queue->sent_count, &npu->header->unmaps_sent);
-	npu->transport->doorbell(npu->transport, NPU_PROTO_VECTOR_CONTROL);
-	npu_device_check(npu);
+	if (npu_device_check(npu))
+		npu->transport->doorbell(npu->transport, NPU_PROTO_VECTOR_CONTROL);
 }
 
 static void npu_unmap_advance(struct npu_device *npu)
