@@ -14,7 +14,7 @@ TEST_F(npu, endless_loop_ends_with_a_ban_and_no_reset)
 	const struct gate gate = close_gate();
 	int fence, behind;
 
-	set_parameter("job_timeout_ms", SHORT_MS / 2);
+	set_parameter("job_timeout_ms", SHORT_MS);
 	fence = submit_fenced(self->queue, .program = endless, .guid = GUID, AFTER(gate.fence));
 	behind = submit_fenced(self->queue);
 	open_gate(gate);

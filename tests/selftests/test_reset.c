@@ -32,15 +32,17 @@ TEST_F(npu, hang_bans_the_guilty_and_replays_the_rest)
 	const struct held_job bystander = hold_job(new_client());
 	const uint32_t hang = load(self->queue, .fault = NPU_TEST_FAULT_HANG);
 	const uint32_t resets = device_info(self->fd).reset_count;
-	const struct gate gate = close_gate();
+	const struct held_job ahead = hold_job(self->queue);
 	uint64_t guilty, behind;
 
+	/* A job gets its budget when it goes to the device, as the bystander will again. */
 	set_parameter("job_timeout_ms", HASTY_MS);
-	guilty = submit(self->queue, .program = hang, .guid = GUID, AFTER(gate.fence));
-	behind = submit(self->queue);
-	open_gate(gate);
-	EXPECT_EQ(-ETIMEDOUT, finish(self->queue, guilty));
+	guilty = submit(self->queue, .program = hang, .guid = GUID);
+	wait_until(device_holds(GUID));
 	restore_parameters();
+	behind = submit(self->queue);
+	ASSERT_EQ(0, release_job(&ahead, 1).status);
+	EXPECT_EQ(-ETIMEDOUT, finish(self->queue, guilty));
 
 	EXPECT_EQ(-ECANCELED, finish(self->queue, behind));
 	EXPECT_EQ(-ECANCELED, try_submit(self->queue));

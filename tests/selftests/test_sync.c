@@ -81,6 +81,25 @@ TEST_F(npu, sync_file_orders_clients_and_keeps_its_error)
 	EXPECT_EQ(-EIO, fence_status(first));
 }
 
+TEST_F(npu, checked_in_fence_passes_its_error_on)
+{
+	const uint32_t check = DRM_NPU_SUBMIT_FENCE_FD_IN | DRM_NPU_SUBMIT_FENCE_FD_CHECK;
+	const uint32_t fail = load(self->queue, .fault = NPU_TEST_FAULT_FAIL);
+	const struct queue other = new_client();
+	const struct gate gate = close_gate();
+	const int good = submit_fenced(self->queue, AFTER(gate.fence));
+	const int bad = submit_fenced(self->queue, .program = fail);
+	const uint64_t behind = submit(self->queue, .flags = check, .in_fence_fd = bad);
+	const uint64_t after_good = submit(other, .flags = check, .in_fence_fd = good);
+	const uint64_t after_bad = submit(other, .flags = check, .in_fence_fd = bad);
+
+	open_gate(gate);
+	EXPECT_EQ(-ECANCELED, finish(self->queue, behind));
+	EXPECT_EQ(0, finish(other, after_good));
+	EXPECT_EQ(-ECANCELED, finish(other, after_bad));
+	EXPECT_EQ(0, run(other));
+}
+
 TEST_F(npu, implicit_fences_order_conflicting_jobs)
 {
 	const struct buffer in = create_buffer(self->fd, PAGE, 0);
