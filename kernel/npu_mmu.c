@@ -7,6 +7,7 @@
 
 #include <linux/cleanup.h>
 #include <linux/dma-buf.h>
+#include <linux/dma-map-ops.h>
 #include <linux/dma-mapping.h>
 #include <linux/slab.h>
 
@@ -110,6 +111,14 @@ static void npu_mmu_unmap_pages(struct npu_bo *bo, struct sg_table *sgt)
 	kfree(sgt);
 }
 
+/* DMA debugging says yes for all that is behind an IOMMU, where whole pages are not bounced. */
+static bool npu_mmu_needs_sync(struct device *dev, dma_addr_t address)
+{
+	if (IS_ENABLED(CONFIG_DMA_API_DEBUG) && device_iommu_mapped(dev))
+		return !dev_is_dma_coherent(dev);
+	return dma_need_sync(dev, address);
+}
+
 /* Part of a page would show the device the rest, and the UAPI promises coherent buffers. */
 static int npu_mmu_check_pages(struct device *dev, struct sg_table *sgt)
 {
@@ -119,7 +128,7 @@ static int npu_mmu_check_pages(struct device *dev, struct sg_table *sgt)
 	for_each_sgtable_dma_sg(sgt, segment, i) {
 		if (!IS_ALIGNED(sg_dma_address(segment) | sg_dma_len(segment), NPU_PTE_PAGE_SIZE))
 			return -EINVAL;
-		if (dma_need_sync(dev, sg_dma_address(segment))) {
+		if (npu_mmu_needs_sync(dev, sg_dma_address(segment))) {
 			dev_warn_once(dev,
 				      "DMA is bounced or not coherent, which is not supported\n");
 			return -EOPNOTSUPP;
