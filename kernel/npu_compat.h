@@ -52,11 +52,11 @@ static inline enum drm_gpu_sched_stat npu_compat_sched_keep_job(struct drm_sched
 #else
 	struct drm_gpu_scheduler *sched = job->sched;
 
-	/* It was taken off the list, and may have finished since. */
+	/* It was taken off the list, and may have finished. Past the lock, its context can end. */
 	spin_lock(&sched->job_list_lock);
 	list_add(&job->list, &sched->pending_list);
-	spin_unlock(&sched->job_list_lock);
 	queue_work(sched->submit_wq, &sched->work_free_job);
+	spin_unlock(&sched->job_list_lock);
 	return DRM_GPU_SCHED_STAT_NOMINAL;
 #endif
 }
