@@ -61,14 +61,15 @@ void execution_free(struct execution *execution)
 }
 
 /* The inputs come first, so none meets the address that an output had in the last run. */
-static int bind_port(struct execution *execution, uint32_t number)
+static int bind_port(struct execution *execution, uint32_t number, bool has_step)
 {
 	const struct port *port = &execution->interface->ports[number];
 	struct frame *frame = execution->runner->frame;
 	const struct tensor *tensor = planned_tensor(frame->plan, execution->interface, number);
 	void *data = execution->port_data[number];
 
-	if (port->is_inner || tensor->is_state || !frame->plan->slots[tensor->id].is_lent)
+	if ((port->is_inner && has_step) || tensor->is_state ||
+	    !frame->plan->slots[tensor->id].is_lent)
 		return 0;
 	if (!data || (uintptr_t)data % npu_type_size(tensor->type)) {
 		execution->stand_ins[number] = block_reserve(NULL, NULL, tensor_bytes(tensor));
@@ -147,7 +148,7 @@ int execution_run(struct execution *execution, struct decoding_step *step, uint6
 	int error = 0;
 
 	for (uint32_t i = 0; !error && i < count; i++)
-		error = bind_port(execution, i);
+		error = bind_port(execution, i, step);
 	if (!error)
 		error = run_bound(execution, step, guid);
 	for (uint32_t i = 0; i < count; i++) {

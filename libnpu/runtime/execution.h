@@ -26,7 +26,7 @@ int execution_init(struct execution *execution, struct npu_plan *plan,
 		   const struct interface *interface);
 void execution_free(struct execution *execution);
 
-/* A decoder needs a step. With a GUID, the run is part of that inference. */
+/* A decoder with no step runs on zeros. With a GUID, the run is part of that inference. */
 int execution_run(struct execution *execution, struct decoding_step *step, uint64_t guid);
 
 #endif

@@ -290,10 +290,9 @@ static int check_ranges(const struct interface *interface, const struct job_rang
 	return 0;
 }
 
-/* Without a step, a decoder's caches have no memory. */
 int executor_rehearse(struct executor *executor)
 {
-	return executor->plan->decoding ? 0 : execution_run(&executor->execution, NULL, 0);
+	return execution_run(&executor->execution, NULL, 0);
 }
 
 static int read_step(const struct execution *execution, const struct executor_job *job,

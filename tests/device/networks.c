@@ -311,13 +311,13 @@ static void ports_take_memory_only_for_an_unaligned_run(void **state)
 
 #define BRIEF_NS 1000
 
-/* Half its budget is spent at once. Were all of it, the run would still pause rather than fail. */
-static struct npu_proto_command start_and_pause(struct remote *remote)
+/* At its first checkpoint. Returns the command that resumes it. */
+static struct npu_proto_command start_and_pause(struct remote *remote, uint64_t guid)
 {
 	struct npu_proto_command command = remote->command;
 
 	command.flags = NPU_PROTO_COMMAND_MAY_PAUSE;
-	command.queue = command.guid = 1;
+	command.queue = command.guid = guid;
 	command.budget_ns = BRIEF_NS;
 	assert_status(player_call(&guest, command), PAUSED, "");
 	command.flags |= NPU_PROTO_COMMAND_RESUME;
@@ -335,7 +335,7 @@ static void a_paused_run_lets_another_use_its_program(void **state)
 		other.command.ranges[i] = player_range(&guest, NULL, other.command.ranges[i].size,
 						       other.command.ranges[i].flags);
 	*(int32_t *)remote_port(&remote, &ports[0]) = 10000;
-	resume = start_and_pause(&remote);
+	resume = start_and_pause(&remote, 1);
 	remote_check(&other);
 	other.command.memory_limit = 0;
 	assert_status(player_call(&guest, other.command), OVER_LIMIT, "quota");
@@ -345,14 +345,27 @@ static void a_paused_run_lets_another_use_its_program(void **state)
 	remote_destroy(&remote);
 }
 
+static void paused_runs_share_their_users_quota(void **state)
+{
+	struct remote remote = remote_create(sample_hungry(8));
+
+	remote.command.memory_limit = 12 << 20;
+	start_and_pause(&remote, 1);
+	start_and_pause(&remote, 2);
+	assert_status(player_call(&guest, remote.command), OVER_LIMIT, "quota");
+	remote.command.user = 1;
+	remote_check(&remote);
+	remote_destroy(&remote);
+}
+
 static void a_long_layer_pauses(void **state)
 {
 	struct remote remote = remote_create(sample_dense(2048, SIDE));
 
 	assert_int_equal(npu_plan_workload_count(remote.net->plan), 1);
 	remote_fill(&remote);
-	remote_compare(&remote, player_call(&guest, start_and_pause(&remote)));
-	start_and_pause(&remote);
+	remote_compare(&remote, player_call(&guest, start_and_pause(&remote, 1)));
+	start_and_pause(&remote, 1);
 	remote_destroy(&remote);
 }
 
@@ -410,6 +423,7 @@ int main(int argc, char **argv)
 		WITH_GUEST(weights_that_change_or_are_not_there_are_refused),
 		WITH_GUEST(ports_take_memory_only_for_an_unaligned_run),
 		WITH_GUEST(a_paused_run_lets_another_use_its_program),
+		WITH_GUEST(paused_runs_share_their_users_quota),
 		WITH_GUEST(a_long_layer_pauses),
 		cmocka_unit_test(programs_are_charged_what_they_take),
 		cmocka_unit_test(a_narrowed_engine_says_so_and_refuses_the_rest),

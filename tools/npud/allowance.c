@@ -2,22 +2,50 @@
 #include "allowance.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "kernels/macros.h"
 #include "util/error.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, allowance) allowances;
+
+static int grow(struct allowance *allowance, uint64_t total)
+{
+	uint64_t with_others = total;
+	int error;
+
+	for (const struct allowance *other = LIST_FIRST(&allowances); other;
+	     other = LIST_NEXT(other, link))
+		if (other != allowance && other->user == allowance->user)
+			with_others += other->charged;
+	if (with_others > allowance->limit) {
+		allowance->refused_total = with_others;
+		return -ENOSPC;
+	}
+	error = device_memory_charge(allowance->config, total - allowance->charged);
+	if (error)
+		allowance->refused_total = total;
+	return error;
+}
 
 static int charge_up_to(struct allowance *allowance, uint64_t total)
 {
 	int error = 0;
 
-	if (total > allowance->limit)
-		return -ENOSPC;
+	pthread_mutex_lock(&lock);
 	if (total > allowance->charged)
-		error = device_memory_charge(allowance->config, total - allowance->charged);
+		error = grow(allowance, total);
 	else
 		device_memory_uncharge(allowance->charged - total);
-	if (!error)
+	if (!error) {
+		if (allowance->charged)
+			LIST_REMOVE(allowance, link);
 		allowance->charged = total;
+		if (total)
+			LIST_INSERT_HEAD(&allowances, allowance, link);
+	}
+	pthread_mutex_unlock(&lock);
 	return error;
 }
 
@@ -32,7 +60,6 @@ static int count(struct memory_meter *meter, int64_t bytes)
 	error = charge_up_to(allowance, (uint64_t)MAX(taken, 0));
 	if (error) {
 		allowance->refusal = error;
-		allowance->refused_total = (uint64_t)taken;
 		return fail_no_memory();
 	}
 	allowance->taken = taken;
@@ -43,6 +70,7 @@ void allowance_open(struct allowance *allowance, const struct job *job)
 {
 	*allowance = (struct allowance){ .meter.count = count,
 					 .config = job->engine->config,
+					 .user = job->command.user,
 					 .limit = job->command.memory_limit };
 	memory_use_meter(&allowance->meter);
 }
@@ -56,7 +84,8 @@ void allowance_hand_over(struct allowance *allowance, int64_t bytes)
 int allowance_close(struct allowance *allowance, int error)
 {
 	memory_use_meter(NULL);
-	device_memory_uncharge(allowance->charged);
+	if (allowance->charged)
+		charge_up_to(allowance, 0);
 	if (!error || !allowance->refusal)
 		return error;
 	if (allowance->refusal == -ENOSPC)

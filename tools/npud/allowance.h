@@ -3,15 +3,20 @@
 #ifndef NPUD_ALLOWANCE_H
 #define NPUD_ALLOWANCE_H
 
+#include <sys/queue.h>
+
 #include "engine.h"
 #include "util/memory.h"
 
 struct allowance {
 	struct memory_meter meter;
 	const struct config *config;
-	uint64_t limit;
+	uint32_t user;
+	uint64_t limit; /* with that user's other commands, whose memory the driver does not know of
+			 */
 	int64_t taken; /* less what has been given back, which may be older than the command */
 	uint64_t charged; /* to the guest */
+	LIST_ENTRY(allowance) link; /* while that is not zero */
 	uint64_t refused_total;
 	int refusal;
 };
