@@ -45,7 +45,7 @@ size_t cpu_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)
 
 static uint64_t count_rounds(const struct cpu *cpu, uint64_t cycles)
 {
-	return cpu->config->has_checkpoints ? cycles / cpu->threads / ROUND_CYCLES : 0;
+	return cpu->config->has_checkpoints ? cycles / MAX(cpu->threads, 1) / ROUND_CYCLES : 0;
 }
 
 size_t cpu_long_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)
