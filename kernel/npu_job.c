@@ -21,16 +21,16 @@ static bool npu_range_clobbers(const struct npu_range *written, const struct npu
 	       read->offset < written->offset + written->size;
 }
 
-/* Whether the job gives the same result if it is started again from the middle. */
-bool npu_job_is_repeatable(const struct npu_job *job)
+/* Whether one job of a client may write what another, or itself, reads. */
+bool npu_job_clobbers(const struct npu_job *writer, const struct npu_job *reader)
 {
-	for (u32 i = 0; i < job->range_count; i++) {
-		for (u32 j = 0; j < job->range_count; j++) {
-			if (npu_range_clobbers(&job->ranges[i], &job->ranges[j]))
-				return false;
+	for (u32 i = 0; i < writer->range_count; i++) {
+		for (u32 j = 0; j < reader->range_count; j++) {
+			if (npu_range_clobbers(&writer->ranges[i], &reader->ranges[j]))
+				return true;
 		}
 	}
-	return true;
+	return false;
 }
 
 /* A pause gives way to a real error. */

@@ -120,7 +120,7 @@ static inline bool npu_job_has_results(const struct npu_job *job)
 	return job->cpu_bytes && (!job->error || job->error == -EINPROGRESS);
 }
 
-bool npu_job_is_repeatable(const struct npu_job *job);
+bool npu_job_clobbers(const struct npu_job *writer, const struct npu_job *reader);
 void npu_job_fail(struct npu_job *job, int error, const char *message);
 void npu_job_convict(struct npu_job *job, enum drm_npu_guilt guilt);
 void npu_job_check_cancelled(struct npu_job *job, u64 epoch);

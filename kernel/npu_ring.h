@@ -19,6 +19,7 @@ struct npu_program;
  * @tag: Its number, once it is written.
  * @profiled: Spans were asked for.
  * @sent_ns: When it was written.
+ * @age_ns: For an unload, what &npu_job.age_ns is for a job.
  * @overdue: The watchdog wants it stopped.
  */
 struct npu_command {
@@ -31,6 +32,7 @@ struct npu_command {
 	u64 tag;
 	bool profiled;
 	u64 sent_ns;
+	u64 age_ns;
 	bool overdue;
 };
 

@@ -52,13 +52,15 @@ static void npu_watchdog_tick(struct npu_engine *engine)
 
 	npu_for_each_command(&engine->ring) {
 		struct npu_command *command = &engine->ring.commands[slot];
+		u64 *age_ns = command->job ? &command->job->age_ns : &command->age_ns;
 
-		if (!command->job || command->overdue)
+		if (command->overdue)
 			continue;
-		command->job->age_ns += elapsed;
-		command->overdue = npu_watchdog_is_hung(&engine->ring, slot) ||
-				   command->job->age_ns >
-					   NPU_MAX_AGE_IN_BUDGETS * command->budget_ns + stall_ns;
+		*age_ns += elapsed;
+		command->overdue = *age_ns > NPU_MAX_AGE_IN_BUDGETS * command->budget_ns + stall_ns;
+		if (!command->job)
+			continue;
+		command->overdue |= npu_watchdog_is_hung(&engine->ring, slot);
 		if (command->overdue)
 			trace_npu_job_timeout(&command->job->id);
 	}
@@ -113,11 +115,32 @@ static void npu_watchdog_inquire(struct npu_engine *engine, struct npu_inquiry *
 	}
 }
 
+static bool npu_watchdog_may_have_started(const struct npu_ring *ring, unsigned int slot,
+					  const struct npu_inquiry *inquiry)
+{
+	return inquiry->replaced || npu_ring_has_started(ring, slot);
+}
+
+/* Whether its inputs are intact. The job behind it may have run, if its own end went unseen. */
+static bool npu_watchdog_can_repeat(const struct npu_ring *ring, const struct npu_job *job,
+				    const struct npu_inquiry *inquiry)
+{
+	const struct npu_job *writer = job;
+
+	list_for_each_entry_from(writer, &job->queue->jobs, link) {
+		if (writer->kind == NPU_JOB_RUN && writer->stage == NPU_JOB_RUNNING &&
+		    npu_watchdog_may_have_started(ring, writer->slot, inquiry) &&
+		    npu_job_clobbers(writer, job))
+			return false;
+	}
+	return true;
+}
+
 static void npu_watchdog_sentence(struct npu_engine *engine, unsigned int slot,
 				  const struct npu_inquiry *inquiry)
 {
 	const struct npu_command *command = &engine->ring.commands[slot];
-	const bool started = inquiry->replaced || npu_ring_has_started(&engine->ring, slot);
+	const bool started = npu_watchdog_may_have_started(&engine->ring, slot, inquiry);
 	/* A NOP holds nothing of the client's, so it cannot be at fault. */
 	const bool liable = command->opcode != NPU_PROTO_OP_NOP;
 	struct npu_job *job = command->job;
@@ -132,7 +155,8 @@ static void npu_watchdog_sentence(struct npu_engine *engine, unsigned int slot,
 		npu_job_convict(job, DRM_NPU_GUILT_HANG);
 	else if (command->overdue)
 		npu_job_fail(job, -EIO, "the device kept the job waiting for too long");
-	else if (started && command->opcode == NPU_PROTO_OP_RUN && !npu_job_is_repeatable(job))
+	else if (command->opcode == NPU_PROTO_OP_RUN &&
+		 !npu_watchdog_can_repeat(&engine->ring, job, inquiry))
 		npu_job_fail(job, -EIO, "a reset interrupted a job that works in place");
 	else if (!inquiry->has_culprit && (started || !inquiry->has_suspect) &&
 		 ++job->interruptions >= NPU_MAX_INTERRUPTIONS)

@@ -218,6 +218,24 @@ TEST_F(npu, work_in_place_is_not_repeated_for_a_lost_completion)
 	EXPECT_EQ(DRM_NPU_GUILT_NONE, context_info(self->queue).guilt);
 }
 
+/* As after a migration, the driver has not seen the end of a job that the next one followed. */
+TEST_F(npu, job_is_not_repeated_on_what_the_next_one_wrote)
+{
+	const struct buffer a = create_buffer(self->fd, PAGE, 1);
+	const struct buffer b = create_buffer(self->fd, PAGE, 0);
+	const uint32_t copy = load(self->queue, .operation = NPU_TEST_COPY,
+				   .fault = NPU_TEST_FAULT_LOSE_COMPLETION);
+	const uint32_t add =
+		load(self->queue, .operation = NPU_TEST_ADD, .fault = NPU_TEST_FAULT_CRASH);
+	const uint64_t first =
+		submit(self->queue, .program = copy, .ranges = RANGES(READS(a), WRITES(b)));
+
+	submit(self->queue, .program = add, .ranges = RANGES(READS(b), READS(b), WRITES(a)));
+	EXPECT_EQ(-EIO, finish(self->queue, first));
+	EXPECT_TRUE(is_filled(a, 2));
+	EXPECT_TRUE(is_filled(b, 1));
+}
+
 TEST_F(npu, programs_keep_their_memory_through_a_reset)
 {
 	const uint64_t half = memory_info(self->fd).program_quota;
