@@ -115,14 +115,18 @@ static void npu_engine_send_job(struct npu_engine *engine, struct npu_job *job)
 /* Takes a reference, which is dropped once the device has forgotten the program. */
 static void npu_engine_unload(struct npu_engine *engine, struct npu_program *program)
 {
+	npu_quota_begin_free(engine->device->quota);
 	list_add_tail(&program->unload_link, &engine->unloads);
 }
 
 static void npu_engine_unloaded(struct npu_program *program)
 {
+	struct npu_quota *quota = program->client->device->quota;
+
 	program->epoch = 0;
 	if (refcount_dec_and_test(&program->ref))
 		npu_program_free(program);
+	npu_quota_end_free(quota);
 }
 
 static void npu_engine_send_unloads(struct npu_engine *engine)
@@ -172,6 +176,12 @@ static void npu_engine_finish_jobs(struct npu_engine *engine, struct npu_queue *
 	}
 }
 
+/* A load may need the memory that unloads are about to free. They run out while it waits. */
+static bool npu_engine_must_unload_first(const struct npu_engine *engine, const struct npu_job *job)
+{
+	return job->program && job->program->epoch != engine->epoch && engine->unloads_sent;
+}
+
 /* Sends or fails the queue's next job. Returns false if it has none, or that has to wait. */
 static bool npu_engine_serve(struct npu_engine *engine, struct npu_queue *queue)
 {
@@ -193,7 +203,8 @@ static bool npu_engine_serve(struct npu_engine *engine, struct npu_queue *queue)
 		npu_job_check_cancelled(job, engine->epoch);
 		if (job->error)
 			job->stage = NPU_JOB_DONE;
-		else if (npu_engine_has_room(engine, queue, ahead))
+		else if (npu_engine_has_room(engine, queue, ahead) &&
+			 !npu_engine_must_unload_first(engine, job))
 			npu_engine_send_job(engine, job);
 		else
 			return false;

@@ -54,7 +54,7 @@ struct npu_account {
  * @spaces: The clients' numbers.
  * @total: What there is.
  * @usage: What all clients take.
- * @freeing: Buffers and mappings on their way out.
+ * @freeing: Buffers, mappings and programs on their way out.
  * @freed: Woken as each is gone.
  */
 struct npu_quota {

@@ -185,4 +185,19 @@ TEST_F(npu, programs_share_their_weights_and_keep_them)
 	wait_until(memory_info(self->fd).heap_charged == to.size);
 }
 
+TEST_F(npu, unloaded_program_makes_room_at_once)
+{
+	const struct drm_npu_memory_info memory = memory_info(self->fd);
+	const uint32_t bo = create_bo(self->fd, memory.heap_quota - PAGE);
+	uint32_t program =
+		load_weights(self->queue, (struct drm_npu_range){ bo, DRM_NPU_RANGE_READ, 0, 1 });
+
+	ASSERT_EQ(0, try_gem_close(self->fd, bo));
+	for (int i = 0; i < 8; i++) {
+		wait_until(!driver_state("live_jobs:"));
+		ASSERT_EQ(0, try_unload(self->queue, .program = program));
+		program = load(self->queue, .memory_used = memory.program_quota);
+	}
+}
+
 TEST_HARNESS_MAIN
