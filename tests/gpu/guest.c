@@ -30,7 +30,6 @@ static void the_gpu_engine_waits_for_the_npu_engine(void **state)
 {
 	struct pair first = pair_create(sample_convolution(), &strict), second;
 	struct npu_buffer *made, *imported;
-	struct npu_device *blocker;
 	int dmabuf, between, done;
 
 	assert_false(top_shows_jobs("gpu"));
@@ -48,8 +47,8 @@ static void the_gpu_engine_waits_for_the_npu_engine(void **state)
 	       CONVOLUTION_BYTES);
 	assert_ok(npu_runner_run(second.twin));
 
-	/* The npu engine is held up, so a gpu job that did not wait would read zeros. */
-	blocker = queue_test_program((struct npu_test_program){ .delay_us = 500 * 1000 });
+	/* The first job is held up, so a gpu job that did not wait would read zeros. */
+	hold_up(first.net->plan, 500 * 1000);
 	assert_ok(npu_runner_submit(first.runner, NULL, &between));
 	assert_ok(npu_runner_submit(second.runner, AFTER(between), &done));
 	assert_ok(npu_runner_wait(second.runner));
@@ -59,7 +58,6 @@ static void the_gpu_engine_waits_for_the_npu_engine(void **state)
 	assert_true(top_shows_jobs("npu"));
 	assert_true(top_shows_jobs("gpu"));
 
-	npu_device_close(blocker);
 	pair_destroy(second);
 	pair_destroy(first);
 	npu_buffer_destroy(imported);
