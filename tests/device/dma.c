@@ -518,6 +518,19 @@ static void a_job_cannot_take_more_than_the_guests_memory(void **state)
 	assert_status(run(NOTHING, part(buffer, 0, 16 * MIB, READ)), OK, "");
 }
 
+static void one_users_copies_leave_room_for_anothers(void **state)
+{
+	struct npu_proto_range buffer = vfio_range(&guest, NULL, 8 * MIB, READ);
+	struct npu_proto_command holder = JOB(ENDLESS, buffer), other = JOB(NOTHING, buffer);
+
+	holder.flags = NPU_PROTO_COMMAND_MAY_PAUSE;
+	holder.budget_ns = 2;
+	assert_status(player_call(player, holder), PAUSED, "");
+	assert_status(player_call(player, holder), NO_MEMORY, "--memory");
+	other.user = 1;
+	assert_status(player_call(player, other), OK, "");
+}
+
 static uint64_t most_pieces_of_a_view(void)
 {
 	FILE *file = fopen("/proc/sys/vm/max_map_count", "re");
@@ -618,6 +631,8 @@ int main(int argc, char **argv)
 		WITH_VIEWS(views_in_use_are_not_dropped),
 		WITH_VIEWS(many_queues_come_and_go),
 		WITH_VIEWS(a_heap_is_cleared_by_an_unmap_but_its_front_is_not),
+		cmocka_unit_test_setup_teardown(one_users_copies_leave_room_for_anothers,
+						with_copies, stop),
 		cmocka_unit_test_teardown(thousands_of_pieces_are_mapped, stop),
 		cmocka_unit_test_teardown(too_many_pieces_are_copied, stop),
 	};

@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -25,7 +24,6 @@
 static uint8_t *heap; /* its first byte; NULL on a DMA device */
 static uint64_t heap_end;
 static uint64_t max_copied_bytes;
-static _Atomic uint64_t copied_bytes;
 
 static pthread_mutex_t acquired_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, job_memory) acquired;
@@ -152,8 +150,34 @@ static void add_extent(struct job_memory *memory, struct extent added)
 	memory->extents[memory->extent_count++] = added;
 }
 
-static int copy_in(uint32_t space, struct extent *extent)
+/*
+ * Each run has its own copy of a buffer that its user's quota counts once. So that one user's
+ * paused runs cannot fail another's jobs, they take at most half of the room, unless there is only
+ * one.
+ */
+static bool charge_copy(struct job_memory *memory, uint64_t size)
 {
+	uint64_t of_all = size, of_user = size;
+	const struct job_memory *job;
+	bool is_alone, fits;
+
+	pthread_mutex_lock(&acquired_lock);
+	LIST_FOREACH(job, &acquired, link) {
+		of_all += job->copied_bytes;
+		if (job->user == memory->user)
+			of_user += job->copied_bytes;
+	}
+	is_alone = of_user == memory->copied_bytes + size;
+	fits = of_all <= max_copied_bytes && (is_alone || of_user <= max_copied_bytes / 2);
+	if (fits)
+		memory->copied_bytes += size;
+	pthread_mutex_unlock(&acquired_lock);
+	return fits;
+}
+
+static int copy_in(struct job_memory *memory, struct extent *extent)
+{
+	const uint32_t space = memory->space;
 	size_t lead = extent->address % CACHE_LINE; /* programs ask for no more alignment */
 
 	/* A bad address is a better answer than a want of memory. */
@@ -164,18 +188,16 @@ static int copy_in(uint32_t space, struct extent *extent)
 		if (error)
 			return error;
 	}
-	if (atomic_fetch_add(&copied_bytes, extent->size) + extent->size > max_copied_bytes ||
-	    posix_memalign(&extent->copy, CACHE_LINE, lead + extent->size)) {
-		copied_bytes -= extent->size;
+	if (!charge_copy(memory, extent->size) ||
+	    posix_memalign(&extent->copy, CACHE_LINE, lead + extent->size))
 		return fail(-ENOMEM, "no room within --memory for a copy of %" PRIu64 " bytes",
 			    extent->size);
-	}
 	extent->data = (uint8_t *)extent->copy + lead;
 	/* Also what is only to be written, as a program may leave some of it as it is. */
 	return dma_transfer(DMA_READ, space, extent->address, extent->data, extent->size);
 }
 
-static int reach_extent(uint32_t space, struct extent *extent)
+static int reach_extent(struct job_memory *memory, struct extent *extent)
 {
 	int error;
 
@@ -183,9 +205,9 @@ static int reach_extent(uint32_t space, struct extent *extent)
 		extent->data = heap + (extent->address - NPU_PROTO_HEAP_OFFSET);
 		return 0;
 	}
-	error = job_view_get(space, extent->address, extent->size, &extent->view);
+	error = job_view_get(memory->space, extent->address, extent->size, &extent->view);
 	if (error == -ENOTSUP)
-		return copy_in(space, extent);
+		return copy_in(memory, extent);
 	if (!error)
 		extent->data = job_view_data(extent->view, extent->address);
 	return error;
@@ -225,7 +247,9 @@ int job_memory_acquire(struct job_memory *memory, const struct npu_proto_command
 
 	memory->range_count = command->range_count;
 	memory->space = command->space;
+	memory->user = command->user;
 	memory->extent_count = 0;
+	memory->copied_bytes = 0;
 	memory->revoked = false;
 	for (uint32_t i = 0; i < command->range_count; i++)
 		if (check_bounds(command->ranges[i].address, command->ranges[i].size))
@@ -247,7 +271,7 @@ int job_memory_acquire(struct job_memory *memory, const struct npu_proto_command
 	}
 
 	for (uint32_t i = 0; !error && i < memory->extent_count; i++)
-		error = reach_extent(memory->space, &memory->extents[i]);
+		error = reach_extent(memory, &memory->extents[i]);
 	for (uint32_t i = 0; !error && i < memory->range_count; i++)
 		error = reach_range(memory, i);
 	if (error)
@@ -287,8 +311,6 @@ void job_memory_release(struct job_memory *memory)
 
 		if (extent->view)
 			job_view_put(extent->view);
-		if (extent->copy)
-			copied_bytes -= extent->size;
 		free(extent->copy);
 	}
 	memory->extent_count = memory->range_count = 0;

@@ -29,9 +29,11 @@ struct job_memory {
 	struct range ranges[NPU_PROTO_MAX_RANGES];
 	uint32_t range_count;
 	uint32_t space;
+	uint32_t user;
 	uint64_t addresses[NPU_PROTO_MAX_RANGES];
 	struct extent extents[NPU_PROTO_MAX_RANGES];
 	uint32_t extent_count;
+	uint64_t copied_bytes;
 	_Atomic bool revoked;
 	LIST_ENTRY(job_memory) link;
 };
