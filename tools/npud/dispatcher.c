@@ -101,8 +101,8 @@ void dispatcher_enter(struct dispatcher *dispatcher)
 	awake = MIN(now - dispatcher->now_ns, LONGEST_AWAKE_STEP);
 	dispatcher->now_ns = now;
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	if (task->state == TASK_RUNNING && !task->held_back)
-		task->engine_ns += awake;
+		if (task->state == TASK_RUNNING && !task->held_back)
+			task->engine_ns += awake;
 	turns_pass_time(dispatcher, awake);
 }
 
@@ -111,8 +111,8 @@ struct task *task_without_lane(const struct dispatcher *dispatcher)
 	struct task *task;
 
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	if (task->state == TASK_RUNNING && !task->has_lane)
-		return task;
+		if (task->state == TASK_RUNNING && !task->has_lane)
+			return task;
 	return NULL;
 }
 
@@ -228,8 +228,8 @@ static uint32_t loads_of(const struct dispatcher *dispatcher, uint32_t user)
 	uint32_t count = 0;
 
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	count += task->state == TASK_RUNNING && task->job.command.user == user &&
-		 task->job.command.opcode == NPU_PROTO_OP_LOAD;
+		count += task->state == TASK_RUNNING && task->job.command.user == user &&
+			 task->job.command.opcode == NPU_PROTO_OP_LOAD;
 	return count;
 }
 
@@ -267,7 +267,7 @@ static void admit_run(struct dispatcher *dispatcher, struct task *task)
 	turns_join(dispatcher, task);
 	task->state = TASK_WAITING;
 	TAILQ_FOREACH(holder, &dispatcher->commands, link)
-	holder->review_ns = 0;
+		holder->review_ns = 0;
 }
 
 static void admit(struct dispatcher *dispatcher, struct task *task)
@@ -338,9 +338,9 @@ void dispatcher_tick(struct dispatcher *dispatcher)
 	dispatcher_enter(dispatcher);
 	dispatcher_update(dispatcher);
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	if (task->has_started)
-		store_shared(ring->progress[slot_of(&task->job.command)].engine_ns,
-			     task->engine_ns);
+		if (task->has_started)
+			store_shared(ring->progress[slot_of(&task->job.command)].engine_ns,
+				     task->engine_ns);
 	if (dispatcher->busy_slots) {
 		dispatcher->last_busy_ns = dispatcher->now_ns;
 		store_shared(ring->heartbeat, dispatcher->now_ns);
@@ -348,9 +348,3 @@ void dispatcher_tick(struct dispatcher *dispatcher)
 	dispatcher->ticking = dispatcher->now_ns - dispatcher->last_busy_ns < TICK_WHEN_IDLE;
 	dispatcher_leave(dispatcher);
 }
-
-enum verdict {
-	GO_ON,
-	PAUSE,
-	OVER_BUDGET
-};

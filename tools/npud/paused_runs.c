@@ -24,8 +24,8 @@ struct task *paused_run_for(struct dispatcher *dispatcher, const struct npu_prot
 	if (!(command->flags & NPU_PROTO_COMMAND_RESUME) || command_check(command))
 		return NULL;
 	TAILQ_FOREACH_REVERSE(task, &dispatcher->paused, task_list, link)
-	if (is_same_run(&task->job.command, command))
-		return task;
+		if (is_same_run(&task->job.command, command))
+			return task;
 	return NULL;
 }
 
@@ -34,12 +34,11 @@ struct task *paused_run_to_drop(const struct dispatcher *dispatcher)
 	struct task *task, *other, *surplus = NULL;
 	uint32_t total = 0, most = 0;
 
-	TAILQ_FOREACH(task, &dispatcher->paused, link)
-	{
+	TAILQ_FOREACH(task, &dispatcher->paused, link) {
 		uint32_t count = 0;
 
 		TAILQ_FOREACH(other, &dispatcher->paused, link)
-		count += other->job.command.user == task->job.command.user;
+			count += other->job.command.user == task->job.command.user;
 		if (count > most) {
 			most = count;
 			surplus = task;

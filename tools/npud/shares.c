@@ -65,8 +65,8 @@ static void raise_floor(const struct shares *shares, struct share *parent, int l
 	int64_t least = INT64_MAX;
 
 	LIST_FOREACH(claim, &shares->claims, link)
-	if (claim->path[level]->parent == parent)
-		least = MIN(least, claim->path[level]->time);
+		if (claim->path[level]->parent == parent)
+			least = MIN(least, claim->path[level]->time);
 	parent->floor = MAX(parent->floor, least);
 }
 

@@ -66,16 +66,15 @@ void turns_pass_time(struct dispatcher *dispatcher, uint64_t ns)
 	enum rank highest = RANK_LOW;
 	struct task *task;
 
-	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	{
+	TAILQ_FOREACH(task, &dispatcher->commands, link) {
 		if (!has_turn(task) || task->held_back)
 			continue;
 		shares_charge(&dispatcher->shares, &task->claim, (int64_t)ns);
 		highest = MAX(highest, task->claim.rank);
 	}
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	if (task->state == TASK_WAITING && task->claim.rank < highest)
-		age(dispatcher, task, ns);
+		if (task->state == TASK_WAITING && task->claim.rank < highest)
+			age(dispatcher, task, ns);
 }
 
 /* There are at most two. */
@@ -84,8 +83,8 @@ static struct task *holder_other_than(const struct dispatcher *dispatcher, const
 	struct task *task;
 
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	if (task != other && has_turn(task))
-		return task;
+		if (task != other && has_turn(task))
+			return task;
 	return NULL;
 }
 
@@ -95,8 +94,7 @@ static struct task *first_due(const struct dispatcher *dispatcher, const struct 
 	const struct shares *shares = &dispatcher->shares;
 	struct task *task, *first = NULL;
 
-	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	{
+	TAILQ_FOREACH(task, &dispatcher->commands, link) {
 		if (task->state != TASK_WAITING ||
 		    (holder && !shares_precedes(shares, &task->claim, &holder->claim, MOST_LEAD)))
 			continue;
@@ -140,7 +138,7 @@ bool turns_checkpoint_is_near(const struct dispatcher *dispatcher)
 	const struct task *task;
 
 	TAILQ_FOREACH(task, &dispatcher->commands, link)
-	if (has_turn(task) && !task->held_back && !is_in_long_layer(dispatcher, task))
-		return true;
+		if (has_turn(task) && !task->held_back && !is_in_long_layer(dispatcher, task))
+			return true;
 	return false;
 }
