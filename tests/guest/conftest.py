@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The tests of a transport share one npud and one guest, for as long as both are well."""
 
+import platform
 import tempfile
 from pathlib import Path
 
@@ -40,6 +41,9 @@ class Machines:
     def __init__(self, transport, config):
         self.transport = transport
         self.options = ["--memory", "2048" if config.getoption("full") else "512"]
+        if platform.machine() == "x86_64":
+            # Emulating vector code and five levels of page tables would only slow the guest.
+            self.options += ["--cpu", "qemu64"]
         self.options += config.getoption("vm_option")
         self.folder = self.daemon = self.guest = None
 

@@ -21,6 +21,8 @@ CLIENT = BUILD / "tests/guest/client"
 HOARD = BUILD / "tests/guest/hoard"
 USERS = {"alice": 1001, "bob": 1002}
 DEVICE = "/sys/bus/pci/drivers/npu/0000:*"
+# The last job's fence may outlive its process for a moment.
+UNLOAD = "while [ -e /sys/module/npu ] && ! rmmod npu 2>/dev/null; do usleep 50000; done"
 
 # A UART outlives a suspend, and a virtio port does not. Each line of output has a command's number.
 SHELL = """
@@ -220,13 +222,11 @@ class Guest:
         return self.npu("devices", user=user)["devices"][0]
 
     def unload_module(self):
-        # The last job's fence may outlive its process for a moment.
-        self.run("while [ -e /sys/module/npu ] && ! rmmod npu 2>/dev/null; do usleep 50000; done")
+        self.run(UNLOAD)
 
     def load_module(self, **parameters):
         words = " ".join(f"{name}={value}" for name, value in parameters.items())
-        self.unload_module()
-        self.run(f"insmod /npu.ko {words} && chmod 666 /dev/accel/*")
+        self.run(f"{UNLOAD}; insmod /npu.ko {words} && chmod 666 /dev/accel/*")
 
     def wait_for_state(self, state):
         self.run(
