@@ -57,8 +57,9 @@ static struct npu_bo *npu_shmem_create(struct npu_device *npu, size_t size)
 	struct drm_gem_shmem_object *shmem = drm_gem_shmem_create(&npu->drm, size);
 	int ret;
 
+	/* shmem says ENOSPC for want of an inode, which our users would take for their quota. */
 	if (IS_ERR(shmem))
-		return ERR_CAST(shmem);
+		return ERR_PTR(-ENOMEM);
 	ret = drm_gem_shmem_pin(shmem);
 	if (!ret)
 		return to_npu_bo(&shmem->base);
