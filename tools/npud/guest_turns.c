@@ -15,7 +15,8 @@
 #define BUSY_FOR (100 * MILLISECOND)
 
 struct guest_page {
-	_Alignas(NPU_PROTO_ALIGN) uint64_t busy_until_ns;
+	uint64_t busy_until_ns;
+	uint8_t unused[NPU_PROTO_ALIGN - sizeof(uint64_t)];
 };
 
 struct guest_table {
