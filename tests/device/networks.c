@@ -347,9 +347,10 @@ static void a_paused_run_lets_another_use_its_program(void **state)
 
 static void paused_runs_share_their_users_quota(void **state)
 {
-	struct remote remote = remote_create(sample_hungry(8));
+	struct remote remote = remote_prepare(sample_hungry(8), NULL);
 
-	remote.command.memory_limit = 12 << 20;
+	/* The program has its first run's memory, and this is room for one more. */
+	remote.command.memory_limit = remote_load(&remote, NO_LIMIT)->memory_used * 3 / 2;
 	start_and_pause(&remote, 1);
 	start_and_pause(&remote, 2);
 	assert_status(player_call(&guest, remote.command), OVER_LIMIT, "quota");
