@@ -92,7 +92,8 @@ static struct sg_table *npu_mmu_map_pages(struct npu_bo *bo)
 	sgt = drm_gem_shmem_get_sg_table(&bo->shmem);
 	if (IS_ERR(sgt))
 		return sgt;
-	if (!dma_map_sgtable(bo->base.dev->dev, sgt, DMA_BIDIRECTIONAL, 0))
+	/* The device is coherent, and each client that shares the pages maps them again. */
+	if (!dma_map_sgtable(bo->base.dev->dev, sgt, DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC))
 		return sgt;
 	sg_free_table(sgt);
 	kfree(sgt);
@@ -106,7 +107,7 @@ static void npu_mmu_unmap_pages(struct npu_bo *bo, struct sg_table *sgt)
 						  npu_mmu_direction(bo));
 		return;
 	}
-	dma_unmap_sgtable(bo->base.dev->dev, sgt, DMA_BIDIRECTIONAL, 0);
+	dma_unmap_sgtable(bo->base.dev->dev, sgt, DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC);
 	sg_free_table(sgt);
 	kfree(sgt);
 }
