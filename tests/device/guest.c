@@ -366,7 +366,8 @@ static void top_shows_this_client(void **state)
 	top = popen(NPU " top --json --iterations 1 --interval 1 | tr -d ' \\n'", "r");
 	assert_non_null(fgets(report, sizeof(report), top));
 	assert_int_equal(pclose(top), 0);
-	snprintf(expected, sizeof(expected), "\"pid\":%d,\"command\":\"guest\"", getpid());
+	snprintf(expected, sizeof(expected), "\"pid\":%d,\"uid\":0,\"command\":\"guest\"",
+		 getpid());
 	assert_non_null(strstr(report, expected));
 	assert_non_null(strstr(report, "\"jobs\":8}")); /* with the load */
 	assert_null(strstr(report, "_bytes\":0"));
