@@ -10,6 +10,9 @@ BUILD = ROOT / "build"
 MIB = 1 << 20
 TRANSPORTS = ("ivshmem", "vfio-user")
 
+# For what has a session of its own, and so would outlive a test run that is killed.
+ENDS_WITH_US = ("setpriv", "--pdeathsig", "TERM")
+
 # Only a test that fails waits this long.
 PATIENCE = 180
 

@@ -10,7 +10,7 @@ import socket
 import threading
 from pathlib import Path
 
-from common import BUILD, PATIENCE, signal_group, wait_until
+from common import BUILD, ENDS_WITH_US, PATIENCE, signal_group, wait_until
 
 FIRST_LISTEN_FD = 3
 MAX_FDS = 253
@@ -91,14 +91,16 @@ class Daemon:
         if stored:
             environment["LISTEN_FDS"] = str(len(stored))
             environment["LISTEN_FDNAMES"] = ":".join(name for name, _ in stored)
-        command = ["sh", "-c", 'LISTEN_PID=$$ exec "$@"', "sh", BUILD / "bin/npud"]
+        command = [*ENDS_WITH_US, "sh", "-c", 'LISTEN_PID=$$ exec "$@"', "sh", BUILD / "bin/npud"]
         command += ["--socket", self.sockets["ivshmem"], "--vfio-user", self.sockets["vfio-user"]]
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
         actions = [(os.POSIX_SPAWN_OPEN, 2, self.log, flags, 0o600)]
         for number, (_, fd) in enumerate(stored, FIRST_LISTEN_FD):
             actions.append((os.POSIX_SPAWN_DUP2, fd, number))
         command += [*self.options, *more_options]
-        self.pid = os.posix_spawnp("sh", command, environment, file_actions=actions, setsid=True)
+        self.pid = os.posix_spawnp(
+            command[0], command, environment, file_actions=actions, setsid=True
+        )
         self.wait_until_ready()
 
     def wait_until_ready(self):

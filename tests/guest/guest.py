@@ -14,7 +14,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from common import BUILD, PATIENCE, ROOT, signal_group, wait_until
+from common import BUILD, ENDS_WITH_US, PATIENCE, ROOT, signal_group, wait_until
 
 NPU = BUILD / "bin/npu"
 CLIENT = BUILD / "tests/guest/client"
@@ -103,8 +103,14 @@ class Qemu:
     def __init__(self, folder, options):
         self.folder = Path(tempfile.mkdtemp(dir=folder))
         self.log = self.folder / "run.log"
-        command = [ROOT / "tools/vm/run", "--no-module", "--monitor", self.folder / "monitor"]
-        command += ["--log", self.folder / "console", *options]
+        command = [*ENDS_WITH_US, ROOT / "tools/vm/run", "--no-module"]
+        command += [
+            "--monitor",
+            self.folder / "monitor",
+            "--log",
+            self.folder / "console",
+            *options,
+        ]
         for word in ("-serial", f"unix:{self.folder}/shell", "-pidfile", self.folder / "pid"):
             command += ["--qemu-option", word]
         for file in sorted(with_libraries(NPU, CLIENT, HOARD)):

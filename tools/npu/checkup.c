@@ -215,7 +215,7 @@ static bool check_driver(const struct listener *listener)
 	}
 	if (!census.explained)
 		say(listener, "module", HEALTH_BROKEN,
-		    "Run npu doctor as root, which can read the reason in the kernel's log. A module of version 1.0 knows only ivshmem.",
+		    "As root, 'dmesg | grep npu' says why. A module of version 1.0 knows only ivshmem.",
 		    "npu is loaded, and has taken no device");
 	if (!driver_has_a_device())
 		return false;
