@@ -104,19 +104,24 @@ int weight_cache_read_file(struct weight_cache *cache, const char *path, struct 
 			       cache->file_count <= MAX_EVICTED_FILES);
 }
 
+const uint8_t *weight_cache_find_mirror(const struct weight_cache *cache, uint64_t address,
+					uint64_t bytes)
+{
+	for (uint32_t i = 0; i < cache->file_count; i++)
+		if (cache->files[i]->source.address == address && cache->files[i]->bytes == bytes)
+			return cache->files[i]->data;
+	return NULL;
+}
+
 int weight_cache_mirror(struct weight_cache *cache, const struct image_source *source,
 			const uint8_t **data)
 {
 	struct file_image *image;
 	int err;
 
-	for (uint32_t i = 0; i < cache->file_count; i++) {
-		image = cache->files[i];
-		if (image->source.address == source->address && image->bytes == source->bytes) {
-			*data = image->data;
-			return 0;
-		}
-	}
+	*data = weight_cache_find_mirror(cache, source->address, source->bytes);
+	if (*data)
+		return 0;
 	image = arena_new(&cache->arena, struct file_image, 1);
 	if (!image)
 		return -ENOMEM;

@@ -27,6 +27,9 @@ int weight_cache_read_file(struct weight_cache *cache, const char *path, struct 
  */
 int weight_cache_mirror(struct weight_cache *cache, const struct image_source *source,
 			const uint8_t **data);
+/* NULL if there is no such copy yet. */
+const uint8_t *weight_cache_find_mirror(const struct weight_cache *cache, uint64_t address,
+					uint64_t bytes);
 
 /* For a new cache, if nothing points into its files but these tensors' data: frees the rest. */
 void weight_cache_trim_files(struct weight_cache *cache, struct tensor *const *tensors,

@@ -264,6 +264,25 @@ static void weights_are_charged_once_for_all_shapes(void **state)
 	remote_destroy(&stranger);
 }
 
+/* They would stay with the set, where the driver could not charge them. */
+static void new_ranges_of_a_set_must_fit_the_limit(void **state)
+{
+	struct remote first = remote_prepare(sample_dense(12, SIDE), NULL);
+	struct remote second = reshaped(&first, 12);
+	const uint64_t shared = remote_load(&first, NO_LIMIT)->shared_memory;
+	const struct npu_proto_completion *done;
+
+	/* Even a program that is refused leaves its ranges behind. */
+	((struct npu_program_header *)second.blob.data)->tensor_count = 0;
+	second.weights.size = 2 * shared;
+	done = remote_load(&second, SMALL_BYTES);
+	assert_int_equal(done->shared_memory, shared);
+	assert_status(done, OVER_LIMIT, "quota");
+	remote_check(&first);
+	remote_destroy(&first);
+	remote_destroy(&second);
+}
+
 static void weights_that_change_or_are_not_there_are_refused(void **state)
 {
 	struct remote first = remote_create(sample_dense(1, SIDE)), second;
@@ -306,6 +325,25 @@ static void ports_take_memory_only_for_an_unaligned_run(void **state)
 	assert_status(player_call(&guest, remote.command), OVER_LIMIT, "quota");
 	remote.command.memory_limit = 5 << 20;
 	remote_check(&remote);
+	remote_destroy(&remote);
+}
+
+/* The client's own limit may be higher than libnpu's default, and does not travel. */
+static void only_the_quota_limits_a_programs_tensors(void **state)
+{
+	struct npu_plan_options options = on_cpu;
+	struct net *net = net_create();
+	struct remote remote = { .net = net };
+	int x = net_input(net, TENSOR(FLOAT32, 1 << 28));
+
+	for (int i = 0; i < 4; i++)
+		net_output(net, x = net_op(net, "ADD", LIST(x, x), TENSOR(FLOAT32), NULL));
+	options.max_tensor_memory = NPU_NO_LIMIT;
+	/* With no runner, which would take all that memory. */
+	assert_ok(npu_builder_finish(net->builder, &net->model));
+	assert_ok(npu_plan_create(net->model, &options, &net->plan));
+	remote.blob = blob_of_plan(net->plan);
+	assert_status(remote_load(&remote, 8 << 20), OK, "");
 	remote_destroy(&remote);
 }
 
@@ -421,8 +459,10 @@ int main(int argc, char **argv)
 		WITH_GUEST(indices_may_change_during_a_run),
 		WITH_GUEST(weights_may_be_in_the_program),
 		WITH_GUEST(weights_are_charged_once_for_all_shapes),
+		WITH_GUEST(new_ranges_of_a_set_must_fit_the_limit),
 		WITH_GUEST(weights_that_change_or_are_not_there_are_refused),
 		WITH_GUEST(ports_take_memory_only_for_an_unaligned_run),
+		WITH_GUEST(only_the_quota_limits_a_programs_tensors),
 		WITH_GUEST(a_paused_run_lets_another_use_its_program),
 		WITH_GUEST(paused_runs_share_their_users_quota),
 		WITH_GUEST(a_long_layer_pauses),

@@ -141,10 +141,11 @@ static int compile(const struct job *job, struct executor_source *source,
 		   struct executor **executor)
 {
 	const struct config *config = job->engine->config;
-	struct npu_plan_options options =
-		NPU_INIT(npu_plan_options, .backends = job->engine->kind->backends,
-			 .isa = config->isa, .schedule = engine_schedule,
-			 .schedule_user = job->engine, .threads = config->threads);
+	/* The allowance is the limit on memory. */
+	struct npu_plan_options options = NPU_INIT(
+		npu_plan_options, .backends = job->engine->kind->backends, .isa = config->isa,
+		.schedule = engine_schedule, .schedule_user = job->engine,
+		.threads = config->threads, .max_tensor_memory = NPU_NO_LIMIT);
 	int error;
 
 	/* The guest could not be told of a fallback in here, so the load fails and says why. */

@@ -119,15 +119,19 @@ static int mirror_range(struct weight_set *set, const struct npu_proto_range *ra
 	return weight_cache_mirror(set->cache, &source, data);
 }
 
-/* Whether the least that the ranges can be charged is within the limits. */
+/* Whether the set's least charge with these ranges is within the limits. Once in, they stay. */
 static int check_room(const struct weight_set *set, const struct npu_proto_command *command)
 {
-	uint64_t least = 0;
+	uint64_t mirrored = weight_cache_footprint(set->cache).mirrored_bytes, least;
 	int error;
 
-	for (uint32_t i = 1; i < command->range_count; i++)
-		least += MIN(command->ranges[i].size, set->engine->config->memory) /
-			 RANGE_BYTES_PER_CHARGED_BYTE;
+	for (uint32_t i = 1; i < command->range_count; i++) {
+		const struct npu_proto_range *range = &command->ranges[i];
+
+		if (!weight_cache_find_mirror(set->cache, range->address, range->size))
+			mirrored += MIN(range->size, set->engine->config->memory);
+	}
+	least = mirrored / RANGE_BYTES_PER_CHARGED_BYTE;
 	least -= MIN(least, set->charged);
 	error = memory_charge(least);
 	if (!error)
