@@ -28,9 +28,7 @@ static int transfer(const struct cache *cache, size_t offset, void *data, size_t
 	char *own = cache->memory.data;
 
 	if (cache->on_device)
-		return device_state_transfer(cache->on_device, offset, data, bytes, is_inward) ?
-			       -ENODATA :
-			       0;
+		return device_state_transfer(cache->on_device, offset, data, bytes, is_inward);
 	memcpy(is_inward ? own + offset : data, is_inward ? data : own + offset, bytes);
 	return 0;
 }

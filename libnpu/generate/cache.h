@@ -23,7 +23,7 @@ static inline bool cache_exists(const struct cache *cache)
 int cache_create(struct cache *cache, size_t bytes, const struct queue *queue);
 void cache_free(struct cache *cache);
 
-/* -ENODATA if a device fails. */
+/* It can fail only if one of them is on a device. */
 int cache_copy(const struct cache *to, size_t to_offset, const struct cache *from,
 	       size_t from_offset, size_t bytes);
 

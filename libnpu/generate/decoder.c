@@ -32,6 +32,15 @@ static void leave_device(struct decoder *decoder, const char *reason)
 	snprintf(decoder->why_left, sizeof(decoder->why_left), "%s", reason);
 }
 
+/* After the error that the device has just given. 0 if the CPU may take over. */
+static int give_up_device(struct decoder *decoder, int err)
+{
+	if (decoder->root->options.flags & NPU_PLAN_STRICT)
+		return fail_within(err, "the plan is strict, so the CPU may not take over");
+	leave_device(decoder, npu_last_error());
+	return 0;
+}
+
 int decoder_create_cache(struct decoder *decoder, size_t bytes, struct cache *cache)
 {
 	const struct queue *queue = decoder->has_left_device ? NULL : queue_of(decoder);
@@ -39,11 +48,18 @@ int decoder_create_cache(struct decoder *decoder, size_t bytes, struct cache *ca
 
 	if (!err || !queue)
 		return err;
-	if (decoder->root->options.flags & NPU_PLAN_STRICT)
-		return fail_within(err == -ENOSPC ? -ENOMEM : err,
-				   "the plan is strict, so the CPU may not take over");
-	leave_device(decoder, npu_last_error());
+	err = give_up_device(decoder, err);
+	if (err)
+		return err;
 	return cache_create(cache, bytes, NULL);
+}
+
+int decoder_fail_copy(struct decoder *decoder, int err)
+{
+	/* A cache that is made again on the device would find no more room for its copy. */
+	if (err == -ENOSPC || err == -ENOMEM)
+		return give_up_device(decoder, err) ?: -ENODATA;
+	return -ENODATA;
 }
 
 static int check_cache_is_in_reach(struct decoder *decoder, const struct npu_runner *runner)

@@ -51,6 +51,8 @@ bool decoder_may_move_cache(const struct decoder *decoder);
 
 /* On the device if its plans run there, and else in this process. */
 int decoder_create_cache(struct decoder *decoder, size_t bytes, struct cache *cache);
+/* For an error of cache_copy(). -ENODATA if the cache is to be made again. */
+int decoder_fail_copy(struct decoder *decoder, int err);
 
 struct decoder_run {
 	struct npu_runner *runner;

@@ -105,6 +105,12 @@ int npu_generator_set_sampling(struct npu_generator *generator, const struct npu
 	return sampler_set(&generator->sampler, sampling);
 }
 
+/* To the application -ENOSPC is a full cache, so a device's quota must not give it. */
+static int status_of_decoder(int err)
+{
+	return err == -ENOSPC ? -ENOMEM : err;
+}
+
 static int plan_for(struct npu_generator *generator, uint32_t length)
 {
 	struct decoder *decoder = generator->decoder;
@@ -138,7 +144,7 @@ int npu_generator_append(struct npu_generator *generator, const int32_t *ids, si
 	if (!err)
 		err = plan_for(generator, length + (uint32_t)count);
 	if (err)
-		return err;
+		return status_of_decoder(err);
 	memcpy(generator->ids + length, ids, count * sizeof(*ids));
 	generator->length += count;
 	return 0;
@@ -189,7 +195,7 @@ static int catch_up(struct npu_generator *generator, const struct npu_program_st
 		if (!err)
 			generator->was_read[generator->length] = true;
 		if (err != -ENODATA)
-			return err;
+			return status_of_decoder(err);
 		generator->has_lost_cache = true;
 	}
 	return fail_within(-ENODATA, "the device has lost the cache %d times in a row",

@@ -227,7 +227,7 @@ static int reserve(struct past_decoder *self, uint32_t length)
 	err = copy_rows(self, &larger, capacity);
 	cache_free(err ? &larger : &decoder->cache);
 	if (err)
-		return err;
+		return decoder_fail_copy(decoder, err);
 	decoder->cache = larger;
 	self->capacity = capacity;
 	return 0;
