@@ -126,14 +126,17 @@ struct npu_mapping *npu_mapping_create(struct npu_client *client, struct npu_bo 
 /* Returns a reference, or NULL. */
 struct npu_mapping *npu_mapping_find(struct npu_client *client, struct npu_bo *bo)
 {
-	struct npu_mapping *mapping;
+	struct npu_mapping *mapping, *found = NULL;
 
-	guard(spinlock)(&client->device->mappings_lock);
+	spin_lock(&client->device->mappings_lock);
 	list_for_each_entry(mapping, &bo->mappings, link) {
-		if (mapping->client == client && kref_get_unless_zero(&mapping->ref))
-			return mapping;
+		if (mapping->client == client && kref_get_unless_zero(&mapping->ref)) {
+			found = mapping;
+			break;
+		}
 	}
-	return NULL;
+	spin_unlock(&client->device->mappings_lock);
+	return found;
 }
 
 static void npu_mapping_release(struct kref *ref)

@@ -82,14 +82,15 @@ static int npu_heap_try_insert(void *data)
 {
 	struct npu_heap_bo *buffer = data;
 	struct npu_heap *heap = npu_heap_of(buffer);
+	int ret;
 
-	guard(spinlock)(&heap->lock);
-	if (drm_mm_insert_node_generic(&heap->mm, &buffer->block, buffer->bo.base.size, PAGE_SIZE,
-				       0, DRM_MM_INSERT_BEST))
-		return -ENOMEM;
-	if (!npu_bo_is_foreign(&buffer->bo))
+	spin_lock(&heap->lock);
+	ret = drm_mm_insert_node_generic(&heap->mm, &buffer->block, buffer->bo.base.size, PAGE_SIZE,
+					 0, DRM_MM_INSERT_BEST);
+	if (!ret && !npu_bo_is_foreign(&buffer->bo))
 		list_add_tail(&buffer->link, &heap->buffers);
-	return 0;
+	spin_unlock(&heap->lock);
+	return ret ? -ENOMEM : 0;
 }
 
 static int npu_heap_insert(struct npu_heap_bo *buffer)
@@ -287,12 +288,13 @@ static struct npu_heap_bo *npu_heap_pop(struct npu_heap *heap)
 {
 	struct npu_heap_bo *buffer;
 
-	guard(spinlock)(&heap->lock);
+	spin_lock(&heap->lock);
 	while ((buffer = list_first_entry_or_null(&heap->buffers, struct npu_heap_bo, link))) {
 		list_del_init(&buffer->link);
 		if (kref_get_unless_zero(&buffer->bo.base.refcount))
 			break;
 	}
+	spin_unlock(&heap->lock);
 	return buffer;
 }
 

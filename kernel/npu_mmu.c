@@ -162,8 +162,9 @@ static struct npu_space *npu_mmu_space(struct npu_client *client)
 		return other;
 	}
 
-	guard(spinlock)(&npu->mmu->lock);
+	spin_lock(&npu->mmu->lock);
 	list_add(&space->link, &npu->mmu->spaces);
+	spin_unlock(&npu->mmu->lock);
 	return space;
 }
 
@@ -235,8 +236,9 @@ int npu_mmu_map(struct npu_mapping *mapping)
 static void npu_mmu_unlink(struct npu_device *npu, struct list_head *link)
 {
 	lockdep_assert_held(&npu->removal_lock);
-	guard(spinlock)(&npu->mmu->lock);
+	spin_lock(&npu->mmu->lock);
 	list_del(link);
+	spin_unlock(&npu->mmu->lock);
 }
 
 static void npu_mmu_free_vma(struct work_struct *work)

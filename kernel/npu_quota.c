@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Quotas. They go by user, so that opening the node again gives nobody more. */
 
-#include <linux/cleanup.h>
 #include <linux/cred.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
@@ -82,17 +81,18 @@ void npu_quota_close(struct npu_quota *quota, struct npu_account *account)
 {
 	ida_free(&quota->spaces, account->space);
 
-	guard(spinlock)(&quota->lock);
-	if (--account->user->clients)
-		return;
-	list_del(&account->user->link);
-	kfree(account->user);
+	spin_lock(&quota->lock);
+	if (!--account->user->clients) {
+		list_del(&account->user->link);
+		kfree(account->user);
+	}
+	spin_unlock(&quota->lock);
 }
 
 void npu_quota_query(struct npu_quota *quota, const struct npu_account *account,
 		     struct drm_npu_memory_info *info)
 {
-	guard(spinlock)(&quota->lock);
+	spin_lock(&quota->lock);
 	*info = (struct drm_npu_memory_info){
 		.heap_size = quota->total.memory,
 		.heap_used = quota->usage.memory,
@@ -103,33 +103,45 @@ void npu_quota_query(struct npu_quota *quota, const struct npu_account *account,
 		.user_heap_charged = account->user->usage.memory,
 		.user_program_charged = account->user->usage.programs,
 	};
+	spin_unlock(&quota->lock);
 }
 
-static void npu_quota_add(struct npu_quota *quota, struct npu_account *account, s64 memory,
-			  s64 programs)
+static bool npu_quota_exceeds(const struct npu_usage *usage, s64 memory, s64 programs,
+			      struct npu_usage limit)
+{
+	return (memory > 0 && usage->memory + memory > limit.memory) ||
+	       (programs > 0 && usage->programs + programs > limit.programs);
+}
+
+/* A decrease cannot fail. */
+static int npu_quota_add(struct npu_quota *quota, struct npu_account *account, s64 memory,
+			 s64 programs)
 {
 	struct npu_usage *levels[] = { &account->usage, &account->user->usage, &quota->usage };
+	const struct npu_usage share = {
+		.memory = npu_user_share(quota->total.memory),
+		.programs = npu_user_share(quota->total.programs),
+	};
+	int ret = 0;
 
-	lockdep_assert_held(&quota->lock);
-	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
+	spin_lock(&quota->lock);
+	if (npu_quota_exceeds(&account->user->usage, memory, programs, share))
+		ret = -ENOSPC;
+	else if (npu_quota_exceeds(&quota->usage, memory, programs, quota->total))
+		ret = -ENOMEM;
+	for (size_t i = 0; i < ARRAY_SIZE(levels) && !ret; i++) {
 		levels[i]->memory += memory;
 		levels[i]->programs += programs;
 	}
+	spin_unlock(&quota->lock);
+	return ret;
 }
 
 static int npu_quota_try_charge(void *data)
 {
 	const struct npu_charge_request *request = data;
-	struct npu_quota *quota = request->quota;
-	const u64 charged = request->size;
 
-	guard(spinlock)(&quota->lock);
-	if (request->account->user->usage.memory + charged > npu_user_share(quota->total.memory))
-		return -ENOSPC;
-	if (quota->usage.memory + charged > quota->total.memory)
-		return -ENOMEM;
-	npu_quota_add(quota, request->account, charged, 0);
-	return 0;
+	return npu_quota_add(request->quota, request->account, request->size, 0);
 }
 
 /* Charges the whole pages that hold this many bytes. */
@@ -145,30 +157,23 @@ int npu_quota_charge(struct npu_quota *quota, struct npu_account *account, u64 s
 
 void npu_quota_uncharge(struct npu_quota *quota, struct npu_account *account, u64 size)
 {
-	guard(spinlock)(&quota->lock);
 	npu_quota_add(quota, account, -PAGE_ALIGN(size), 0);
 }
 
-/* A decrease cannot fail. */
 int npu_quota_charge_programs(struct npu_quota *quota, struct npu_account *account, s64 change)
 {
-	guard(spinlock)(&quota->lock);
-	if (change > 0) {
-		if (account->user->usage.programs + change > npu_user_share(quota->total.programs))
-			return -ENOSPC;
-		if (quota->usage.programs + change > quota->total.programs)
-			return -ENOMEM;
-	}
-	npu_quota_add(quota, account, 0, change);
-	return 0;
+	return npu_quota_add(quota, account, 0, change);
 }
 
 u64 npu_quota_program_room(struct npu_quota *quota, const struct npu_account *account)
 {
 	const u64 share = npu_user_share(quota->total.programs);
+	u64 taken;
 
-	guard(spinlock)(&quota->lock);
-	return share - min(share, account->user->usage.programs);
+	spin_lock(&quota->lock);
+	taken = account->user->usage.programs;
+	spin_unlock(&quota->lock);
+	return share - min(share, taken);
 }
 
 void npu_quota_begin_free(struct npu_quota *quota)

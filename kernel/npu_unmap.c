@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Memory is reused only once the device has said that it can no longer touch it. */
 
-#include <linux/cleanup.h>
 #include <linux/slab.h>
 
 #include "npu_device.h"
@@ -95,18 +94,17 @@ void npu_unmap_send(struct npu_device *npu, struct npu_unmap *unmap, work_func_t
 {
 	INIT_WORK(&unmap->done, done);
 
-	guard(spinlock_irqsave)(&npu->unmaps->lock);
+	spin_lock_irq(&npu->unmaps->lock);
 	list_add_tail(&unmap->link, &npu->unmaps->waiting);
 	npu_unmap_advance(npu);
+	spin_unlock_irq(&npu->unmaps->lock);
 }
 
-/* Finishes the requests that the device has answered. */
-void npu_unmap_poll(struct npu_device *npu)
+static void npu_unmap_reap(struct npu_device *npu)
 {
 	struct npu_unmap_queue *queue = npu->unmaps;
 	u32 done;
 
-	guard(spinlock_irqsave)(&queue->lock);
 	if (list_empty(&queue->sent))
 		return;
 	done = readl(&npu->header->unmaps_done);
@@ -119,11 +117,21 @@ void npu_unmap_poll(struct npu_device *npu)
 	npu_unmap_advance(npu);
 }
 
+/* Finishes the requests that the device has answered. */
+void npu_unmap_poll(struct npu_device *npu)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&npu->unmaps->lock, flags);
+	npu_unmap_reap(npu);
+	spin_unlock_irqrestore(&npu->unmaps->lock, flags);
+}
+
 static void npu_unmap_enter(struct npu_device *npu, enum npu_unmap_state state)
 {
 	struct npu_unmap_queue *queue = npu->unmaps;
 
-	guard(spinlock_irqsave)(&queue->lock);
+	spin_lock_irq(&queue->lock);
 	list_splice_init(&queue->sent, &queue->waiting);
 	queue->state = state;
 	if (state == NPU_UNMAP_RUNNING) {
@@ -131,6 +139,7 @@ static void npu_unmap_enter(struct npu_device *npu, enum npu_unmap_state state)
 		queue->done_count = queue->sent_count;
 	}
 	npu_unmap_advance(npu);
+	spin_unlock_irq(&queue->lock);
 }
 
 /* A reset drops the requests that the device has, so they wait to be sent again. */

@@ -10,6 +10,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 RECORD = Path(__file__).resolve().parent / "record"
+# The driver and the device check each other's version, and no program depends on what they share.
+PROTOCOL_HEADER = "npu_protocol.h"
 ABIDW = [
     "abidw",
     "--no-architecture",
@@ -33,7 +35,7 @@ def declared_functions(headers: str) -> list[str]:
 
 def probe_source(include: Path) -> str:
     """A variable for each function, type and constant, so that all of them are in the DWARF."""
-    paths = sorted(include.rglob("*.h"))
+    paths = sorted(path for path in include.rglob("*.h") if path.name != PROTOCOL_HEADER)
     headers = "".join(path.read_text() for path in paths)
     lines = [f"#include <{path.relative_to(include)}>" for path in paths]
     lines += [f"typeof({name}) *function_{name};" for name in declared_functions(headers)]

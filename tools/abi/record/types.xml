@@ -61,21 +61,6 @@
     <elf-symbol name='constant_NPU_PROGRAM_TENSOR_CONSTANT' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_NPU_PROGRAM_TENSOR_STATE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_NPU_PROGRAM_VERSION' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_COMMAND_PROFILE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_ENGINES' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_HEAP_ALIGN' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_MAGIC' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_MAX_CAPABILITIES' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_MAX_RANGES' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_MAX_SPANS' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_MESSAGE_SIZE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_RANGE_READ' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_RANGE_WRITE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_RING_ALIGN' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_RING_SLOTS' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_VECTORS' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_VECTOR_CONTROL' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='constant_NPU_PROTO_VERSION' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_NPU_SUBMIT_IN_FENCE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_NPU_TENSOR_BORROWED' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_NPU_TENSOR_STATE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -88,8 +73,6 @@
     <elf-symbol name='enum_npu_event_type' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='enum_npu_padding' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='enum_npu_priority' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='enum_npu_proto_opcode' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='enum_npu_proto_status' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='enum_npu_type' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_npu_buffer_begin_access' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_npu_buffer_bytes' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -201,13 +184,6 @@
     <elf-symbol name='struct_npu_program_node' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_npu_program_param' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_npu_program_tensor' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='struct_npu_proto_command' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='struct_npu_proto_completion' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='struct_npu_proto_engine' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='struct_npu_proto_header' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='struct_npu_proto_range' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='struct_npu_proto_ring' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='struct_npu_proto_span' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_npu_runner_options' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_npu_shape' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_npu_static_guid' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -217,32 +193,17 @@
     <elf-symbol name='struct_npu_workload_info' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
   <abi-instr address-size='64' path='probe.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='2f162548' size-in-bits='352' id='fe82aa73'>
-      <subrange length='11' type-id='f0981eeb' id='847bc017'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='2f162548' size-in-bits='160' id='9f6d6b4c'>
-      <subrange length='5' type-id='f0981eeb' id='53010e10'/>
-    </array-type-def>
     <array-type-def dimensions='1' type-id='2f162548' size-in-bits='224' id='e369592a'>
       <subrange length='7' type-id='f0981eeb' id='16fc326e'/>
     </array-type-def>
     <array-type-def dimensions='1' type-id='2f162548' size-in-bits='256' id='e389acd5'>
       <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
-    <array-type-def dimensions='1' type-id='a30e8d1f' size-in-bits='384' id='8f0c3036'>
-      <subrange length='6' type-id='f0981eeb' id='52fa524b'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='a30e8d1f' size-in-bits='576' id='4f189769'>
-      <subrange length='9' type-id='f0981eeb' id='12e4273c'/>
-    </array-type-def>
     <array-type-def dimensions='1' type-id='8f048e17' size-in-bits='2048' id='214051c7'>
       <subrange length='256' type-id='f0981eeb' id='36e5b9fa'/>
     </array-type-def>
     <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='2048' id='d1617432'>
-      <subrange length='256' type-id='f0981eeb' id='36e5b9fa'/>
-    </array-type-def>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='512' id='59daf3ef'>
       <subrange length='64' type-id='f0981eeb' id='b10be967'/>
     </array-type-def>
@@ -516,66 +477,6 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='value_NPU_PROGRAM_VERSION' value='1'/>
     </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_COMMAND_PROFILE' id='1daea9d7'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_COMMAND_PROFILE' value='1'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_ENGINES' id='9069defb'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_ENGINES' value='3'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_HEAP_ALIGN' id='80a8eed8'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_HEAP_ALIGN' value='65536'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_MAGIC' id='6487546b'>
-      <underlying-type type-id='94b8df49'/>
-      <enumerator name='value_NPU_PROTO_MAGIC' value='24283007956635726'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_MAX_CAPABILITIES' id='777e8279'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_MAX_CAPABILITIES' value='65536'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_MAX_RANGES' id='79565759'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_MAX_RANGES' value='64'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_MAX_SPANS' id='669f8854'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_MAX_SPANS' value='1024'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_MESSAGE_SIZE' id='113f5ad1'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_MESSAGE_SIZE' value='256'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_RANGE_READ' id='eb51ba5e'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_RANGE_READ' value='1'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_RANGE_WRITE' id='0b5451a1'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_RANGE_WRITE' value='2'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_RING_ALIGN' id='b85d568c'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_RING_ALIGN' value='64'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_RING_SLOTS' id='f77e7178'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_RING_SLOTS' value='16'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_VECTORS' id='8c1f051c'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_VECTORS' value='4'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_VECTOR_CONTROL' id='e187e5dd'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_VECTOR_CONTROL' value='0'/>
-    </enum-decl>
-    <enum-decl name='macro_NPU_PROTO_VERSION' id='68839914'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='value_NPU_PROTO_VERSION' value='1'/>
-    </enum-decl>
     <enum-decl name='macro_NPU_SUBMIT_IN_FENCE' id='138e4e15'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='value_NPU_SUBMIT_IN_FENCE' value='1'/>
@@ -621,23 +522,6 @@
       <enumerator name='NPU_PRIORITY_LOW' value='1'/>
       <enumerator name='NPU_PRIORITY_HIGH' value='2'/>
     </enum-decl>
-    <enum-decl name='npu_proto_opcode' id='e2cf201f'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='NPU_PROTO_OP_NOP' value='0'/>
-      <enumerator name='NPU_PROTO_OP_LOAD' value='1'/>
-      <enumerator name='NPU_PROTO_OP_UNLOAD' value='2'/>
-      <enumerator name='NPU_PROTO_OP_RUN' value='3'/>
-    </enum-decl>
-    <enum-decl name='npu_proto_status' id='b08aa6a7'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='NPU_PROTO_STATUS_OK' value='0'/>
-      <enumerator name='NPU_PROTO_STATUS_INVALID' value='1'/>
-      <enumerator name='NPU_PROTO_STATUS_BAD_PROGRAM' value='2'/>
-      <enumerator name='NPU_PROTO_STATUS_UNSUPPORTED' value='3'/>
-      <enumerator name='NPU_PROTO_STATUS_OVER_LIMIT' value='4'/>
-      <enumerator name='NPU_PROTO_STATUS_NO_MEMORY' value='5'/>
-      <enumerator name='NPU_PROTO_STATUS_FAILED' value='6'/>
-    </enum-decl>
     <enum-decl name='npu_type' id='f902d69a'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='NPU_TYPE_FLOAT32' value='1'/>
@@ -656,22 +540,6 @@
       <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
     <type-decl name='long long int' size-in-bits='64' id='95e97e5f'/>
-    <array-type-def dimensions='1' type-id='04535875' size-in-bits='204800' id='dbcf0870'>
-      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='1f1b2c52' size-in-bits='40960' id='c63e4737'>
-      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='dc4dc7b6' size-in-bits='3072' id='d4981cab'>
-      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='f425b901' size-in-bits='12288' id='0d4a2e13'>
-      <subrange length='64' type-id='f0981eeb' id='b10be967'/>
-    </array-type-def>
-    <array-type-def dimensions='2' type-id='3eaded24' size-in-bits='3145728' id='ccc82acc'>
-      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
-      <subrange length='1024' type-id='f0981eeb' id='c60446f8'/>
-    </array-type-def>
     <class-decl name='drm_npu_array' size-in-bits='128' is-struct='yes' visibility='default' id='1602ec62'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='pointer' type-id='d3130597' visibility='default'/>
@@ -1469,173 +1337,6 @@
         <var-decl name='dims' type-id='e389acd5' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='npu_proto_command' size-in-bits='12800' is-struct='yes' visibility='default' id='04535875'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='tag' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='opcode' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='flags' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='guid' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='program' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='memory_limit' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='range_count' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='352'>
-        <var-decl name='reserved' type-id='9f6d6b4c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='ranges' type-id='0d4a2e13' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='npu_proto_completion' size-in-bits='2560' is-struct='yes' visibility='default' id='1f1b2c52'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='tag' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='status' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='message_size' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='start_ns' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='end_ns' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='memory_used' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='span_count' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='352'>
-        <var-decl name='reserved' type-id='9f6d6b4c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='message' type-id='d1617432' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='npu_proto_engine' size-in-bits='1024' is-struct='yes' visibility='default' id='dc4dc7b6'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='ring_offset' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='capabilities_offset' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='capabilities_size' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='reserved' type-id='fe82aa73' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='description' type-id='59daf3ef' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='npu_proto_header' size-in-bits='4096' is-struct='yes' visibility='default' id='5d2cf089'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='magic' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='version' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='doorbell_id' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='reset_request' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='reset_done' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='stopped' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='reserved0' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='heap_offset' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='heap_size' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='program_memory' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='reserved1' type-id='4f189769' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1024'>
-        <var-decl name='engines' type-id='d4981cab' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='npu_proto_range' size-in-bits='192' is-struct='yes' visibility='default' id='f425b901'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='offset' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='size' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='flags' type-id='2f162548' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='reserved' type-id='2f162548' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='npu_proto_ring' size-in-bits='3392512' is-struct='yes' visibility='default' id='72d7d7d6'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='first_tag' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='ping' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='reserved0' type-id='8f0c3036' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='pong' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='fault_tag' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='reserved1' type-id='8f0c3036' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1024'>
-        <var-decl name='commands' type-id='dbcf0870' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='205824'>
-        <var-decl name='completions' type-id='c63e4737' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='246784'>
-        <var-decl name='spans' type-id='ccc82acc' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='npu_proto_span' size-in-bits='192' is-struct='yes' visibility='default' id='3eaded24'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='guid' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='start_ns' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='end_ns' type-id='a30e8d1f' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='npu_runner_options' size-in-bits='64' is-struct='yes' visibility='default' id='3912fcf0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
@@ -1948,15 +1649,6 @@
     <pointer-type-def type-id='76900826' size-in-bits='64' id='6818304c'/>
     <pointer-type-def type-id='71761b5b' size-in-bits='64' id='0b2e108b'/>
     <pointer-type-def type-id='89b5cf63' size-in-bits='64' id='f5da14d3'/>
-    <pointer-type-def type-id='04535875' size-in-bits='64' id='1610f925'/>
-    <pointer-type-def type-id='1f1b2c52' size-in-bits='64' id='bfd374d0'/>
-    <pointer-type-def type-id='dc4dc7b6' size-in-bits='64' id='6d6b650c'/>
-    <pointer-type-def type-id='5d2cf089' size-in-bits='64' id='f6bd62f1'/>
-    <pointer-type-def type-id='e2cf201f' size-in-bits='64' id='2d0e6020'/>
-    <pointer-type-def type-id='f425b901' size-in-bits='64' id='4051baf9'/>
-    <pointer-type-def type-id='72d7d7d6' size-in-bits='64' id='51c63d5c'/>
-    <pointer-type-def type-id='3eaded24' size-in-bits='64' id='e72da7a2'/>
-    <pointer-type-def type-id='b08aa6a7' size-in-bits='64' id='80cb8d6c'/>
     <pointer-type-def type-id='76f69b55' size-in-bits='64' id='827b0ea5'/>
     <pointer-type-def type-id='827b0ea5' size-in-bits='64' id='f6b7eb1d'/>
     <pointer-type-def type-id='3912fcf0' size-in-bits='64' id='8a6102d6'/>
@@ -2126,15 +1818,6 @@
     <var-decl name='struct_npu_program_param' type-id='0b2e108b' mangled-name='struct_npu_program_param' visibility='default' elf-symbol-id='struct_npu_program_param'/>
     <var-decl name='struct_npu_program_binding' type-id='fe88d3df' mangled-name='struct_npu_program_binding' visibility='default' elf-symbol-id='struct_npu_program_binding'/>
     <var-decl name='struct_npu_program_capabilities' type-id='50602c02' mangled-name='struct_npu_program_capabilities' visibility='default' elf-symbol-id='struct_npu_program_capabilities'/>
-    <var-decl name='struct_npu_proto_engine' type-id='6d6b650c' mangled-name='struct_npu_proto_engine' visibility='default' elf-symbol-id='struct_npu_proto_engine'/>
-    <var-decl name='struct_npu_proto_header' type-id='f6bd62f1' mangled-name='struct_npu_proto_header' visibility='default' elf-symbol-id='struct_npu_proto_header'/>
-    <var-decl name='enum_npu_proto_opcode' type-id='2d0e6020' mangled-name='enum_npu_proto_opcode' visibility='default' elf-symbol-id='enum_npu_proto_opcode'/>
-    <var-decl name='struct_npu_proto_range' type-id='4051baf9' mangled-name='struct_npu_proto_range' visibility='default' elf-symbol-id='struct_npu_proto_range'/>
-    <var-decl name='struct_npu_proto_command' type-id='1610f925' mangled-name='struct_npu_proto_command' visibility='default' elf-symbol-id='struct_npu_proto_command'/>
-    <var-decl name='enum_npu_proto_status' type-id='80cb8d6c' mangled-name='enum_npu_proto_status' visibility='default' elf-symbol-id='enum_npu_proto_status'/>
-    <var-decl name='struct_npu_proto_completion' type-id='bfd374d0' mangled-name='struct_npu_proto_completion' visibility='default' elf-symbol-id='struct_npu_proto_completion'/>
-    <var-decl name='struct_npu_proto_span' type-id='e72da7a2' mangled-name='struct_npu_proto_span' visibility='default' elf-symbol-id='struct_npu_proto_span'/>
-    <var-decl name='struct_npu_proto_ring' type-id='51c63d5c' mangled-name='struct_npu_proto_ring' visibility='default' elf-symbol-id='struct_npu_proto_ring'/>
     <var-decl name='constant_DRM_NPU_MESSAGE_SIZE' type-id='c47cef78' mangled-name='constant_DRM_NPU_MESSAGE_SIZE' visibility='default' elf-symbol-id='constant_DRM_NPU_MESSAGE_SIZE'/>
     <var-decl name='constant_DRM_NPU_DEVICE_COHERENT' type-id='8f4efe32' mangled-name='constant_DRM_NPU_DEVICE_COHERENT' visibility='default' elf-symbol-id='constant_DRM_NPU_DEVICE_COHERENT'/>
     <var-decl name='constant_DRM_NPU_ACCESS_READ' type-id='8fe7d398' mangled-name='constant_DRM_NPU_ACCESS_READ' visibility='default' elf-symbol-id='constant_DRM_NPU_ACCESS_READ'/>
@@ -2199,21 +1882,6 @@
     <var-decl name='constant_NPU_PROGRAM_FP16' type-id='94516eef' mangled-name='constant_NPU_PROGRAM_FP16' visibility='default' elf-symbol-id='constant_NPU_PROGRAM_FP16'/>
     <var-decl name='constant_NPU_PROGRAM_TENSOR_CONSTANT' type-id='42c35304' mangled-name='constant_NPU_PROGRAM_TENSOR_CONSTANT' visibility='default' elf-symbol-id='constant_NPU_PROGRAM_TENSOR_CONSTANT'/>
     <var-decl name='constant_NPU_PROGRAM_TENSOR_STATE' type-id='21658a45' mangled-name='constant_NPU_PROGRAM_TENSOR_STATE' visibility='default' elf-symbol-id='constant_NPU_PROGRAM_TENSOR_STATE'/>
-    <var-decl name='constant_NPU_PROTO_MAGIC' type-id='6487546b' mangled-name='constant_NPU_PROTO_MAGIC' visibility='default' elf-symbol-id='constant_NPU_PROTO_MAGIC'/>
-    <var-decl name='constant_NPU_PROTO_VERSION' type-id='68839914' mangled-name='constant_NPU_PROTO_VERSION' visibility='default' elf-symbol-id='constant_NPU_PROTO_VERSION'/>
-    <var-decl name='constant_NPU_PROTO_ENGINES' type-id='9069defb' mangled-name='constant_NPU_PROTO_ENGINES' visibility='default' elf-symbol-id='constant_NPU_PROTO_ENGINES'/>
-    <var-decl name='constant_NPU_PROTO_VECTOR_CONTROL' type-id='e187e5dd' mangled-name='constant_NPU_PROTO_VECTOR_CONTROL' visibility='default' elf-symbol-id='constant_NPU_PROTO_VECTOR_CONTROL'/>
-    <var-decl name='constant_NPU_PROTO_VECTORS' type-id='8c1f051c' mangled-name='constant_NPU_PROTO_VECTORS' visibility='default' elf-symbol-id='constant_NPU_PROTO_VECTORS'/>
-    <var-decl name='constant_NPU_PROTO_RING_SLOTS' type-id='f77e7178' mangled-name='constant_NPU_PROTO_RING_SLOTS' visibility='default' elf-symbol-id='constant_NPU_PROTO_RING_SLOTS'/>
-    <var-decl name='constant_NPU_PROTO_MAX_RANGES' type-id='79565759' mangled-name='constant_NPU_PROTO_MAX_RANGES' visibility='default' elf-symbol-id='constant_NPU_PROTO_MAX_RANGES'/>
-    <var-decl name='constant_NPU_PROTO_MAX_SPANS' type-id='669f8854' mangled-name='constant_NPU_PROTO_MAX_SPANS' visibility='default' elf-symbol-id='constant_NPU_PROTO_MAX_SPANS'/>
-    <var-decl name='constant_NPU_PROTO_MAX_CAPABILITIES' type-id='777e8279' mangled-name='constant_NPU_PROTO_MAX_CAPABILITIES' visibility='default' elf-symbol-id='constant_NPU_PROTO_MAX_CAPABILITIES'/>
-    <var-decl name='constant_NPU_PROTO_MESSAGE_SIZE' type-id='113f5ad1' mangled-name='constant_NPU_PROTO_MESSAGE_SIZE' visibility='default' elf-symbol-id='constant_NPU_PROTO_MESSAGE_SIZE'/>
-    <var-decl name='constant_NPU_PROTO_RING_ALIGN' type-id='b85d568c' mangled-name='constant_NPU_PROTO_RING_ALIGN' visibility='default' elf-symbol-id='constant_NPU_PROTO_RING_ALIGN'/>
-    <var-decl name='constant_NPU_PROTO_HEAP_ALIGN' type-id='80a8eed8' mangled-name='constant_NPU_PROTO_HEAP_ALIGN' visibility='default' elf-symbol-id='constant_NPU_PROTO_HEAP_ALIGN'/>
-    <var-decl name='constant_NPU_PROTO_RANGE_READ' type-id='eb51ba5e' mangled-name='constant_NPU_PROTO_RANGE_READ' visibility='default' elf-symbol-id='constant_NPU_PROTO_RANGE_READ'/>
-    <var-decl name='constant_NPU_PROTO_RANGE_WRITE' type-id='0b5451a1' mangled-name='constant_NPU_PROTO_RANGE_WRITE' visibility='default' elf-symbol-id='constant_NPU_PROTO_RANGE_WRITE'/>
-    <var-decl name='constant_NPU_PROTO_COMMAND_PROFILE' type-id='1daea9d7' mangled-name='constant_NPU_PROTO_COMMAND_PROFILE' visibility='default' elf-symbol-id='constant_NPU_PROTO_COMMAND_PROFILE'/>
     <function-type size-in-bits='64' id='2d09af27'>
       <return type-id='e1b11550'/>
     </function-type>
