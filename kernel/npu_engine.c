@@ -314,9 +314,7 @@ static void npu_engine_retire_load(struct npu_engine *engine, struct npu_job *jo
 	npu_job_fail(job, ret,
 		     ret == -ENOSPC ? "the user's programs take too much of the device's memory" :
 				      "other programs take the device's memory");
-	/* It may have packed weights that other programs keep. */
-	if (npu_program_charge(program, 0, result->shared_memory))
-		npu_program_uncharge(program, U64_MAX);
+	npu_program_charge_refused(program, result->shared_memory);
 	WRITE_ONCE(program->refused, true);
 	npu_engine_unload(engine, npu_program_get(program));
 }

@@ -33,6 +33,23 @@ int npu_program_charge(struct npu_program *program, u64 memory, u64 shared_memor
 	return 0;
 }
 
+/*
+ * A refused load may have packed weights that other programs keep. They are charged even past the
+ * quota, or each further load would be offered the same room again.
+ */
+void npu_program_charge_refused(struct npu_program *program, u64 shared_memory)
+{
+	struct npu_client_engine *usage = npu_program_usage(program);
+	struct npu_quota *quota = program->client->device->quota;
+
+	npu_program_uncharge(program, U64_MAX);
+	if (shared_memory > quota->total.programs)
+		return;
+	npu_quota_force_programs(quota, &program->client->account,
+				 shared_memory - usage->shared_memory);
+	usage->shared_memory = shared_memory;
+}
+
 /* For a program that has left the device. The charge for weights can only fall. */
 void npu_program_uncharge(struct npu_program *program, u64 shared_memory)
 {

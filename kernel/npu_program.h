@@ -58,6 +58,7 @@ void npu_program_free(struct npu_program *program);
 
 u64 npu_program_begin_load(struct npu_program *program, u64 epoch);
 int npu_program_charge(struct npu_program *program, u64 memory, u64 shared_memory);
+void npu_program_charge_refused(struct npu_program *program, u64 shared_memory);
 void npu_program_uncharge(struct npu_program *program, u64 shared_memory);
 
 #endif

@@ -113,11 +113,22 @@ static bool npu_quota_exceeds(const struct npu_usage *usage, s64 memory, s64 pro
 	       (programs > 0 && usage->programs + programs > limit.programs);
 }
 
-/* A decrease cannot fail. */
-static int npu_quota_add(struct npu_quota *quota, struct npu_account *account, s64 memory,
-			 s64 programs)
+static void npu_quota_add(struct npu_quota *quota, struct npu_account *account, s64 memory,
+			  s64 programs)
 {
 	struct npu_usage *levels[] = { &account->usage, &account->user->usage, &quota->usage };
+
+	lockdep_assert_held(&quota->lock);
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
+		levels[i]->memory += memory;
+		levels[i]->programs += programs;
+	}
+}
+
+/* A decrease cannot fail. */
+static int npu_quota_change(struct npu_quota *quota, struct npu_account *account, s64 memory,
+			    s64 programs)
+{
 	const struct npu_usage share = {
 		.memory = npu_user_share(quota->total.memory),
 		.programs = npu_user_share(quota->total.programs),
@@ -129,10 +140,8 @@ static int npu_quota_add(struct npu_quota *quota, struct npu_account *account, s
 		ret = -ENOSPC;
 	else if (npu_quota_exceeds(&quota->usage, memory, programs, quota->total))
 		ret = -ENOMEM;
-	for (size_t i = 0; i < ARRAY_SIZE(levels) && !ret; i++) {
-		levels[i]->memory += memory;
-		levels[i]->programs += programs;
-	}
+	else
+		npu_quota_add(quota, account, memory, programs);
 	spin_unlock(&quota->lock);
 	return ret;
 }
@@ -141,7 +150,7 @@ static int npu_quota_try_charge(void *data)
 {
 	const struct npu_charge_request *request = data;
 
-	return npu_quota_add(request->quota, request->account, request->size, 0);
+	return npu_quota_change(request->quota, request->account, request->size, 0);
 }
 
 /* Charges the whole pages that hold this many bytes. */
@@ -157,12 +166,20 @@ int npu_quota_charge(struct npu_quota *quota, struct npu_account *account, u64 s
 
 void npu_quota_uncharge(struct npu_quota *quota, struct npu_account *account, u64 size)
 {
-	npu_quota_add(quota, account, -PAGE_ALIGN(size), 0);
+	npu_quota_change(quota, account, -PAGE_ALIGN(size), 0);
 }
 
 int npu_quota_charge_programs(struct npu_quota *quota, struct npu_account *account, s64 change)
 {
-	return npu_quota_add(quota, account, 0, change);
+	return npu_quota_change(quota, account, 0, change);
+}
+
+/* For memory that the device has taken and keeps, whatever the limits. */
+void npu_quota_force_programs(struct npu_quota *quota, struct npu_account *account, s64 change)
+{
+	spin_lock(&quota->lock);
+	npu_quota_add(quota, account, 0, change);
+	spin_unlock(&quota->lock);
 }
 
 u64 npu_quota_program_room(struct npu_quota *quota, const struct npu_account *account)

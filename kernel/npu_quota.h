@@ -78,6 +78,7 @@ void npu_quota_query(struct npu_quota *quota, const struct npu_account *account,
 int npu_quota_charge(struct npu_quota *quota, struct npu_account *account, u64 size);
 void npu_quota_uncharge(struct npu_quota *quota, struct npu_account *account, u64 size);
 int npu_quota_charge_programs(struct npu_quota *quota, struct npu_account *account, s64 change);
+void npu_quota_force_programs(struct npu_quota *quota, struct npu_account *account, s64 change);
 u64 npu_quota_program_room(struct npu_quota *quota, const struct npu_account *account);
 
 void npu_quota_begin_free(struct npu_quota *quota);
