@@ -41,7 +41,8 @@ def test_buffers_are_the_guests_ram_only_while_they_live(guest, load_module, ful
     before = in_the_guest(guest)
     hoard = guest.hoard(1, size // MIB)
     assert hoard.wait_for_key("held") == size
-    assert size <= in_the_guest(guest) - before < size * 1.1
+    # The first client's buffers may still have been on their way out.
+    assert size * 0.9 < in_the_guest(guest) - before < size * 1.1
     hoard.stop()
     wait_until(lambda: in_the_guest(guest) - before < size / 16, "the guest has it back", 0.2)
 
