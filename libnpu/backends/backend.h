@@ -44,6 +44,10 @@ struct workload {
 
 	/* Set by create(). */
 	const char *kernel;
+	const char *note; /* optional: what the user should know, after the placement's reason */
+	/* Optional, by output: the input that it may be the same memory as, if the caller binds it
+	 * so. */
+	const struct tensor **updated_inputs;
 	size_t scratch_bytes;
 	void *private;
 };
@@ -85,6 +89,8 @@ struct run {
 	void **data;
 	void *scratch; /* cache-line aligned, and shared by all workloads */
 	uint64_t guid; /* of this inference */
+	/* What is updated in place holds what the last run of this workload left there. */
+	bool has_same_caches;
 	struct decoding_step *step; /* for a workload that has a decoding */
 	/* Optional. On the run's own thread, between pieces of work. An error ends the run. */
 	int (*checkpoint)(void *user);
@@ -111,6 +117,8 @@ struct backend {
 	 * with a loop or branch its subgraphs. Other back ends are never offered either kind.
 	 */
 	bool is_device;
+	/* It has kernels for attention, norms and the rest of passes_fuse_transformers(). */
+	bool takes_fused_layers;
 	/* It takes a workload's decoding. Its execute() gives -ENODATA if it has lost the cache. */
 	bool keeps_caches;
 

@@ -11,6 +11,7 @@
 struct cache {
 	size_t bytes;
 	struct memory memory; /* unless it is on a device */
+	uint64_t mark; /* see struct decoding_step */
 	struct device_state *on_device;
 };
 

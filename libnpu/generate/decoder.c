@@ -112,6 +112,7 @@ int decoder_run(struct decoder *decoder, const struct decoder_run *run)
 	step.cache = decoder->cache.memory.data;
 	step.device_cache = decoder->cache.on_device;
 	step.cache_bytes = decoder->cache.bytes;
+	step.cache_mark = &decoder->cache.mark;
 	step.why_not_on_device = decoder->why_left;
 	step.logits = NULL;
 	err = run_step(run->runner, &step);

@@ -68,7 +68,7 @@ int graph_pin_all_but_weights(struct weight_cache *cache, const struct graph *gr
 int weights_check_block_scales(struct weight_cache *cache, const struct tensor *tensor);
 
 /* Says what an entry is made of. Start with weight_key_init(), and add all that it depends on. */
-#define WEIGHT_KEY_WORDS 64
+#define WEIGHT_KEY_WORDS 96
 
 struct weight_key {
 	uint64_t words[WEIGHT_KEY_WORDS];

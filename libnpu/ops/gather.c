@@ -3,6 +3,7 @@
 #include "kernels/ref/choose.h"
 
 #include "ops/lookup.h"
+#include "ops/movement.h"
 
 struct gather_params {
 	int32_t axis, batch_dims, negative_indices;
@@ -88,13 +89,22 @@ static int gather_nd_infer(struct node *node)
 	return infer_slices(node);
 }
 
-static int slices_run(const struct op_call *call)
+struct lookup node_gather_lookup(const struct node *node)
 {
-	const struct node *node = call->node;
 	const struct gather_params *params = node->params;
-	struct lookup lookup = slices_lookup(node->inputs[0], node->inputs[1], axes_of(node));
+	struct lookup lookup;
 
+	if (node->op->code == OP_GATHER_ELEMENTS)
+		return elements_lookup(node->inputs[0], node->inputs[1], params->axis);
+	lookup = slices_lookup(node->inputs[0], node->inputs[1], axes_of(node));
 	lookup.counts_from_end = params->negative_indices;
+	return lookup;
+}
+
+static int gather_run(const struct op_call *call)
+{
+	const struct lookup lookup = node_gather_lookup(call->node);
+
 	return call_gather(call, &lookup);
 }
 
@@ -107,15 +117,6 @@ static int elements_infer(struct node *node)
 		return err;
 	node->outputs[0]->shape = node->inputs[1]->shape;
 	return check_element_indices(node->inputs[0], node->inputs[1], params->axis);
-}
-
-static int elements_run(const struct op_call *call)
-{
-	const struct node *node = call->node;
-	const struct gather_params *params = node->params;
-	struct lookup lookup = elements_lookup(node->inputs[0], node->inputs[1], params->axis);
-
-	return call_gather(call, &lookup);
 }
 
 static struct window_axes window_axes_of(const struct windows_params *params)
@@ -194,18 +195,22 @@ static int select_infer(struct node *node)
 	return 0;
 }
 
+struct view node_select_view(const struct node *node, uint32_t input)
+{
+	const struct npu_shape shape = input ? node->inputs[input]->shape : condition_shape(node);
+	const struct view own = view_dense(shape.rank, shape.dims);
+	const struct view like = tensor_view(node->outputs[0]);
+
+	return view_broadcast(&own, &like);
+}
+
 static int select_run(const struct op_call *call)
 {
 	const struct tensor *out = call->node->outputs[0];
-	struct view like = tensor_view(out), views[3];
+	struct view views[3];
 
-	for (uint32_t i = 0; i < 3; i++) {
-		struct npu_shape shape =
-			i ? call->node->inputs[i]->shape : condition_shape(call->node);
-
-		views[i] = view_dense(shape.rank, shape.dims);
-		views[i] = view_broadcast(&views[i], &like);
-	}
+	for (uint32_t i = 0; i < 3; i++)
+		views[i] = node_select_view(call->node, i);
 	ref_select(views, call->in, call->out[0], npu_type_size(out->type));
 	return 0;
 }
@@ -217,13 +222,13 @@ static int select_run(const struct op_call *call)
 
 static const struct op rows[] = {
 	{ GATHER_OP(GATHER), OP_PARAMS(gather_params, gather_params), .infer = gather_infer,
-	  .run = slices_run,
+	  .run = gather_run,
 	  .note = "An index outside its axis fails the run. With negative_indices, those count from the end." },
 	{ GATHER_OP(GATHER_ND), OP_PARAMS(gather_params, gather_nd_params),
-	  .infer = gather_nd_infer, .run = slices_run,
+	  .infer = gather_nd_infer, .run = gather_run,
 	  .note = "Indices are as for GATHER; TFLite checks only that the element is inside the tensor." },
 	{ GATHER_OP(GATHER_ELEMENTS), OP_PARAMS(gather_params, elements_params),
-	  .infer = elements_infer, .run = elements_run },
+	  .infer = elements_infer, .run = gather_run },
 	{ GATHER_OP(STABLEHLO_GATHER), OP_PARAMS(windows_params, windows_params),
 	  .infer = windows_infer, .run = windows_run, .note = "A slice is moved so that it fits." },
 	{ SELECT_OP(SELECT), .note = "A condition of rank 1 runs along the first axis." },

@@ -46,6 +46,9 @@ int window_of_values(const struct tensor *table, const struct tensor *values,
 struct lookup windows_lookup(const struct tensor *table, const struct tensor *indices,
 			     const struct window_axes *axes, const struct tensor *values);
 
+/* Of an inferred GATHER, GATHER_ND or GATHER_ELEMENTS. */
+struct lookup node_gather_lookup(const struct node *node);
+
 /* A lookup with no axes yet. */
 struct lookup lookup_of(const struct tensor *table, const struct tensor *indices);
 

@@ -38,6 +38,9 @@ bool node_concat_table(const struct node *node, uint32_t input, uint8_t table[25
 /* The part of input 0 that a SLICE or STRIDED_SLICE with constant bounds takes. */
 struct view node_slice_view(const struct node *node);
 
+/* Where an input of SELECT or SELECT_V2 has the output's elements. */
+struct view node_select_view(const struct node *node, uint32_t input);
+
 /* Of ARG_MAX and ARG_MIN. */
 struct search node_search(const struct node *node);
 

@@ -27,7 +27,7 @@ static const struct fusion *const fusions[] = {
 	&cancel_transposes, &transpose_as_view, &merge_views,	  &widen_sub_byte_weights,
 };
 
-static const struct fusion *const cpu_fusions[] = {
+static const struct fusion *const transformer_fusions[] = {
 	&fuse_attention,    &fuse_rope,
 	&fuse_moved_result, &fuse_norm,
 	&fuse_norm_affine,  &fuse_written_activation,
@@ -65,9 +65,10 @@ static int pass_fusions(struct pass_context *context)
 	return fusions_apply(context->network, fusions, ARRAY_SIZE(fusions));
 }
 
-static int pass_cpu_fusions(struct pass_context *context)
+static int pass_transformer_fusions(struct pass_context *context)
 {
-	return fusions_apply(context->network, cpu_fusions, ARRAY_SIZE(cpu_fusions));
+	return fusions_apply(context->network, transformer_fusions,
+			     ARRAY_SIZE(transformer_fusions));
 }
 
 typedef int (*pass_fn)(struct pass_context *context);
@@ -175,9 +176,9 @@ int passes_run(struct pass_context *context)
 	return run_passes(context, simplifying_passes, ARRAY_SIZE(simplifying_passes));
 }
 
-int passes_fuse_for_cpu(struct network *network)
+int passes_fuse_transformers(struct network *network)
 {
-	static const pass_fn passes[] = { pass_cpu_fusions, pass_dead_code };
+	static const pass_fn passes[] = { pass_transformer_fusions, pass_dead_code };
 
 	return run_passes(&(struct pass_context){ .network = network }, passes, ARRAY_SIZE(passes));
 }

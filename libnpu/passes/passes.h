@@ -40,7 +40,7 @@ int passes_resolve(struct pass_context *context);
 /* That and all the rest. Afterwards the network is linked. */
 int passes_run(struct pass_context *context);
 
-/* After that: makes the operators of ops/transformer.h, for which only the CPU has kernels. */
-int passes_fuse_for_cpu(struct network *network);
+/* After that: makes the operators of ops/transformer.h, for a back end that has their kernels. */
+int passes_fuse_transformers(struct network *network);
 
 #endif

@@ -27,6 +27,7 @@ struct decoding_step {
 	char *cache;
 	struct device_state *device_cache;
 	size_t cache_bytes;
+	uint64_t *cache_mark; /* of the step that last wrote it; 0 if anything else has */
 	const char *why_not_on_device;
 
 	struct sampler *sampler; /* for its memory; the request has the rule */

@@ -12,6 +12,18 @@ static const struct slot *owner_slot(const struct npu_plan *plan, const struct t
 	return &plan->slots[plan->slots[tensor->id].owner];
 }
 
+/* A device says so for each output of its workload. */
+static const struct tensor *updated_input(const struct npu_plan *plan, const struct step *step,
+					  const struct tensor *output)
+{
+	const struct workload *workload = &step->workload;
+
+	for (uint32_t i = 0; workload->updated_inputs && i < workload->output_count; i++)
+		if (workload->outputs[i] == output)
+			return workload->updated_inputs[i];
+	return plan_updated_input(plan, step);
+}
+
 static bool may_overwrite(const struct npu_plan *plan, const struct tensor *output,
 			  const struct tensor *input)
 {
@@ -20,7 +32,7 @@ static bool may_overwrite(const struct npu_plan *plan, const struct tensor *outp
 
 	if (read->last_use != written->first_write)
 		return read->last_use < written->first_write;
-	updated = plan_updated_input(plan, &plan->steps[written->first_write]);
+	updated = updated_input(plan, &plan->steps[written->first_write], output);
 	return updated && owner_slot(plan, updated) == read;
 }
 

@@ -117,6 +117,9 @@ static int bind_caches(struct frame *frame, const struct decoding_step *step)
 				 cache_is_in_place(cache, graph) ? window_of(cache, step) : NULL);
 		has_moved |= input->address != before;
 	}
+	frame->run.has_same_caches =
+		!has_moved && frame->cache_mark && frame->cache_mark == *step->cache_mark;
+	*step->cache_mark = 0;
 	for (const struct npu_program_cache *cache = decoding->caches; !err && cache < end;
 	     cache++) {
 		const struct frame_port *output = &frame->outputs[cache->output];
@@ -259,8 +262,9 @@ int decode_begin(struct frame *frame, const struct decoding_step *step)
 	return 0;
 }
 
-void decode_end(const struct frame *frame, struct decoding_step *step)
+void decode_end(struct frame *frame, struct decoding_step *step)
 {
+	static _Atomic uint64_t last_mark;
 	const struct decoding *decoding = frame->plan->decoding;
 	const struct graph *graph = plan_entry(frame->plan);
 	const struct tensor *logits;
@@ -268,6 +272,7 @@ void decode_end(const struct frame *frame, struct decoding_step *step)
 	for (uint32_t i = 0; i < decoding->ports.cache_count; i++)
 		if (!cache_is_in_place(&decoding->caches[i], graph))
 			copy_out(frame, &decoding->caches[i], step);
+	frame->cache_mark = *step->cache_mark = ++last_mark;
 	if (step->request.answer == NPU_PROGRAM_ANSWER_NONE)
 		return;
 	logits = graph->outputs[decoding->ports.logits];

@@ -12,7 +12,7 @@ int decode_reserve(struct frame *frame);
 int decode_begin(struct frame *frame, const struct decoding_step *step);
 
 /* After a run that succeeded: keeps the new rows, and answers. */
-void decode_end(const struct frame *frame, struct decoding_step *step);
+void decode_end(struct frame *frame, struct decoding_step *step);
 
 /* Into an input of int32, int64 or bool. */
 void frame_store_integer(const struct frame *frame, uint32_t input, size_t index, int32_t value);

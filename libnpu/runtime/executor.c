@@ -327,6 +327,7 @@ static int run_step(struct execution *execution, const struct executor_job *job)
 		return error;
 	step.cache = job->state->memory.data;
 	step.cache_bytes = job->state->memory.bytes;
+	step.cache_mark = &job->state->mark;
 	error = execution_run(execution, &step, 0);
 	program_state_end(job->state, error);
 	if (error)

@@ -29,6 +29,7 @@ struct frame {
 	struct frame_step *steps;
 	struct frame_port *inputs, *outputs;
 	uint32_t staged_outputs;
+	uint64_t cache_mark; /* that its last step of decoding left */
 	struct block **variables;
 	uint32_t variable_count;
 

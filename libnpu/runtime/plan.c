@@ -221,17 +221,17 @@ static int create_workloads(struct npu_plan *plan, struct step **failed)
 	return 0;
 }
 
-static int explain_missing_threads(struct npu_plan *plan)
+static int add_notes(struct npu_plan *plan)
 {
 	const char *shortfall = scheduler_shortfall(plan->scheduler);
 
-	for (uint32_t i = 0; shortfall && i < plan->step_count; i++) {
+	for (uint32_t i = 0; i < plan->step_count; i++) {
 		struct step *step = &plan->steps[i];
+		const char *note = step->backend == &backend_cpu ? shortfall : step->workload.note;
 
-		if (step->backend != &backend_cpu)
+		if (!note)
 			continue;
-		step->reason =
-			arena_printf(&plan->network.arena, "%s; %s", step->reason, shortfall);
+		step->reason = arena_printf(&plan->network.arena, "%s; %s", step->reason, note);
 		if (!step->reason)
 			return -ENOMEM;
 	}
@@ -305,17 +305,17 @@ static int compile(struct npu_plan *plan)
 	if (err)
 		return err;
 
-	return explain_missing_threads(plan);
+	return add_notes(plan);
 }
 
 /* Another back end takes the plain operators; a device then makes its own plan of them. */
-static bool prefers_cpu(const struct npu_plan *plan)
+static bool prefers_fused_layers(const struct npu_plan *plan)
 {
 	const struct candidate *candidate = plan->candidates;
 
 	while (!candidate->is_open)
 		candidate++;
-	return candidate->backend == &backend_cpu;
+	return candidate->backend->takes_fused_layers;
 }
 
 static int check_decoding(const struct npu_plan *plan)
@@ -347,8 +347,8 @@ static int build(struct npu_plan *plan, const struct graph_call *call)
 		err = check_decoding(plan);
 	if (!err)
 		err = plan_open_backends(plan);
-	if (!err && prefers_cpu(plan))
-		err = passes_fuse_for_cpu(&plan->network);
+	if (!err && prefers_fused_layers(plan))
+		err = passes_fuse_transformers(&plan->network);
 	if (!err)
 		err = compile(plan);
 	float_mode_leave(callers);

@@ -81,6 +81,7 @@ int program_state_transfer(struct program_state *state, const struct job_range *
 	if (error)
 		return error;
 	own = (char *)state->memory.data + transfer.offset;
+	state->mark = 0;
 	if (other->can_write)
 		memcpy(other->data, own, other->bytes);
 	else

@@ -11,6 +11,7 @@
 struct program_state {
 	struct memory memory;
 	uint64_t serial;
+	uint64_t mark; /* see struct decoding_step */
 	atomic_bool is_in_use;
 };
 

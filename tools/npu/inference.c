@@ -329,13 +329,14 @@ static bool is_first_backend(const struct inference *inference, const char *back
 	return length == strlen(backend) && !strncmp(list, backend, length);
 }
 
-static void report_missing_threads(const struct placements *placements)
+/* A reason may end with a note, which is known by its start and some words in it. */
+static void report_note(const struct placements *placements, const char *start, const char *words)
 {
 	for (size_t i = 0; i < placements->count; i++) {
-		const char *shortfall = strstr(placements->items[i].reason, "only ");
+		const char *note = strstr(placements->items[i].reason, start);
 
-		if (shortfall && strstr(shortfall, " threads run")) {
-			report("note: %s", shortfall);
+		if (note && strstr(note, words)) {
+			report("note: %s", note);
 			return;
 		}
 	}
@@ -360,7 +361,8 @@ void inference_report_plan(const struct inference *inference, const struct npu_p
 	}
 	if (others)
 		report("note: %zu more fell back; 'npu plan' gives every reason", others);
-	report_missing_threads(&placements);
+	report_note(&placements, "only ", " threads run");
+	report_note(&placements, "kernels cannot ", "be cached");
 	if (during_run)
 		report("note: the device's work moved to the CPU: %s", during_run);
 	free(placements.items);

@@ -264,6 +264,7 @@ static int cpu_execute(const struct workload *workload, const struct run *run, v
 
 const struct backend backend_cpu = {
 	.name = "cpu",
+	.takes_fused_layers = true,
 	.open = cpu_open,
 	.validate = cpu_validate,
 	.fuse = cpu_fuse,
