@@ -64,6 +64,17 @@ INLINE int linear_sum(uint a, uint b, uint a_factor, uint b_factor, uint offset,
 	return clamp((int)(a * a_factor + b * b_factor + offset) >> shift, low, high);
 }
 
+INLINE float logistic_gate(float x, float slope)
+{
+	return x / (1 + exp(-slope));
+}
+
+/* The divisor is positive. */
+INLINE long floor_quotient(long a, long b)
+{
+	return a / b - (a % b < 0);
+}
+
 /* The last step of float scaling. */
 INLINE int nearest_steps(float steps)
 {

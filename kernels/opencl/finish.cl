@@ -5,13 +5,14 @@
 /* Takes LANES results through the elementwise operators that follow, and stores them. */
 INLINE void finish(PARAMETERS, uint first, const value_t *values)
 {
+	uint at = first;
 	out_pack results;
 	EPILOGUE_LOADS
 
 	UNROLL for (uint lane = 0; lane < LANES; lane++) {
-		uint at = first + lane;
 		value_t x0 = values[lane];
 
+		at = first + lane;
 		EPILOGUE_STEPS
 		results.lanes[lane] = out_element(EPILOGUE_RESULT);
 	}

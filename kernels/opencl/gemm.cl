@@ -24,11 +24,24 @@ INLINE value_t add_word(uint x, uint w, value_t sum)
 INLINE void add_chunks(PARAMETERS, const union chunk *x, uint number, uint column,
 		       value_t sums[ROWS][SUMS])
 {
+#ifdef BITS
+	struct bundle bundle =
+		load_bundle(ARGUMENTS, (number * PADDED_C + column) / COLUMNS, number, column);
+	union chunk widened[COLUMNS];
+
+	UNROLL for (uint i = 0; i < COLUMNS; i++)
+		widened[i].bits = widen(&bundle, i);
+#endif
 	UNROLL for (uint word = 0; word < 4; word++) {
 		union chunk w[COLUMNS / 4];
 
+#ifdef BITS
+		UNROLL for (uint i = 0; i < COLUMNS; i++)
+			w[i / 4].words[i % 4] = widened[i].words[word];
+#else
 		UNROLL for (uint i = 0; i < COLUMNS / 4; i++)
 			w[i].bits = (weights + ((number * 4 + word) * (PADDED_C / 4) + column / 4))[i];
+#endif
 		UNROLL for (uint row = 0; row < ROWS; row++)
 			UNROLL for (uint i = 0; i < SUMS; i++)
 				sums[row][i] = add_word(
@@ -42,11 +55,12 @@ KERNEL(gemm)
 {
 	uint tile = ITEM_IN_GROUP % (ACROSS * DOWN), slice = ITEM_IN_GROUP / (ACROSS * DOWN);
 	uint groups_across = PADDED_C / (ACROSS * COLUMNS);
-	uint column = (GROUP % groups_across * ACROSS + tile % ACROSS) * COLUMNS;
-	uint top = GROUP / groups_across * DOWN * ROWS, first_row = top + tile / ACROSS * ROWS;
+	uint column = (TILE_GROUP % groups_across * ACROSS + tile % ACROSS) * COLUMNS;
+	uint top = TILE_GROUP / groups_across * DOWN * ROWS, first_row = top + tile / ACROSS * ROWS;
 	value_t sums[ROWS][SUMS] = { { 0 } };
 	channels_t table[COLUMNS];
 
+	CHOOSE_PRODUCT;
 	UNROLL for (uint i = 0; i < COLUMNS; i++)
 		table[i] = channels[column + i];
 #if HAS_DEPTHWISE

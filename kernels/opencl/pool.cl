@@ -1,5 +1,28 @@
 // SPDX-License-Identifier: MIT
-/* LANES channels of one pixel. Padding takes no part, unless it stands for a PAD before a maximum. */
+/*
+ * A team for LANES channels of one pixel. Padding takes no part, unless it stands for a PAD before a
+ * maximum.
+ */
+
+struct tally {
+	value_t totals[LANES];
+	int count;
+};
+
+INLINE value_t merge(PARAMETERS, value_t total, value_t value)
+{
+	if (IS_MAX)
+		return value > total ? value : total;
+	return total + value;
+}
+
+INLINE struct tally merge_tallies(PARAMETERS, struct tally a, struct tally b)
+{
+	UNROLL for (uint i = 0; i < LANES; i++)
+		a.totals[i] = merge(ARGUMENTS, a.totals[i], b.totals[i]);
+	a.count += b.count;
+	return a;
+}
 
 INLINE value_t conclude(PARAMETERS, value_t total, int count)
 {
@@ -19,17 +42,15 @@ INLINE value_t conclude(PARAMETERS, value_t total, int count)
 
 KERNEL(pool)
 {
-	uint first = ITEM * LANES, channel = first % OUT_C;
+	uint first = TEAM_RESULT * LANES, channel = first % OUT_C;
 	struct origin origin = origin_of(ARGUMENTS, first / OUT_C);
-	value_t totals[LANES];
-	int count = 0;
+	struct tally tally = { .count = 0 };
+	value_t *totals = tally.totals;
 
-	if (ITEM >= (uint)ITEMS)
-		return;
 	UNROLL for (uint i = 0; i < LANES; i++)
 		totals[i] = IS_MAX ? LOWEST : 0;
 #pragma unroll UNROLLED_TAPS
-	for (uint tap = 0; tap < (uint)(WINDOW_H * WINDOW_W); tap++) {
+	for (uint tap = MEMBER; tap < (uint)(WINDOW_H * WINDOW_W); tap += TEAM) {
 		uint y = tap / WINDOW_W, x = tap % WINDOW_W;
 		bool is_inside = tap_is_inside(ARGUMENTS, origin, y, x);
 		in_pack pixel;
@@ -40,7 +61,7 @@ KERNEL(pool)
 			pixel = LOAD_PACK(in, tap_element(ARGUMENTS, origin, y, x) + channel);
 		if (!is_inside && !COUNTS_PADDING)
 			continue;
-		count++;
+		tally.count++;
 		UNROLL for (uint i = 0; i < LANES; i++) {
 			value_t value = in_value(pixel.lanes[i]);
 
@@ -48,14 +69,13 @@ KERNEL(pool)
 			/* A total holds the bits of a float. */
 			totals[i] = as_int(as_float(totals[i]) + (value - IN_ZERO) * as_float(IN_SCALE));
 #else
-			if (IS_MAX)
-				totals[i] = value > totals[i] ? value : totals[i];
-			else
-				totals[i] += IS_L2 ? value * value : value;
+			totals[i] = merge(ARGUMENTS, totals[i], IS_L2 ? value * value : value);
 #endif
 		}
 	}
+	COMBINE(struct tally, tally, merge_tallies(ARGUMENTS, a, b));
 	UNROLL for (uint i = 0; i < LANES; i++)
-		totals[i] = conclude(ARGUMENTS, totals[i], count);
-	finish(ARGUMENTS, first, totals);
+		totals[i] = conclude(ARGUMENTS, totals[i], tally.count);
+	if (TEAM_EXISTS && !MEMBER)
+		finish(ARGUMENTS, first, totals);
 }

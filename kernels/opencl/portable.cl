@@ -14,6 +14,8 @@ INLINE ushort to_half(float value)
 	return bits;
 }
 
+#define quick_erfc erfc
+
 /* Four bytes of input times four weights, which are signed except in Arm's unsigned product. */
 #if HAS_KHRONOS_DOT
 INLINE int add_bytes(uint x, uint w, int sum, bool is_signed)

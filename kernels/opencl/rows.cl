@@ -9,6 +9,16 @@
 #define BYTE_ONES 0x01010101
 #define PADDING ((uint)(IN_ZERO & 0xff) * BYTE_ONES)
 
+/* Several PRODUCTS of the same rows and shape take turns at the groups. */
+#define TILE_GROUP (GROUP / PRODUCTS)
+#if PRODUCTS == 1
+#define CHOOSE_PRODUCT
+#else
+#define CHOOSE_PRODUCT                                \
+	constants += GROUP % PRODUCTS * PRODUCT_STEP; \
+	out = GROUP % PRODUCTS == 0 ? out : GROUP % PRODUCTS == 1 ? out1 : LAST_OUT
+#endif
+
 #if UNIT == 16
 typedef uint4 unit_t;
 #elif UNIT == 8
@@ -91,17 +101,60 @@ INLINE struct origin row_origin(PARAMETERS, uint row)
 	return origin_of(ARGUMENTS, min(row, (uint)PIXELS - 1));
 }
 
+#ifdef FILTER_H
+/* One output from the plain filter, without the zeros that fill up a block's taps. */
+INLINE float sum_of_taps(PARAMETERS, uint batch, uint y, uint x, uint channel)
+{
+	float sum = 0;
+
+	y += FULL_PAD_TOP;
+	x += FULL_PAD_LEFT;
+	for (uint down = y % SPREAD_H; down < (uint)FILTER_H; down += SPREAD_H) {
+		for (uint right = x % SPREAD_W; right < (uint)FILTER_W; right += SPREAD_W) {
+			uint in_y = y / SPREAD_H - down / SPREAD_H, in_x = x / SPREAD_W - right / SPREAD_W;
+			uint from = ((batch * IN_H + in_y) * IN_W + in_x) * IN_C;
+			uint tap = ((channel * FILTER_H + down) * FILTER_W + right) * IN_C;
+
+			for (uint k = 0; in_y < (uint)IN_H && in_x < (uint)IN_W && k < (uint)IN_C; k++)
+				sum = multiply_add(in_value(in[from + k]), filter[tap + k], sum);
+		}
+	}
+	return sum;
+}
+
+/* Those zeros make NaN of an input that is no finite number, so such an output is made again. */
+INLINE void mend(PARAMETERS, uint batch, uint y, uint x, uint column, float *values)
+{
+	uint lost = 0;
+
+	UNROLL for (uint i = 0; i < LANES; i++)
+		lost |= isnan(values[i]) << i;
+	for (; lost; lost &= lost - 1) {
+		uint lane = 31 - clz(lost & -lost);
+		float value = activate(ARGUMENTS, channels[column + lane],
+				       sum_of_taps(ARGUMENTS, batch, y, x, column % SPREAD_C + lane));
+
+		UNROLL for (uint i = 0; i < LANES; i++)
+			values[i] = i == lane ? value : values[i];
+	}
+}
+#endif
+
 #ifdef SPREAD_C
 /* In a transposed convolution a row is a block of SPREAD_H by SPREAD_W pixels of the output. */
-INLINE void finish_lanes(PARAMETERS, uint row, uint column, const value_t *values)
+INLINE void finish_lanes(PARAMETERS, uint row, uint column, value_t *values)
 {
 	uint line = row / OUT_W, pixel = column / SPREAD_C;
 	uint y = line % OUT_H * SPREAD_H + pixel / SPREAD_W - CROP_TOP;
 	uint x = row % OUT_W * SPREAD_W + pixel % SPREAD_W - CROP_LEFT;
 
-	if (y < (uint)FULL_H && x < (uint)FULL_W)
-		finish(ARGUMENTS,
-		       ((line / OUT_H * FULL_H + y) * FULL_W + x) * SPREAD_C + column % SPREAD_C, values);
+	if (y >= (uint)FULL_H || x >= (uint)FULL_W)
+		return;
+#ifdef FILTER_H
+	mend(ARGUMENTS, line / OUT_H, y, x, column, values);
+#endif
+	finish(ARGUMENTS, ((line / OUT_H * FULL_H + y) * FULL_W + x) * SPREAD_C + column % SPREAD_C,
+	       values);
 }
 #else
 INLINE void finish_lanes(PARAMETERS, uint row, uint column, const value_t *values)

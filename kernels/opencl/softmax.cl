@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* A group for each row of DEPTH elements. */
 
-#if !IS_FLOAT
+#if IS_FLOAT
+typedef float total_t;
+#else
+typedef long total_t;
+
 INLINE int high_product(int a, int b)
 {
 	return scale_int32(a, b, 0);
@@ -26,18 +30,17 @@ INLINE long shift_rounding(long positive, int shift)
 
 KERNEL(softmax)
 {
-	local total_t largests[GROUP_SIZE], sums[GROUP_SIZE];
 	uint first = GROUP * DEPTH + ITEM_IN_GROUP, end = (GROUP + 1) * DEPTH;
 	value_t largest = LOWEST;
 	total_t sum = 0;
 
 	for (uint at = first; at < end; at += GROUP_SIZE)
 		largest = in[at] > largest ? in[at] : largest;
-	largest = combine(largests, largest, true);
+	COMBINE(value_t, largest, b > a ? b : a);
 #if IS_FLOAT
 	for (uint at = first; at < end; at += GROUP_SIZE)
 		sum += exp((in[at] - largest) * as_float(BETA));
-	sum = combine(sums, sum, false);
+	COMBINE(total_t, sum, a + b);
 	for (uint at = first; at < end; at += GROUP_SIZE) {
 		float value = IS_LOG ? in[at] - largest - log(sum) :
 				       exp((in[at] - largest) * as_float(BETA)) / sum;
@@ -47,7 +50,7 @@ KERNEL(softmax)
 #else
 	for (uint at = first; at < end; at += GROUP_SIZE)
 		sum += shift_rounding(exponentials[largest - in[at]], SUM_SHIFT);
-	sum = combine(sums, sum, false);
+	COMBINE(total_t, sum, a + b);
 
 	int zeros = clz(sum), share = one_over_one_plus((ulong)sum << zeros >> 32 & INT_MAX);
 

@@ -5,9 +5,11 @@
 
 /* clang-format off */
 #define OPENCL_SOURCES(X) \
-	X(common) X(copy) X(depthwise) X(direct) X(finish) X(gemm) X(group) X(map) X(matmul) \
-	X(mma) X(pool) X(portable) X(ptx) X(reduce) X(resize) X(rows) X(search) \
-	X(softmax) X(sums) X(transpose) X(window)
+	X(attention) X(bundles) X(choose) X(common) X(copy) X(depthwise) X(direct) X(finish) \
+	X(flash) X(gather) X(gemm) X(link) X(map) X(matmul) X(matvec) X(mma) X(narrow) X(norm) \
+	X(place) X(pool) X(portable) X(ptx) X(reduce) X(resize) X(rope) X(rows) X(scores) \
+	X(search) X(softmax) X(staged) X(sums) X(team) X(tiles) \
+	X(transpose) X(update) X(window)
 /* clang-format on */
 
 #define OPENCL_DECLARE_SOURCE(name) extern const char opencl_##name[];

@@ -117,7 +117,7 @@ class Checker:
             if case.refusal:
                 yield f"{target} did not refuse it"
             expected = outputs if expected is None else expected
-            tolerance = FLOAT_TOLERANCE if target in ("ref", "gpu") else case.tolerance
+            tolerance = FLOAT_TOLERANCE if target == "ref" else case.tolerance
             for index, pair in enumerate(zip(outputs, expected, strict=True)):
                 if problem := mismatch(*pair, tolerance):
                     yield f"{target} output {index} {problem}"

@@ -225,6 +225,36 @@ static void test_plans_and_shapes_share_uploaded_weights(void **state)
 	opencl = real;
 }
 
+static void count_compilation(void *user, size_t done, size_t total)
+{
+	*(size_t *)user += done < total;
+}
+
+static void test_a_new_length_compiles_nothing(void **state)
+{
+	const struct npu_tensor_info out = TENSOR(FLOAT32);
+	struct net *net = net_create();
+	int in = net_input(net, TENSOR(FLOAT32, 9, 8)), x;
+	int weights = net_constant(net, TENSOR(FLOAT32, 8, 8), NULL);
+	int keys = net_op(net, "FULLY_CONNECTED", LIST(in, weights), out, NULL);
+
+	x = net_op(net, "BATCH_MATMUL", LIST(in, keys), out, PARAMS({ "adj_y", 1 }));
+	x = net_op(net, "SOFTMAX", LIST(x), out, PARAMS({ "beta", 1 }));
+	x = net_op(net, "BATCH_MATMUL", LIST(x, in), out, NULL);
+	net_output(net, net_op(net, "MEAN", LIST(x, net_ints(net, LIST(0))), out, NULL));
+	for (int32_t tokens = 9; tokens < 30; tokens += 7) {
+		size_t compilations = 0;
+
+		net_plan(net,
+			 &NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT,
+				   .progress = count_compilation, .progress_user = &compilations,
+				   .shape_count = 1,
+				   .shapes = &(struct npu_input_shape){ 0, SHAPE(tokens, 8) }));
+		assert_int_equal(compilations, tokens == 9 ? 3 : 0);
+	}
+	net_destroy(net);
+}
+
 static cl_int allow_64(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info name,
 		       size_t room, void *to, size_t *bytes)
 {
@@ -251,6 +281,7 @@ int main(void)
 		cmocka_unit_test(test_capabilities_pick_the_dot_product),
 		cmocka_unit_test(test_released_tuned_sizes_are_found),
 		cmocka_unit_test(test_plans_and_shapes_share_uploaded_weights),
+		cmocka_unit_test(test_a_new_length_compiles_nothing),
 		cmocka_unit_test(test_tuned_sizes_are_kept),
 		cmocka_unit_test(test_tuning_starts_within_the_kernels_limit),
 	};

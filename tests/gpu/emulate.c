@@ -40,7 +40,8 @@ static cl_program create_emulating(cl_context context, cl_uint count, const char
 				   const size_t *lengths, cl_int *status)
 {
 	char *source = strdup(texts[0]);
-	bool uses_mma = strstr(source, opencl_mma);
+	bool uses_mma = strstr(source, "#define ROW_TILES ");
+	char start[32];
 	cl_program program;
 
 	append(&source, "", emulation);
@@ -50,9 +51,12 @@ static cl_program create_emulating(cl_context context, cl_uint count, const char
 	if (!ptx_is_real && strstr(source, opencl_ptx))
 		replace(&source, opencl_ptx, opencl_portable, uses_mma ? emulation_mma : "");
 	if (!ptx_is_real && uses_mma) {
+		const char *kernel = strstr(source, "\nKERNEL(");
+
+		snprintf(start, sizeof(start), "%.*s", (int)strcspn(kernel, "{") + 1, kernel);
 		append(&source, "#define PARAMETERS ", "local uint2 *fragments, ");
 		append(&source, "#define ARGUMENTS ", "fragments, ");
-		append(&source, "KERNEL(mma)\n{", "local uint2 fragments[3 * GROUP_SIZE];");
+		append(&source, start, "local uint2 fragments[3 * GROUP_SIZE];");
 	}
 	program = create_really(context, 1, (const char **)&source, NULL, status);
 	free(source);

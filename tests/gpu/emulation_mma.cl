@@ -1,18 +1,43 @@
 // SPDX-License-Identifier: MIT
 /* The tensor cores of ptx.cl. Work-items see one another's registers through "fragments". */
 
+#if USES_BFLOAT
+INLINE ushort shorten(float value)
+{
+	uint bits = as_uint(value);
+
+	return isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+#define lengthen(bits) as_float((uint)(bits) << 16)
+#else
+#define shorten to_half
+#define lengthen from_half
+#endif
+
 INLINE uint two_halves(uint2 floats)
 {
-	return upsample(to_half(as_float(floats.y)), to_half(as_float(floats.x)));
+	return upsample(shorten(as_float(floats.y)), shorten(as_float(floats.x)));
 }
 
 INLINE value_t add_register(uint x, uint w, value_t sum)
 {
-#if IS_FLOAT
-	return sum + from_half(x) * from_half(w) + from_half(x >> 16) * from_half(w >> 16);
+#if SPLITS_FLOATS
+	return sum + as_float(x & 0xffffe000) * as_float(w & 0xffffe000);
+#elif IS_FLOAT
+	return sum + lengthen(x) * lengthen(w) + lengthen(x >> 16) * lengthen(w >> 16);
 #else
 	return add_bytes(x, w, sum, IS_SIGNED);
 #endif
+}
+
+static float exchange(PARAMETERS, float value, uint bits)
+{
+	fragments[ITEM_IN_GROUP].x = as_uint(value);
+	barrier(CLK_LOCAL_MEM_FENCE);
+	value = as_float(fragments[ITEM_IN_GROUP ^ bits].x);
+	barrier(CLK_LOCAL_MEM_FENCE);
+	return value;
 }
 
 /* Thread 4 * R + K holds a quarter of rows R and R + 8, and of column R. */
@@ -34,3 +59,7 @@ static void multiply_tile(PARAMETERS, value_t *sums, uint2 upper, uint2 lower, u
 	}
 	barrier(CLK_LOCAL_MEM_FENCE);
 }
+
+#define start_copy(to, from) (*(to) = *(from))
+#define end_copies()
+#define await_copies(lots_left)

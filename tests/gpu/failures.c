@@ -14,6 +14,7 @@
 
 #include "backends/gpu/device.h"
 #include "folder.h"
+#include "runtime/runner.h"
 #include "support/support.h"
 
 static struct gpu_device *device;
@@ -143,15 +144,19 @@ static void test_the_cache_drops_what_is_least_used(void **state)
 	globfree(&found);
 }
 
-static void test_a_cache_that_cannot_be_written_is_no_error(void **state)
+static void test_a_cache_that_cannot_be_written_is_reported(void **state)
 {
+	struct net *net = small_net();
 	char *folder = strndup(cache_path(""), strlen(cache_path("")) - 1);
 
 	cache_empty();
 	assert_int_equal(rmdir(folder), 0);
 	make_old_file(folder, 0, 0);
 	assert_int_equal(compilations_of_a_run(), 1);
-	assert_int_equal(compilations_of_a_run(), 1);
+	net_compare(net, &strict);
+	assert_placed(net, 0, "gpu", "first choice; kernels cannot be cached in ");
+	assert_placed(net, 0, "gpu", "/opencl: Not a directory");
+	net_destroy(net);
 	assert_int_equal(unlink(folder), 0);
 	free(folder);
 }
@@ -321,6 +326,55 @@ static void test_a_lost_device_falls_back(void **state)
 	assert_cpu_takes_over("cannot wait for the GPU: the GPU is out of resources, or lost");
 }
 
+static size_t bytes_moved;
+
+static cl_int count_write(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
+			  size_t bytes, const void *data, cl_uint wait_count, const cl_event *waits,
+			  cl_event *event)
+{
+	bytes_moved += bytes;
+	return real.EnqueueWriteBuffer(queue, buffer, blocks, offset, bytes, data, 0, NULL, NULL);
+}
+
+static cl_int count_read(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
+			 size_t bytes, void *data, cl_uint wait_count, const cl_event *waits,
+			 cl_event *event)
+{
+	bytes_moved += bytes;
+	return real.EnqueueReadBuffer(queue, buffer, blocks, offset, bytes, data, 0, NULL, NULL);
+}
+
+/* Only new rows cross, and since the host has them all, the CPU can go on. */
+static void test_a_cache_stays_on_the_device(void **state)
+{
+	static int32_t cache[1000], expected[1000];
+	struct net *net = net_create();
+	int old = net_input(net, TENSOR(INT32, 1000)), row = net_input(net, TENSOR(INT32, 1));
+	int new = net_op(net, "DYNAMIC_UPDATE_SLICE", LIST(old, row, row), TENSOR(INT32), NULL);
+
+	net_output(net, new);
+	net_output(net, net_op(net, "SUM", LIST(new, net_ints(net, LIST(0))), TENSOR(INT32), NULL));
+	net_plan(net, &lenient);
+	assert_ok(npu_runner_bind_input(net->runner, 0, cache, sizeof(cache)));
+	assert_ok(npu_runner_bind_output(net->runner, 0, cache, sizeof(cache)));
+	opencl.EnqueueWriteBuffer = count_write;
+	opencl.EnqueueReadBuffer = count_read;
+	for (int32_t step = 1; step <= 5; step++) {
+		/* As a generator says it. */
+		net->runner->frame->run.has_same_caches = step != 3;
+		opencl.Finish = step == 4 ? finish_lost : real.Finish;
+		*(int32_t *)npu_runner_input(net->runner, 1) = expected[step] = step;
+		bytes_moved = 0;
+		assert_ok(npu_runner_run(net->runner));
+		assert_int_equal(bytes_moved > sizeof(cache), step == 1 || step == 3);
+		assert_memory_equal(cache, expected, sizeof(cache));
+		assert_int_equal(*(const int32_t *)npu_runner_output(net->runner, 1),
+				 step * (step + 1) / 2);
+	}
+	assert_non_null(npu_runner_fallback(net->runner));
+	net_destroy(net);
+}
+
 static size_t kernel_limit, largest_group;
 
 static cl_int answer_limit(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info name,
@@ -435,11 +489,12 @@ int main(int argc, char **argv)
 		TEST(test_bad_cache_entries_are_rebuilt),
 		TEST(test_another_driver_has_its_own_entries),
 		TEST(test_the_cache_drops_what_is_least_used),
-		TEST(test_a_cache_that_cannot_be_written_is_no_error),
+		TEST(test_a_cache_that_cannot_be_written_is_reported),
 		TEST(test_processes_share_the_cache),
 		TEST(test_threads_share_a_device_and_a_plan),
 		TEST(test_lack_of_memory_falls_back),
 		TEST(test_a_lost_device_falls_back),
+		TEST(test_a_cache_stays_on_the_device),
 		TEST(test_groups_fit_each_kernels_limit),
 		TEST(test_a_child_gets_a_copy_of_pinned_memory),
 		TEST(test_light_work_stays_with_its_neighbours),

@@ -69,11 +69,13 @@ static void the_gpu_engine_waits_for_the_npu_engine(void **state)
 
 static void what_the_gpu_lacks_goes_to_the_next_engine(void **state)
 {
-	struct net *net = sample_gather();
+	struct net *net = net_create();
+	int x = net_input(net, TENSOR(FLOAT32, 5));
 
+	net_output(net, net_op(net, "ATAN2", LIST(x, x), TENSOR(FLOAT32), NULL));
 	net_plan(net, &NPU_INIT(npu_plan_options, .backends = "npu:gpu,npu"));
 	assert_string_equal(workload_of(net, 0).backend, "npu");
-	assert_string_equal(workload_of(net, 0).reason, "npu:gpu: no kernel for GATHER");
+	assert_string_equal(workload_of(net, 0).reason, "npu:gpu: no kernel for ATAN2 of float32");
 	net_destroy(net);
 }
 

@@ -4,6 +4,7 @@
  * Cases take turns at the ways in which a device can run, so that any sees the kernels of all.
  */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,15 +12,20 @@
 #include "backends/gpu/tune.h"
 #include "lower/linear_add.h"
 #include "emulate.h"
+#include "families.h"
 #include "kernels/macros.h"
-#include "support/sweep.h"
+#include "runtime/plan.h"
 
 #define MAX_CHANNELS 300
 
+struct gpu_device *device;
+bool is_simulated;
+char kernels_of_last_check[128];
+uint32_t launches_of_last_check;
+
 static long first_case, end_case = 1;
-static struct gpu_device *device;
 static struct gpu_traits own_traits;
-static bool is_simulated, wanders, float_scaling;
+static bool wanders, float_scaling;
 static size_t linear_sums;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
@@ -55,7 +61,7 @@ int __wrap_linear_add_find(struct weight_cache *cache, const struct node *node, 
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static enum npu_type start_case(long number)
+enum npu_type start_case(long number)
 {
 	static const enum npu_type types[] = { NPU_TYPE_UINT8, NPU_TYPE_INT8, NPU_TYPE_FLOAT32 };
 	static const enum gpu_dot dots[] = { GPU_DOT_ARM, GPU_DOT_PTX,	GPU_DOT_KHRONOS,
@@ -78,30 +84,34 @@ static enum npu_type start_case(long number)
 }
 
 /* A simulator is some thousand times slower. */
-static int32_t random_size(int32_t most)
+int32_t random_size(int32_t most)
 {
 	return random_int(1, is_simulated ? most / 3 + 1 : most);
 }
 
-static void check_kernel(const struct net *net, const char *kernel)
+void check_with(struct net *net, uint32_t flags, const char *kernel)
 {
-	struct npu_workload_info info = NPU_INIT(npu_workload_info);
+	const struct workload *workload;
 
-	assert_ok(npu_plan_workload_info(net->plan, 0, &info));
-	assert_string_equal(info.kernel, kernel);
-}
-
-static void check(struct net *net, int output, const char *kernel)
-{
-	net_output(net, output);
-	net_compare(net, &NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT));
-	check_kernel(net, kernel);
+	net_compare(net, &NPU_INIT(npu_plan_options, .backends = "gpu",
+				   .flags = NPU_PLAN_STRICT | flags));
+	workload = &net->plan->steps->workload;
+	snprintf(kernels_of_last_check, sizeof(kernels_of_last_check), "%s", workload->kernel);
+	launches_of_last_check = ((const struct gpu_workload *)workload->private)->launch_count;
+	if (kernel)
+		assert_string_equal(workload->kernel, kernel);
 	net_destroy(net);
 }
 
-static const char *product_kernel(enum npu_type type)
+void check(struct net *net, int output, const char *kernel)
 {
-	return device->traits.has_mma && type != NPU_TYPE_FLOAT32 ? "mma" : "gemm";
+	net_output(net, output);
+	check_with(net, 0, kernel);
+}
+
+static const char *product_kernel(void)
+{
+	return device->traits.has_mma ? "mma" : "gemm";
 }
 
 static struct npu_tensor_info activations(enum npu_type type, struct npu_shape shape)
@@ -182,7 +192,7 @@ static void convolution(long number)
 	int in = add_image(net, type, inputs);
 
 	check(net, add_windowed(net, "CONV_2D", type, in, SHAPE(outputs, size, size, inputs), 0),
-	      product_kernel(type));
+	      product_kernel());
 }
 
 /* On tensor cores, four pixels of few channels are read as one. */
@@ -200,7 +210,7 @@ static void first_layer(long number)
 			 NULL,
 			 PARAMS({ "stride_h", random_int(1, 2) },
 				{ "stride_w", random_pick(1, 2, 4) })),
-	      product_kernel(type));
+	      product_kernel());
 }
 
 static void depthwise(long number)
@@ -230,7 +240,7 @@ static void separable(long number)
 	check(net,
 	      add_filter(net, "CONV_2D", type, x, SHAPE(outputs, 1, 1, channels), 0, NULL,
 			 PARAMS({ "stride_h", 1 }, { "stride_w", 1 })),
-	      product_kernel(type));
+	      type == NPU_TYPE_FLOAT32 ? "gemm" : product_kernel());
 }
 
 static void transposed_convolution(long number)
@@ -256,7 +266,38 @@ static void transposed_convolution(long number)
 			 0, out.dims,
 			 PARAMS({ "padding", is_same ? NPU_PADDING_SAME : NPU_PADDING_VALID },
 				{ "stride_h", strides[0] }, { "stride_w", strides[1] })),
-	      is_tiled ? product_kernel(type) : "direct");
+	      is_tiled ? product_kernel() : "direct");
+}
+
+/* One input is infinite. Blocks have more taps than the filter, and those must not spread it. */
+static void spread_infinity(long number)
+{
+	enum {
+		SIDE = 4,
+		INPUTS = SIDE * SIDE * 4,
+		OUTPUTS = 4 * SIDE * SIDE * 4
+	};
+	static float in[INPUTS], expected[OUTPUTS];
+	struct net *net = net_create();
+	int x = net_input(net, TENSOR(FLOAT32, 1, SIDE, SIDE, 4));
+	const float *out;
+
+	start_case(number);
+	net_output(net,
+		   add_filter(net, "TRANSPOSE_CONV", NPU_TYPE_FLOAT32, x,
+			      SHAPE(4, random_pick(3, 5), 3, 4), 0, INTS(1, 2 * SIDE, 2 * SIDE, 4),
+			      PARAMS({ "stride_h", 2 }, { "stride_w", 2 })));
+	random_fill(in, NPU_TYPE_FLOAT32, INPUTS);
+	in[random_int(20, 27)] = number % 2 ? INFINITY : NAN;
+	net_plan(net, NULL);
+	memcpy(expected, net_run(net, in), sizeof(expected));
+	net_plan(net, &NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT));
+	out = net_run(net, in);
+	for (size_t i = 0; i < OUTPUTS; i++)
+		assert_true(isnan(expected[i]) ?
+				    isnan(out[i]) :
+				    out[i] == expected[i] || fabsf(out[i] - expected[i]) < 1e-4f);
+	net_destroy(net);
 }
 
 static void batch_product(long number)
@@ -309,7 +350,8 @@ static void chain(long number)
 {
 	static const char *const binaries[] = { "ADD", "SUB", "MUL", "PRELU" };
 	enum npu_type type = start_case(number + 1);
-	int32_t rows = random_size(70), depth = random_pick(7, 256), columns = random_pick(9, 32);
+	int32_t rows = 4 + random_size(66), depth = random_pick(7, 256),
+		columns = random_pick(9, 32);
 	struct net *net = net_create();
 	int x = net_input(net, activations(type, SHAPE(rows, depth)));
 
@@ -323,7 +365,7 @@ static void chain(long number)
 			   activations(type, SHAPE()), NULL);
 	}
 	check(net, net_op(net, "HARD_SWISH", LIST(x), activations(type, SHAPE()), NULL),
-	      product_kernel(type));
+	      product_kernel());
 }
 
 /* What lies between the convolutions of an ONNX model. */
@@ -401,7 +443,7 @@ static void half_precision(long number)
 	net_plan(net, &NPU_INIT(npu_plan_options, .backends = "gpu",
 				.flags = NPU_PLAN_STRICT | NPU_PLAN_FP16));
 	out = net_run(net, in);
-	in[0] = device->traits.has_mma ? 2048 : 2049;
+	in[0] = device->traits.has_mma && rows > 4 ? 2048 : 2049;
 	for (int32_t i = 0; i < rows * columns; i++) {
 		float sum = 0;
 
@@ -478,6 +520,16 @@ int main(int argc, char **argv)
 		FAMILY(batch_product),
 		FAMILY(quantised_sum),
 		FAMILY(float_scaled_layers),
+		FAMILY(spread_infinity),
+		FAMILY(narrow_weights),
+		FAMILY(projections),
+		FAMILY(few_rows),
+		FAMILY(attention),
+		FAMILY(norms),
+		FAMILY(cache_step),
+		FAMILY(lookups),
+		FAMILY(masks),
+		FAMILY(long_reductions),
 	};
 
 	if (argc >= 3) {

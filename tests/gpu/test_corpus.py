@@ -35,7 +35,6 @@ def test_model(case, tmp_path):
 
 @for_each(weight_cases(), CASES)
 def test_weights(case, tmp_path):
-    """Convolutions get their weights widened, and the rest is left to the CPU."""
-    strict = ["--strict"] if case.name.startswith("conv") else []
+    strict = ["--strict"] if case.name.startswith(("conv", "dense_int", "embedding")) else []
     npu("run", *case.arguments(tmp_path), "-o", tmp_path, *strict)
     check_outputs(case, SimpleNamespace(folder=tmp_path))

@@ -62,6 +62,13 @@ void gpu_report_progress(const struct gpu *gpu, size_t done, size_t total)
 		options->progress(options->progress_user, done, total);
 }
 
+void gpu_note_cache_failure(struct gpu_workload *work)
+{
+	if (!work->cache_failure)
+		work->cache_failure =
+			arena_printf(work->gpu->config->arena, "%s", npu_last_error());
+}
+
 static bool is_first_with_source(const struct gpu_workload *work, const struct launch *launch)
 {
 	for (const struct launch *other = work->launches; other < launch; other++)
@@ -90,8 +97,8 @@ static int get_programs(struct gpu_workload *work)
 		err = gpu_program_compile(device, launch->source, &launch->program);
 		if (err)
 			error_prefix("kernel %s", launch->kernel);
-		else
-			gpu_program_store(launch->program);
+		else if (gpu_program_store(launch->program))
+			gpu_note_cache_failure(work);
 	}
 	gpu_report_progress(work->gpu, missing, missing);
 	if (done && !err)
@@ -114,8 +121,11 @@ static const char *name_kernels(const struct gpu_workload *work)
 
 void gpu_launch_release(const struct launch *launch)
 {
-	if (launch->constants && launch->owns_constants)
-		opencl.ReleaseMemObject(launch->constants);
+	uint32_t count;
+
+	for (const struct launch *part = launch_parts(launch, &count); count--; part++)
+		if (part->constants && part->owns_constants)
+			opencl.ReleaseMemObject(part->constants);
 	gpu_program_put(launch->program);
 }
 
@@ -138,6 +148,9 @@ static int compile_in(struct gpu_workload *work, const struct workload *workload
 {
 	int err = gpu_lower(work, workload, scratch);
 
+	if (err)
+		return err;
+	err = gpu_chain_launches(work, scratch);
 	if (err)
 		return err;
 	err = gpu_assign_slots(work, workload, scratch);
@@ -188,6 +201,18 @@ static int limit_groups(struct gpu_workload *work, bool *all_fit)
 	return 0;
 }
 
+static int offer_updates(const struct gpu_workload *work, struct workload *workload)
+{
+	workload->updated_inputs =
+		arena_new(work->gpu->config->arena, const struct tensor *, workload->output_count);
+	if (!workload->updated_inputs)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < work->journal_count; i++)
+		workload->updated_inputs[work->journals[i].output] =
+			workload->inputs[work->journals[i].input];
+	return 0;
+}
+
 static int create(void *context, struct workload *workload)
 {
 	struct gpu *gpu = context;
@@ -202,14 +227,17 @@ static int create(void *context, struct workload *workload)
 	/* A kernel's limit is known once it is compiled, and its size is compiled into it. */
 	while (!err && !all_fit) {
 		release_launches(work);
-		*work = (struct gpu_workload){ .gpu = gpu, .group_limits = group_limits };
+		*work = (struct gpu_workload){ .gpu = gpu,
+					       .group_limits = group_limits,
+					       .cache_failure = work->cache_failure };
 		err = compile(work, workload);
 		if (!err)
 			err = limit_groups(work, &all_fit);
 	}
 	if (!err) {
 		workload->kernel = name_kernels(work);
-		err = workload->kernel ? 0 : -ENOMEM;
+		workload->note = work->cache_failure;
+		err = workload->kernel ? offer_updates(work, workload) : -ENOMEM;
 	}
 	if (err)
 		destroy(gpu, workload);
@@ -219,6 +247,7 @@ static int create(void *context, struct workload *workload)
 const struct backend backend_gpu = {
 	.name = "gpu",
 	.is_device = true,
+	.takes_fused_layers = true,
 	.open = open_gpu,
 	.validate = validate,
 	.weigh = weigh,

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@
 
 #include "kernels/macros.h"
 #include "util/arena.h"
+#include "util/error.h"
 
 #define CACHE_VERSION 1
 #define MAX_CACHE_BYTES (256 << 20)
@@ -133,23 +135,34 @@ void gpu_cache_make_parents(char *path)
 	}
 }
 
-void gpu_cache_write(XXH128_hash_t key, const void *data, size_t bytes)
+static int fail_write(char *path, int cause)
+{
+	errno = cause;
+	return fail(-cause, "kernels cannot be cached in %s: %m", dirname(path));
+}
+
+int gpu_cache_write(XXH128_hash_t key, const void *data, size_t bytes)
 {
 	struct header header = header_of(key, data, bytes);
 	struct iovec parts[] = { { &header, sizeof(header) }, { (void *)data, bytes } };
 	char path[PATH_MAX], temporary[PATH_MAX];
 	bool is_whole;
-	int fd;
+	int fd, cause;
 
 	if (!find_path(path, key, "") || !find_path(temporary, key, TEMPORARY_SUFFIX))
-		return;
+		return fail(-ENOENT, "kernels cannot be cached: NPU_CACHE_DIR names no folder");
 	gpu_cache_make_parents(path);
 	fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
-		return;
+		return fail_write(path, errno);
+	/* A short write sets no cause. */
+	errno = ENOSPC;
 	is_whole = writev(fd, parts, 2) == (ssize_t)(sizeof(header) + bytes);
-	if (close(fd) || !is_whole || rename(temporary, path))
-		unlink(temporary);
+	if (!close(fd) && is_whole && !rename(temporary, path))
+		return 0;
+	cause = errno;
+	unlink(temporary);
+	return fail_write(path, cause);
 }
 
 /* A writer that was killed leaves a temporary file, which counts too. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Programs and tuned sizes on disk. The cache only saves time, so its failures are not errors. */
+/* Programs and tuned sizes on disk. The cache only saves time, so its failures end no plan. */
 #ifndef BACKENDS_GPU_CACHE_H
 #define BACKENDS_GPU_CACHE_H
 
@@ -20,8 +20,8 @@ XXH128_hash_t gpu_cache_key(const struct gpu_device *device, const void *data, s
 /* The entry's bytes, which the caller frees; NULL if it is missing, stale or damaged. */
 void *gpu_cache_read(XXH128_hash_t key, size_t *bytes);
 
-/* A reader sees the old entry or the whole new one. */
-void gpu_cache_write(XXH128_hash_t key, const void *data, size_t bytes);
+/* A reader sees the old entry or the whole new one. A failure says why, for the user. */
+int gpu_cache_write(XXH128_hash_t key, const void *data, size_t bytes);
 
 /* Removes the entries that have gone unused longest, until the rest are within the cache's bound.
  */

@@ -17,8 +17,13 @@ static const char *const type_names[] = {
 };
 
 /* By the logarithm of their size. */
-static const char *const bits_names[] = { "uchar", "ushort", "uint",  "uint2",
-					  "uint4", "uint8",  "uint16" };
+static const char *const bits_names[] = { "uchar", "ushort", "uint",   "uint2",
+					  "uint4", "uint8",  "uint16", "ulong16" };
+
+const char *opencl_type_name(enum npu_type type)
+{
+	return type_names[type];
+}
 
 void codegen_start(struct codegen *codegen, struct lowering *lowering, const struct node *node,
 		   const char *kernel, uint32_t lanes)
@@ -98,26 +103,52 @@ void codegen_switches(struct codegen *codegen, const struct setting *settings)
 	add_lines(codegen, lines);
 }
 
-void codegen_numbers(struct codegen *codegen, const struct setting *settings)
+static const char *argument(struct codegen *codegen, int64_t value)
 {
-	const char *lines = "";
-
-	for (; settings->name; settings++)
-		lines = codegen_text(codegen, "%s#define %s %s\n", lines, settings->name,
-				     codegen_int(codegen, settings->value));
-	add_lines(codegen, lines);
-}
-
-const char *codegen_int(struct codegen *codegen, int64_t value)
-{
-	if (codegen->lowering->traits->specialises)
-		return codegen_text(codegen, "((int)%d)", (int32_t)value);
 	if (codegen->launch.number_count == MAX_NUMBERS) {
 		codegen->err = codegen->err ?: fail(-ENOTSUP, "the kernel has too many arguments");
 		return "";
 	}
 	codegen->numbers[codegen->launch.number_count] = (int32_t)value;
 	return codegen_text(codegen, "numbers.list[%u]", codegen->launch.number_count++);
+}
+
+const char *codegen_int(struct codegen *codegen, int64_t value)
+{
+	if (codegen->lowering->traits->specialises)
+		return codegen_text(codegen, "((int)%d)", (int32_t)value);
+	return argument(codegen, value);
+}
+
+const char *codegen_length(struct codegen *codegen, int64_t value)
+{
+	return (codegen->lowering->has_sequences ? argument : codegen_int)(codegen, value);
+}
+
+static void define_all(struct codegen *codegen, const struct setting *settings,
+		       const char *(*expression)(struct codegen *codegen, int64_t value))
+{
+	const char *lines = "";
+
+	for (; settings->name; settings++)
+		lines = codegen_text(codegen, "%s#define %s %s\n", lines, settings->name,
+				     expression(codegen, settings->value));
+	add_lines(codegen, lines);
+}
+
+void codegen_numbers(struct codegen *codegen, const struct setting *settings)
+{
+	define_all(codegen, settings, codegen_int);
+}
+
+void codegen_lengths(struct codegen *codegen, const struct setting *settings)
+{
+	define_all(codegen, settings, codegen_length);
+}
+
+void codegen_variables(struct codegen *codegen, const struct setting *settings)
+{
+	define_all(codegen, settings, argument);
 }
 
 const char *codegen_float(struct codegen *codegen, float value)
@@ -127,7 +158,7 @@ const char *codegen_float(struct codegen *codegen, float value)
 
 const char *codegen_index(struct codegen *codegen, const struct view *view)
 {
-	const char *sum = view->offset ? codegen_int(codegen, view->offset) : "0";
+	const char *sum = view->offset ? codegen_length(codegen, view->offset) : "0";
 	size_t inner = 1;
 
 	for (uint32_t axis = view->rank; axis--; inner *= view->dims[axis]) {
@@ -137,14 +168,24 @@ const char *codegen_index(struct codegen *codegen, const struct view *view)
 			continue;
 		if (axis + 1 < view->rank)
 			place = codegen_text(codegen, "(at) / %s",
-					     codegen_int(codegen, (int64_t)inner));
+					     codegen_length(codegen, (int64_t)inner));
 		if (axis)
 			place = codegen_text(codegen, "%s %% %s", place,
-					     codegen_int(codegen, (int64_t)view->dims[axis]));
+					     codegen_length(codegen, (int64_t)view->dims[axis]));
 		sum = codegen_text(codegen, "%s + %s * %s", sum, place,
-				   codegen_int(codegen, view->strides[axis]));
+				   codegen_length(codegen, view->strides[axis]));
 	}
 	return codegen_text(codegen, "(%s)", sum);
+}
+
+uint32_t lanes_within(const struct view *view, uint32_t most)
+{
+	const uint32_t last = view->rank - 1;
+	uint32_t lanes = power_dividing(view->dims[last] | (size_t)view->offset, most);
+
+	for (uint32_t axis = 0; axis < last; axis++)
+		lanes = power_dividing((size_t)view->strides[axis], lanes);
+	return view->strides[last] == 1 ? lanes : 1;
 }
 
 static void add_parameter(struct codegen *codegen, const char *type, const char *name)
@@ -160,20 +201,24 @@ void codegen_pack(struct codegen *codegen, const char *name, enum npu_type type,
 {
 	const char *bits = bits_names[__builtin_ctzl(npu_type_size(type) * lanes)];
 	bool is_half = type == NPU_TYPE_FLOAT16;
+	const char *reading = is_half ? "from_half" : "";
 
-	add_lines(codegen,
-		  codegen_text(codegen,
-			       "typedef %s %s_bits;\n"
-			       "typedef union { %s bits; %s lanes[%u]; } %s_pack;\n"
-			       "#define %s_value(x) %s(x)\n#define %s_element(x) %s(x)\n",
-			       bits, name, bits, type_names[type], lanes, name, name,
-			       is_half ? "from_half" : "", name, is_half ? "to_half" : ""));
+	if (type == NPU_TYPE_BOOL)
+		reading = "!!";
+	add_lines(codegen, codegen_text(codegen,
+					"typedef %s %s_bits;\n"
+					"typedef union { %s bits; %s lanes[%u]; } %s_pack;\n"
+					"#define %s_value(x) %s(x)\n#define %s_element(x) %s(x)\n"
+					"#define %s_LANES %u\n",
+					bits, name, bits, type_names[type], lanes, name, name,
+					reading, name, is_half ? "to_half" : "", name, lanes));
 }
 
 static void add_constant(struct codegen *codegen, const char *name, const char *type,
 			 struct constant constant)
 {
 	const size_t start = codegen->constant_bytes;
+	const int64_t place = (int64_t)(start / sizeof(cl_uint4));
 
 	constant.offset = start;
 	constant.next = codegen->constants;
@@ -185,7 +230,8 @@ static void add_constant(struct codegen *codegen, const char *name, const char *
 		codegen_text(codegen,
 			     "typedef %s %s_t;\n#define %s ((global const %s *)(constants + %s))\n",
 			     type, name, name, type,
-			     codegen_int(codegen, (int64_t)(start / sizeof(cl_uint4)))));
+			     codegen->has_shaped_constants ? codegen_length(codegen, place) :
+							     codegen_int(codegen, place)));
 }
 
 void codegen_vectors(struct codegen *codegen, const char *name, const char *type, const void *data,
@@ -214,11 +260,32 @@ void codegen_array(struct codegen *codegen, const char *name, enum npu_type type
 	codegen_pack(codegen, name, type, codegen->lanes);
 }
 
+static void add_operand(struct codegen *codegen, struct launch_operand operand)
+{
+	struct launch *launch = &codegen->launch;
+
+	if (launch->operand_count == MAX_OPERANDS)
+		codegen->err = codegen->err ?: fail(-ENOTSUP, "the kernel has too many operands");
+	else
+		launch->operands[launch->operand_count++] = operand;
+}
+
+size_t codegen_report(struct codegen *codegen, size_t words)
+{
+	struct launch_operand *report = &codegen->lowering->work->report;
+	/* A journal's pieces are aligned. */
+	const size_t start = report->bytes ?: sizeof(cl_uint4);
+
+	report->bytes = start + ROUND_UP(words * sizeof(cl_uint), sizeof(cl_uint4));
+	add_parameter(codegen, "global uint *qualifier", "report");
+	add_operand(codegen, (struct launch_operand){ .tensor = report->tensor });
+	return start / sizeof(cl_uint);
+}
+
 static void add_tensor(struct codegen *codegen, const char *name, const struct tensor *tensor,
 		       bool is_written)
 {
 	enum npu_type type = stored_type(codegen->lowering, tensor);
-	struct launch *launch = &codegen->launch;
 
 	add_lines(codegen, codegen_text(codegen, "typedef %s %s_t;\n", type_names[type], name));
 	add_parameter(codegen,
@@ -226,13 +293,11 @@ static void add_tensor(struct codegen *codegen, const char *name, const struct t
 				   type_names[type]),
 		      name);
 	codegen_pack(codegen, name, type, codegen->lanes);
-	if (launch->operand_count == MAX_OPERANDS)
-		codegen->err = codegen->err ?: fail(-ENOTSUP, "the kernel has too many operands");
-	else
-		launch->operands[launch->operand_count++] = (struct launch_operand){
-			.tensor = codegen->lowering->homes[tensor->id] ?: tensor,
-			.bytes = tensor_elements(tensor) * npu_type_size(type),
-		};
+	add_operand(codegen, (struct launch_operand){
+				     .tensor = home_of(codegen->lowering, tensor),
+				     .bytes = tensor_elements(tensor) * npu_type_size(type),
+				     .is_written = is_written,
+			     });
 }
 
 void codegen_read(struct codegen *codegen, const char *name, const struct tensor *tensor)
@@ -247,6 +312,8 @@ void codegen_read(struct codegen *codegen, const char *name, const struct tensor
 					.bytes = tensor_bytes(tensor),
 					.params = tensor->data });
 	codegen_pack(codegen, name, tensor->type, codegen->lanes);
+	/* A mask or a table of positions may have been folded for this length. */
+	codegen->has_shaped_constants = true;
 }
 
 void codegen_write(struct codegen *codegen, const char *name, const struct tensor *tensor)
@@ -338,25 +405,34 @@ static void pass_numbers(struct codegen *codegen)
 		codegen->err = -ENOMEM;
 }
 
+const char *instructions_of(const struct gpu_traits *traits)
+{
+	return traits->dot == GPU_DOT_PTX ? opencl_ptx : opencl_portable;
+}
+
 int codegen_end(struct codegen *codegen, const char *const *texts, size_t groups, size_t group_size)
 {
 	struct gpu_workload *work = codegen->lowering->work;
-	enum gpu_dot dot = codegen->lowering->traits->dot;
+	const struct gpu_traits *traits = codegen->lowering->traits;
 	struct launch *launch = &codegen->launch;
+	const char *body = opencl_finish;
 
 	if (codegen->constants)
 		pass_constants(codegen);
 	if (launch->number_count)
 		pass_numbers(codegen);
-	codegen_switches(codegen, SETTINGS({ "GROUP_SIZE", (int64_t)group_size },
-					   { "HAS_KHRONOS_DOT", dot == GPU_DOT_KHRONOS },
-					   { "HAS_ARM_DOT", dot == GPU_DOT_ARM }));
-	launch->source = codegen_text(
-		codegen, "%s#define DECLARATIONS(qualifier) %s\n#define ARGUMENTS %s\n%s%s%s",
-		codegen->head, codegen->parameters, codegen->arguments, opencl_common,
-		dot == GPU_DOT_PTX ? opencl_ptx : opencl_portable, opencl_finish);
+	codegen_define(codegen, "DECLARATIONS(qualifier)", codegen->parameters);
+	codegen_define(codegen, "ARGUMENTS", codegen->arguments);
 	for (; *texts; texts++)
-		launch->source = codegen_text(codegen, "%s%s", launch->source, *texts);
+		body = codegen_text(codegen, "%s%s", body, *texts);
+	if (launch->link_items)
+		launch->link_source =
+			codegen_text(codegen, "%s%s%s", codegen->head, body, opencl_link);
+	codegen_switches(codegen, SETTINGS({ "GROUP_SIZE", (int64_t)group_size },
+					   { "HAS_KHRONOS_DOT", traits->dot == GPU_DOT_KHRONOS },
+					   { "HAS_ARM_DOT", traits->dot == GPU_DOT_ARM }));
+	launch->source = codegen_text(codegen, "%s%s%s%s", codegen->head, opencl_common,
+				      instructions_of(traits), body);
 	launch->groups = groups;
 	launch->group_size = group_size;
 	/* A failed launch is listed too, so that its constants are released with the others. */
@@ -369,6 +445,25 @@ int codegen_end_items(struct codegen *codegen, const char *const *texts, size_t 
 	size_t group_size = MIN(ITEMS_IN_GROUP, codegen->lowering->traits->group_size);
 	size_t items = elements / codegen->lanes;
 
-	codegen_numbers(codegen, SETTINGS({ "ITEMS", (int64_t)items }));
+	codegen_lengths(codegen, SETTINGS({ "ITEMS", (int64_t)items }));
 	return codegen_end(codegen, texts, DIV_ROUND_UP(items, group_size), group_size);
+}
+
+int codegen_end_link(struct codegen *codegen, const char *const *texts, size_t elements)
+{
+	codegen->launch.link_items = elements / codegen->lanes;
+	return codegen_end_items(codegen, texts, elements);
+}
+
+int codegen_end_teams(struct codegen *codegen, const char *const *texts, size_t results,
+		      struct team team)
+{
+	const uint32_t most = codegen->lowering->traits->group_size;
+	const uint32_t group_size = MAX(MIN(ITEMS_IN_GROUP, most), team.size);
+	const uint32_t teams = group_size / team.size;
+
+	codegen_switches(codegen, SETTINGS({ "TEAM", team.size },
+					   { "TEAM_STEP", team.reads_along ? 1 : teams }));
+	codegen_lengths(codegen, SETTINGS({ "ITEMS", (int64_t)results }));
+	return codegen_end(codegen, texts, DIV_ROUND_UP(results, teams), group_size);
 }

@@ -26,6 +26,8 @@ struct lowering {
 	const struct node *pad; /* a PAD that the present node applies as it reads; or NULL */
 	const struct tensor **homes; /* by id: whose memory a view shares */
 	bool *halves; /* by id: a float tensor that is stored in half precision */
+	const struct workload *workload;
+	bool has_sequences; /* it has attention, so its lengths are likely to change */
 	struct tuning *tuning; /* of the present launch */
 };
 
@@ -50,6 +52,7 @@ struct codegen {
 	struct constant *constants;
 	struct weight_key key; /* all that they are made of */
 	bool has_weights;
+	bool has_shaped_constants; /* so the places of later ones are lengths */
 	size_t constant_bytes;
 	int err;
 };
@@ -60,6 +63,9 @@ struct setting {
 };
 
 #define SETTINGS(...) ((const struct setting[]){ __VA_ARGS__, {} })
+
+/* Of an element as it is stored. */
+const char *opencl_type_name(enum npu_type type);
 
 void codegen_start(struct codegen *codegen, struct lowering *lowering, const struct node *node,
 		   const char *kernel, uint32_t lanes);
@@ -78,15 +84,23 @@ const void *codegen_prepared(struct codegen *codegen, const struct node *node);
 void codegen_switches(struct codegen *codegen, const struct setting *settings);
 /* Numbers are compiled in only on a device that specialises. */
 void codegen_numbers(struct codegen *codegen, const struct setting *settings);
+/* Lengths are numbers that follow from the inputs' shapes. With sequences they are arguments. */
+void codegen_lengths(struct codegen *codegen, const struct setting *settings);
+/* Variables are always arguments, so that layers which differ only in them share a kernel. */
+void codegen_variables(struct codegen *codegen, const struct setting *settings);
 void codegen_define(struct codegen *codegen, const char *name, const char *text);
 
 /* Expressions for a number, and for the element of a view that comes at place "at" in C order. */
 const char *codegen_int(struct codegen *codegen, int64_t value);
+const char *codegen_length(struct codegen *codegen, int64_t value);
 const char *codegen_float(struct codegen *codegen, float value);
 const char *codegen_index(struct codegen *codegen, const struct view *view);
 
 void codegen_read(struct codegen *codegen, const char *name, const struct tensor *tensor);
 void codegen_write(struct codegen *codegen, const char *name, const struct tensor *tensor);
+/* The workload's report, as "report". Gives the first of so many words that are the launch's own.
+ */
+size_t codegen_report(struct codegen *codegen, size_t words);
 /* A constant array of scalars, or of vectors such as "int4". */
 void codegen_array(struct codegen *codegen, const char *name, enum npu_type type, const void *data,
 		   size_t count);
@@ -112,6 +126,33 @@ int codegen_end(struct codegen *codegen, const char *const *texts, size_t groups
 		size_t group_size);
 /* For a kernel with a work-item for each LANES of so many elements. */
 int codegen_end_items(struct codegen *codegen, const char *const *texts, size_t elements);
+/* The same for one that has no barrier or local memory, and so may become a link of a chain. */
+int codegen_end_link(struct codegen *codegen, const char *const *texts, size_t elements);
+
+/* For team.cl. The members of a team read neighbouring elements, or else the teams do. */
+struct team {
+	uint32_t size;
+	bool reads_along;
+};
+
+/* For a kernel with a team for each of so many results. */
+int codegen_end_teams(struct codegen *codegen, const char *const *texts, size_t results,
+		      struct team team);
+
+/* What goes before the text of every kernel on such a device. */
+const char *instructions_of(const struct gpu_traits *traits);
+
+/* The tensor whose memory this one has. */
+static inline const struct tensor *home_of(const struct lowering *lowering,
+					   const struct tensor *tensor)
+{
+	return lowering->homes[tensor->id] ?: tensor;
+}
+
+static inline bool may_halve(const struct lowering *lowering)
+{
+	return lowering->work->gpu->config->options->flags & NPU_PLAN_FP16;
+}
 
 static inline enum npu_type stored_type(const struct lowering *lowering,
 					const struct tensor *tensor)
@@ -128,6 +169,9 @@ static inline int32_t float_bits(float value)
 
 	return both.bits;
 }
+
+/* How many neighbouring elements of the view can always be moved in one aligned access. */
+uint32_t lanes_within(const struct view *view, uint32_t most);
 
 /* The largest power of two, up to most, that divides the count. */
 static inline uint32_t power_dividing(size_t count, uint32_t most)

@@ -73,18 +73,20 @@ struct gpu_program *gpu_program_find(const struct gpu_device *device, const char
 	return program ?: load(device, key);
 }
 
-void gpu_program_store(const struct gpu_program *built)
+int gpu_program_store(const struct gpu_program *built)
 {
 	cl_program program = built->program;
 	size_t bytes = 0;
 	void *binary;
+	int err = 0;
 
 	opencl.GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(bytes), &bytes, NULL);
 	binary = bytes ? malloc(bytes) : NULL;
 	if (binary &&
 	    !opencl.GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(binary), &binary, NULL))
-		gpu_cache_write(built->key, binary, bytes);
+		err = gpu_cache_write(built->key, binary, bytes);
 	free(binary);
+	return err;
 }
 
 /* The log's first error says enough. */

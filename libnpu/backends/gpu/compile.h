@@ -21,8 +21,8 @@ struct gpu_program *gpu_program_find(const struct gpu_device *device, const char
 int gpu_program_compile(const struct gpu_device *device, const char *source,
 			struct gpu_program **program);
 
-/* Puts it in the disk cache. */
-void gpu_program_store(const struct gpu_program *built);
+/* Puts it in the disk cache, if its driver gives a binary. Fails as gpu_cache_write() does. */
+int gpu_program_store(const struct gpu_program *built);
 
 /* NULL is allowed. */
 void gpu_program_put(struct gpu_program *program);

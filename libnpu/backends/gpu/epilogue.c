@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Elementwise operators, as steps at the end of the kernel that computes their input. A step is an
- * expression of a and b. Its result is a float, or an int that holds an element as it is stored.
+ * expression of a and b. Its result is a float, or an integer that holds an element as it is
+ * stored.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -11,20 +12,25 @@
 #include "kernels/ref/unary.h"
 #include "lower/linear_add.h"
 #include "lower/table.h"
-#include "ops/operand.h"
+#include "ops/geometry.h"
 #include "ops/quant.h"
+#include "ops/transformer.h"
 
 /* What one step may add to a launch. */
 #define STEP_NUMBERS (2 * 3 * NPU_MAX_RANK + 16)
 #define MAX_STEPS 6
 #define BUSY_ELEMENTS 1024 /* for each compute unit */
 
-#define TYPES_IN_EPILOGUE (TYPES_REAL | TYPE_BIT(INT32) | TYPE_BIT(BOOL))
+#define TYPES_IN_TABLES (TYPES_REAL | TYPE_BIT(INT32) | TYPE_BIT(BOOL))
 
 enum formula_flag {
 	DIVIDES = 1 << 0, /* it is exact only with correctly rounded division and square root */
 	TAKES_INTEGERS = 1 << 1, /* as they are stored */
 	TAKES_STEPS = 1 << 2, /* quantised tensors, with steps_formula() */
+	TAKES_INDICES = 1 << 3, /* int32 and int64, which wrap */
+	COMPARES = 1 << 4, /* any type but 8 bits, which compare by their real values */
+	TAKES_DIVISOR = 1 << 5, /* integers, by a positive constant */
+	NO_FLOATS = 1 << 6,
 };
 
 static const struct formula {
@@ -32,10 +38,28 @@ static const struct formula {
 	const char *text;
 	uint32_t flags;
 } formulas[] = {
-	{ .code = OP_ADD, .text = "a + b", .flags = TAKES_STEPS },
-	{ .code = OP_SUB, .text = "a - b", .flags = TAKES_STEPS },
-	{ .code = OP_MUL, .text = "a * b", .flags = TAKES_STEPS },
-	{ .code = OP_DIV, .text = "a / b", .flags = DIVIDES },
+	{ .code = OP_ADD, .text = "a + b", .flags = TAKES_STEPS | TAKES_INDICES },
+	{ .code = OP_SUB, .text = "a - b", .flags = TAKES_STEPS | TAKES_INDICES },
+	{ .code = OP_MUL, .text = "a * b", .flags = TAKES_STEPS | TAKES_INDICES },
+	{ .code = OP_DIV, .text = "a / b", .flags = DIVIDES | TAKES_DIVISOR },
+	{ .code = OP_FLOOR_DIV,
+	  .text = "floor_quotient(a, b)",
+	  .flags = TAKES_DIVISOR | NO_FLOATS },
+	{ .code = OP_FLOOR_MOD,
+	  .text = "a % b + (a % b < 0 ? b : 0)",
+	  .flags = TAKES_DIVISOR | NO_FLOATS },
+	{ .code = OP_POW, .text = "pow(a, b)" },
+	{ .code = OP_EQUAL, .text = "a == b", .flags = COMPARES },
+	{ .code = OP_NOT_EQUAL, .text = "a != b", .flags = COMPARES },
+	{ .code = OP_LESS, .text = "a < b", .flags = COMPARES },
+	{ .code = OP_LESS_EQUAL, .text = "a <= b", .flags = COMPARES },
+	{ .code = OP_GREATER, .text = "a > b", .flags = COMPARES },
+	{ .code = OP_GREATER_EQUAL, .text = "a >= b", .flags = COMPARES },
+	{ .code = OP_LOGICAL_AND, .text = "a & b", .flags = TAKES_INTEGERS },
+	{ .code = OP_LOGICAL_OR, .text = "a | b", .flags = TAKES_INTEGERS },
+	{ .code = OP_LOGICAL_NOT, .text = "!a", .flags = TAKES_INTEGERS },
+	{ .code = OP_IS_NAN, .text = "isnan(a)" },
+	{ .code = OP_ERF, .text = "erf(a)" },
 	{ .code = OP_MAXIMUM, .text = "a > b ? a : b", .flags = TAKES_INTEGERS },
 	{ .code = OP_MINIMUM, .text = "a < b ? a : b", .flags = TAKES_INTEGERS },
 	{ .code = OP_SQUARED_DIFFERENCE, .text = "(a - b) * (a - b)", .flags = TAKES_STEPS },
@@ -58,15 +82,22 @@ static const struct formula {
 	{ .code = OP_RELU_N1_TO_1, .text = "clamp_float(a, -1, 1)" },
 	{ .code = OP_LEAKY_RELU, .text = "a > 0 ? a : a * b" },
 	{ .code = OP_ELU, .text = "a < 0 ? expm1(a) : a" },
-	{ .code = OP_GELU, .text = "0.5f * a * erfc(a * -M_SQRT1_2_F)" },
+	{ .code = OP_GELU },
 	{ .code = OP_HARD_SWISH, .text = "a * clamp_float(a + 3, 0, 6) / 6" },
 	{ .code = OP_LOGISTIC, .text = "1 / (1 + exp(-a))" },
 	{ .code = OP_TANH, .text = "tanh(a)" },
 	{ .code = OP_QUANTIZE, .flags = DIVIDES },
 	{ .code = OP_DEQUANTIZE },
+	{ .code = OP_CAST },
+	{ .code = OP_GATED_ACTIVATION },
 };
 
-#define GELU_BY_TANH "0.5f * a * (1 + tanh(0.7978845608f * (a + 0.044715f * a * a * a)))"
+static const char *const gates[GATE_COUNT] = {
+	[GATE_SILU] = "logistic_gate(a, a)",
+	[GATE_GELU] = "0.5f * a * quick_erfc(a * -M_SQRT1_2_F)",
+	[GATE_GELU_TANH] = "logistic_gate(a, 1.5957691216f * (a + 0.044715f * a * a * a))",
+	[GATE_GELU_LOGISTIC] = "logistic_gate(a, 1.702f * a)",
+};
 
 struct epilogue {
 	struct codegen *codegen;
@@ -88,11 +119,11 @@ static const struct formula *formula_of(const struct node *node)
 	return NULL;
 }
 
-static bool has_table(struct weight_cache *cache, const struct node *node, uint32_t main)
+static bool find_table(struct weight_cache *cache, const struct node *node, uint32_t main,
+		       union table *table)
 {
-	union table table;
-
-	return node_is_table(node, main) && !table_get(cache, node, main, &table);
+	return tensor_has_type(node->outputs[0], TYPES_IN_TABLES) && node_is_table(node, main) &&
+	       !table_get(cache, node, main, table);
 }
 
 static bool is_conversion(const struct node *node)
@@ -100,31 +131,52 @@ static bool is_conversion(const struct node *node)
 	return node->op->code == OP_QUANTIZE || node->op->code == OP_DEQUANTIZE;
 }
 
+static bool is_positive_scalar(const struct tensor *tensor)
+{
+	return tensor->data && tensor_elements(tensor) == 1 && operand_at(tensor, 0) > 0;
+}
+
+static bool takes_type(const struct formula *formula, const struct node *node,
+		       const struct tensor *in)
+{
+	const bool is_plain =
+		tensor_has_type(in, TYPES_INDEX) && node_activation(node) == NPU_ACTIVATION_NONE;
+
+	if (in->type == NPU_TYPE_FLOAT16 || node->outputs[0]->type == NPU_TYPE_FLOAT16)
+		return false;
+	if (is_float(in))
+		return !(formula->flags & NO_FLOATS);
+	if (is_conversion(node))
+		return in->type != NPU_TYPE_INT64 && node->outputs[0]->type != NPU_TYPE_INT64;
+	if (formula->flags & COMPARES)
+		return !tensor_has_type(in, TYPES_8_BIT);
+	if (formula->flags & TAKES_DIVISOR)
+		return is_plain && is_positive_scalar(node->inputs[1]);
+	if (formula->flags & TAKES_INDICES && is_plain)
+		return true;
+	return formula->flags & TAKES_INTEGERS ||
+	       (formula->flags & TAKES_STEPS && tensor_has_type(in, TYPES_QUANTIZED) &&
+		in->quant.count);
+}
+
 static int check_step(const struct validation *validation, const struct node *node, uint32_t main)
 {
 	const struct tensor *in = node->inputs[main], *out = node->outputs[0];
 	const struct formula *formula = formula_of(node);
+	union table table;
 
-	if (node->input_count <= 2 && tensor_has_type(in, TYPES_IN_EPILOGUE) &&
-	    tensor_has_type(out, TYPES_IN_EPILOGUE)) {
-		if (has_table(validation->cache, node, main))
-			return 0;
-		if (formula && (in->quant.count > 1 || out->quant.count > 1))
-			return fail(-ENOTSUP, "no kernel for %s per axis",
-				    node_operator_name(node));
-		if (formula &&
-		    ((is_float(in) && formula->flags & DIVIDES) || node_has_float_scaling(node)) &&
-		    !validation->traits->divides_exactly)
-			return fail(-ENOTSUP, "%s needs correctly rounded division",
-				    node_operator_name(node));
-		if (formula &&
-		    (is_float(in) || is_conversion(node) || formula->flags & TAKES_INTEGERS ||
-		     (formula->flags & TAKES_STEPS && tensor_has_type(in, TYPES_QUANTIZED) &&
-		      in->quant.count)))
-			return 0;
-	}
-	return fail(-ENOTSUP, "no kernel for %s of %s", node_operator_name(node),
-		    npu_type_name(in->type));
+	if (node->op->code == OP_CAST || find_table(validation->cache, node, main, &table))
+		return 0;
+	if (!formula || !takes_type(formula, node, in))
+		return fail(-ENOTSUP, "no kernel for %s of %s", node_operator_name(node),
+			    npu_type_name(in->type));
+	if (in->quant.count > 1 || out->quant.count > 1)
+		return fail(-ENOTSUP, "no kernel for %s per axis", node_operator_name(node));
+	if (((is_float(in) && formula->flags & DIVIDES) || node_has_float_scaling(node)) &&
+	    !validation->traits->divides_exactly)
+		return fail(-ENOTSUP, "%s needs correctly rounded division",
+			    node_operator_name(node));
+	return 0;
 }
 
 /* The input that the epilogue carries: one that is computed, and if possible not broadcast. */
@@ -301,6 +353,8 @@ static const char *binary_formula(struct codegen *codegen, const struct node *no
 	if (binary && binary->is_quantized)
 		return linear_formula(codegen, node, binary) ?:
 							       steps_formula(codegen, binary, text);
+	if (formula_of(node)->flags & TAKES_INDICES && !is_float(node->outputs[0]))
+		return codegen_text(codegen, "(ulong)%s", text);
 	if (!binary || !is_float(node->outputs[0]))
 		return text;
 	min = codegen_float(codegen, binary->min);
@@ -315,17 +369,41 @@ static const char *unary_formula(struct codegen *codegen, const struct node *nod
 	if (unary && unary->kind == REF_LEAKY_RELU)
 		return codegen_text(codegen, "(b = %s, %s)", codegen_float(codegen, unary->alpha),
 				    text);
-	return unary && unary->kind == REF_GELU_BY_TANH ? GELU_BY_TANH : text;
+	return text;
 }
 
-/* Where an input of a node that broadcasts has what the output's element "at" needs. */
-static const char *broadcast_index(struct codegen *codegen, const struct node *node, uint32_t input)
+const char *gate_formula(struct codegen *codegen, const struct node *node)
+{
+	return codegen_text(codegen, "%s%s", gates[node_gate_function(node)],
+			    node_input(node, 1) ? " * b" : "");
+}
+
+static bool holds_reals(const struct tensor *tensor)
+{
+	return type_traits(tensor->type)->is_float;
+}
+
+static const char *cast_formula(struct codegen *codegen, const struct node *node)
+{
+	const enum npu_type to = node->outputs[0]->type;
+
+	if (to == NPU_TYPE_BOOL)
+		return "a != 0";
+	if (to == NPU_TYPE_FLOAT16)
+		return "from_half(to_half(a))";
+	if (to == NPU_TYPE_FLOAT32 || !holds_reals(node->inputs[0]))
+		return codegen_text(codegen, "(%s)a", opencl_type_name(to));
+	return codegen_text(codegen, "isnan(a) ? %s : convert_%s_sat(a)",
+			    to == NPU_TYPE_INT32 ? "INT_MAX" : "0", opencl_type_name(to));
+}
+
+/* Where an input of a node that broadcasts has the output's elements. */
+static struct view broadcast_view(const struct node *node, uint32_t input)
 {
 	struct broadcast broadcast =
 		operand_broadcast(&node->inputs[0]->shape, &node->inputs[1]->shape);
-	struct view view = view_of_broadcast(&broadcast, input);
 
-	return codegen_index(codegen, &view);
+	return view_of_broadcast(&broadcast, input);
 }
 
 static bool is_broadcast(const struct node *node, uint32_t input)
@@ -337,41 +415,59 @@ static const char *read_other(struct epilogue *epilogue, const struct node *node
 			      const char *name)
 {
 	struct codegen *codegen = epilogue->codegen;
+	const char *index = "at";
 
 	codegen_read(codegen, name, node->inputs[input]);
-	if (is_broadcast(node, input))
-		return codegen_text(codegen, "%s_value(%s[%s])", name, name,
-				    broadcast_index(codegen, node, input));
-	epilogue->loads = codegen_text(codegen, "%s %s_pack %s_here = LOAD_PACK(%s, first);",
-				       epilogue->loads, name, name, name);
+	if (is_broadcast(node, input)) {
+		const struct view view = broadcast_view(node, input);
+
+		index = codegen_index(codegen, &view);
+		if (!view.rank || lanes_within(&view, codegen->lanes) < codegen->lanes)
+			return codegen_text(codegen, "%s_value(%s[%s])", name, name, index);
+	}
+	epilogue->loads = codegen_text(codegen, "%s %s_pack %s_here = LOAD_PACK(%s, %s);",
+				       epilogue->loads, name, name, name, index);
 	return codegen_text(codegen, "%s_value(%s_here.lanes[lane])", name, name);
 }
 
 static const char *value_type(const struct tensor *tensor)
 {
-	return is_float(tensor) ? "float" : "int";
+	if (holds_reals(tensor))
+		return "float";
+	return tensor->type == NPU_TYPE_INT64 ? "long" : "int";
+}
+
+static const char *step_formula(struct codegen *codegen, const struct node *node)
+{
+	if (node->op->code == OP_CAST)
+		return cast_formula(codegen, node);
+	if (node->op->code == OP_GELU || node->op->code == OP_GATED_ACTIVATION)
+		return gate_formula(codegen, node);
+	if (is_conversion(node))
+		return conversion_formula(codegen, node);
+	if (node->input_count == 1)
+		return unary_formula(codegen, node, formula_of(node)->text);
+	return binary_formula(codegen, node, formula_of(node)->text);
 }
 
 static void add_step(struct epilogue *epilogue, const struct node *node, uint32_t main)
 {
 	struct codegen *codegen = epilogue->codegen;
+	struct weight_cache *cache = cache_of(codegen->lowering);
 	const struct tensor *out = node->outputs[0];
 	const char *name = codegen_text(codegen, "operand%u", epilogue->length), *formula;
 	const char *operands[2] = { codegen_text(codegen, "x%u", epilogue->length), "0" };
 	union table table;
 
-	if (node_is_table(node, main) &&
-	    !table_get(cache_of(codegen->lowering), node, main, &table)) {
+	if (find_table(cache, node, main, &table)) {
 		codegen_array(codegen, name, out->type, &table, TABLE_ENTRIES);
 		formula = codegen_text(codegen, "%s[(uchar)a]", name);
-	} else if (is_conversion(node)) {
-		formula = conversion_formula(codegen, node);
-	} else if (node->input_count == 1) {
-		formula = unary_formula(codegen, node, formula_of(node)->text);
 	} else {
-		operands[main] = operands[0];
-		operands[!main] = read_other(epilogue, node, !main, name);
-		formula = binary_formula(codegen, node, formula_of(node)->text);
+		if (node_input(node, 1)) {
+			operands[main] = operands[0];
+			operands[!main] = read_other(epilogue, node, !main, name);
+		}
+		formula = step_formula(codegen, node);
 	}
 	epilogue->length++;
 	epilogue->steps = codegen_text(codegen, "%s %s x%u; { %s a = %s, b = %s; x%u = %s; }",
@@ -381,23 +477,39 @@ static void add_step(struct epilogue *epilogue, const struct node *node, uint32_
 	epilogue->result = out;
 }
 
+/* The next node that is no view, and the result as that node sees it; NULL if others see it too. */
+static struct node *const *skip_views(const struct lowering *lowering, const struct tensor **result)
+{
+	struct node *const *next = lowering->next;
+
+	for (; next < lowering->end && is_view(*next) && !(*next)->inputs[0]->data; next++) {
+		if ((*next)->inputs[0] != *result)
+			continue;
+		if (!tensor_is_transient(*result))
+			return NULL;
+		*result = (*next)->outputs[0];
+	}
+	return next < lowering->end ? next : NULL;
+}
+
 static bool take_next(struct epilogue *epilogue)
 {
 	const struct launch *launch = &epilogue->codegen->launch;
 	struct lowering *lowering = epilogue->codegen->lowering;
 	const struct validation validation = { .traits = lowering->traits,
 					       .cache = cache_of(lowering) };
-	const struct node *node;
+	const struct tensor *result = epilogue->result;
+	struct node *const *next = skip_views(lowering, &result);
 	uint32_t main;
 
-	if (lowering->next == lowering->end || epilogue->length == MAX_STEPS ||
+	if (!next || epilogue->length == MAX_STEPS ||
 	    launch->number_count + STEP_NUMBERS > MAX_NUMBERS)
 		return false;
-	node = *lowering->next;
-	if (!epilogue_takes(node, epilogue->result, &main) || check_step(&validation, node, main))
+	if (!epilogue_takes(*next, result, &main) || check_step(&validation, *next, main))
 		return false;
-	lowering->next++;
-	add_step(epilogue, node, main);
+	while (lowering->next < next)
+		view_lower(lowering, *lowering->next++);
+	add_step(epilogue, *lowering->next++, main);
 	return true;
 }
 
@@ -432,9 +544,12 @@ int map_lower(struct lowering *lowering, const struct node *node)
 
 	codegen_start(&codegen, lowering, node, "map", usual_lanes(elements));
 	codegen_read(&codegen, "in", node->inputs[main]);
-	if (is_broadcast(node, main))
-		codegen_define(&codegen, "SOURCE(at)", broadcast_index(&codegen, node, main));
+	if (is_broadcast(node, main)) {
+		const struct view view = broadcast_view(node, main);
+
+		codegen_define(&codegen, "SOURCE(at)", codegen_index(&codegen, &view));
+	}
 	add_step(&epilogue, node, main);
 	end_epilogue(&epilogue, node->inputs[main]);
-	return codegen_end_items(&codegen, TEXTS(opencl_map), elements);
+	return codegen_end_link(&codegen, TEXTS(opencl_map), elements);
 }

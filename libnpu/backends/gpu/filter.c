@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/gpu/lower.h"
+#include "ops/convert.h"
 #include "ops/operand.h"
 #include "ops/window.h"
 
@@ -260,6 +261,10 @@ static int fill_reals(const void *params, struct arena *arena, void *to)
 	const float zero = (float)tensor_zero_point(weights);
 	float *reals = to;
 
+	if (tensor_is_packed(weights)) {
+		tensor_read_reals(weights, weights->data, 0, count, reals);
+		return 0;
+	}
 	traits->to_float(weights->data, reals, count);
 	for (size_t i = 0; !traits->is_float && i < count; i++)
 		reals[i] = (reals[i] - zero) *
@@ -267,26 +272,30 @@ static int fill_reals(const void *params, struct arena *arena, void *to)
 	return 0;
 }
 
+void real_weights_describe(struct codegen *codegen, const char *name, const struct product *product,
+			   size_t channel_step)
+{
+	const struct layer_constants layer = { .product = *product, .channel_step = channel_step };
+	const struct constant reals = {
+		.source = product->weights,
+		.bytes = tensor_elements(product->weights) * sizeof(float),
+		.fill = fill_reals,
+		.params = codegen_copy(codegen, &layer, sizeof(layer)),
+	};
+
+	codegen_weights(codegen, name, "float", reals);
+	codegen_pack(codegen, name, NPU_TYPE_FLOAT32, codegen->lanes);
+}
+
 void plain_weights_describe(struct codegen *codegen, const struct product *product,
 			    size_t channel_step)
 {
 	const struct tensor *weights = product->weights, *out = product->out;
 
-	if (is_float(out) && !is_float(weights)) {
-		const struct layer_constants layer = { .product = *product,
-						       .channel_step = channel_step };
-		const struct constant reals = {
-			.source = weights,
-			.bytes = tensor_elements(weights) * sizeof(float),
-			.fill = fill_reals,
-			.params = codegen_copy(codegen, &layer, sizeof(layer)),
-		};
-
-		codegen_weights(codegen, "weights", "float", reals);
-		codegen_pack(codegen, "weights", NPU_TYPE_FLOAT32, codegen->lanes);
-	} else {
+	if (is_float(out) && !is_float(weights))
+		real_weights_describe(codegen, "weights", product, channel_step);
+	else
 		codegen_read(codegen, "weights", weights);
-	}
 	codegen_numbers(codegen, SETTINGS({ "WEIGHT_ZERO",
 					    is_float(out) ? 0 : tensor_zero_point(weights) }));
 	sums_describe(codegen, product, tensor_channels(out), false);
@@ -321,7 +330,7 @@ static bool is_worth_widening(const struct lowering *lowering, const struct prod
 {
 	const struct window_axis *x = &product->window.x;
 
-	return gemm_uses_mma(lowering, product->in) &&
+	return gemm_has_spare_time(lowering, product->in) &&
 	       product->window.in_channels <= MAX_WIDENED_CHANNELS && x->size > 1 &&
 	       x->dilation == 1 && !(WIDE_PIXELS % x->stride) && !(x->in % WIDE_PIXELS) &&
 	       !(x->out % (WIDE_PIXELS / x->stride));

@@ -3,13 +3,22 @@
 #include <string.h>
 
 #include "backends/gpu/lower.h"
+#include "backends/gpu/narrow.h"
 #include "backends/gpu/tune.h"
 #include "lower/coding.h"
+#include "ops/quant.h"
+#include "ops/weighted.h"
 
 #define CHUNK_BYTES 16
 #define WARP 32
 #define MMA_STEP_BYTES 64
 #define MAX_INNER_TAPS 9
+#define MAX_PRODUCTS 3
+#define STAGED_WARPS 4
+#define MAX_STAGES 4
+/* With fewer rows or steps, filling the stages takes longer than they save. */
+#define LEAST_STAGED_ROWS 1024
+#define LEAST_STAGED_STEPS 8
 /* About what a compute unit can filter in the time that the host needs for a launch. */
 #define LAUNCH_BYTES 15e4
 
@@ -19,7 +28,14 @@ struct gemm {
 	struct window window; /* on the launch's input */
 	enum npu_type type; /* of the rows as they are stored, and so of the packed weights */
 	size_t rows, columns, depth_bytes;
+	size_t usual_rows; /* that the tiles are chosen for */
+	uint32_t products; /* that have these rows and this shape */
 	bool uses_mma;
+	bool is_staged; /* then a tiling's unrolled steps are its stages */
+	bool uses_bfloat; /* it rounds floats to 8 bits, which keeps their range */
+	bool splits_floats; /* and so is as exact as float32 */
+	bool is_narrow; /* the weights keep their form */
+	struct narrow_form form;
 	bool is_pointwise;
 	bool has_depthwise; /* the rows are computed, not read */
 	int32_t weight_zero; /* of the packed weights */
@@ -27,7 +43,7 @@ struct gemm {
 
 static size_t tile_count(const struct gemm *gemm, const union tiling *tiling)
 {
-	return DIV_ROUND_UP(gemm->rows, tiling->rows) *
+	return gemm->products * DIV_ROUND_UP(gemm->usual_rows, tiling->rows) *
 	       DIV_ROUND_UP(gemm->columns, tiling->columns);
 }
 
@@ -93,6 +109,23 @@ static union tiling mma_tiling(const struct gpu_traits *traits, const struct gem
 	return tiling;
 }
 
+/* The tallest tile that gives every compute unit a group. */
+static union tiling staged_tiling(const struct gpu_traits *traits, const struct gemm *gemm)
+{
+	union tiling tiling = { .rows = 64,
+				.columns = 32,
+				.across = STAGED_WARPS,
+				.down = 1,
+				.slices = 1,
+				.unrolled_steps = MAX_STAGES };
+
+	while (tiling.rows > 32 &&
+	       tile_count(gemm, &tiling) < (size_t)traits->compute_units * STAGED_WARPS)
+		tiling.rows /= 2;
+	tiling.rows = MAX(power_reaching(gemm->usual_rows, tiling.rows), 16);
+	return tiling;
+}
+
 static union tiling portable_tiling(const struct gpu_traits *traits, const struct gemm *gemm)
 {
 	size_t wanted = (size_t)traits->compute_units * 256;
@@ -115,17 +148,29 @@ static union tiling portable_tiling(const struct gpu_traits *traits, const struc
 	return tiling;
 }
 
+/* On tensor cores: a column's tile, and which of the tile's eight columns it is. */
+struct column_place {
+	size_t tile, within;
+};
+
+static struct column_place column_place(const struct gemm *gemm, const union tiling *tiling,
+					size_t column)
+{
+	const size_t run = run_of_columns(gemm, tiling), within = column % (4 * run);
+
+	return (struct column_place){ .tile = (column - within) / 8 + within % run / 2,
+				      .within = within / run * 2 + within % 2 };
+}
+
 /* Where a column's chunk is among the packed ones. Its words lie word_step apart. */
 static size_t chunk_place(const struct gemm *gemm, const union tiling *tiling, size_t chunks,
 			  size_t columns, size_t chunk, size_t column)
 {
-	size_t run = run_of_columns(gemm, tiling), within = column % (4 * run);
-	size_t tile = (column - within) / 8 + within % run / 2;
-	size_t thread = (within / run * 2 + within % 2) * 4 + chunk % 4;
+	const struct column_place place = column_place(gemm, tiling, column);
 
 	if (!gemm->uses_mma)
 		return chunk * 4 * columns + column;
-	return ((tile * (chunks / 4) + chunk / 4) * WARP + thread) * 4;
+	return ((place.tile * (chunks / 4) + chunk / 4) * WARP + place.within * 4 + chunk % 4) * 4;
 }
 
 /* A column as the kernels multiply it. */
@@ -176,6 +221,100 @@ static int pack_weights(const void *params, struct arena *arena, void *packed)
 	return 0;
 }
 
+static uint32_t bundle_columns(const struct gemm *gemm, const union tiling *tiling)
+{
+	return gemm->uses_mma ? tiling->columns / 8 : tiling->columns;
+}
+
+/* Of a column's weights for one chunk of a row. */
+static size_t piece_bytes(const struct gemm *gemm)
+{
+	return CHUNK_BYTES / npu_type_size(gemm->type) * gemm->form.bits / 8;
+}
+
+static size_t bundle_bytes(const struct gemm *gemm, const union tiling *tiling)
+{
+	return MAX(bundle_columns(gemm, tiling) * piece_bytes(gemm), sizeof(cl_uint));
+}
+
+/* Where a column comes if those of each bundle are neighbours. */
+static size_t bundled_column(const struct packing *packing, size_t column)
+{
+	const size_t count = bundle_columns(&packing->gemm, &packing->tiling);
+	const struct column_place place = column_place(&packing->gemm, &packing->tiling, column);
+
+	if (!packing->gemm.uses_mma)
+		return column;
+	return (place.tile / count * 8 + place.within) * count + place.tile % count;
+}
+
+/* Of the bundles that have one chunk of all columns, this is the number of that one. */
+static size_t bundle_place(const struct packing *packing, size_t number, size_t chunk)
+{
+	const struct gemm *gemm = &packing->gemm;
+
+	if (!gemm->uses_mma)
+		return chunk * (padded_columns(gemm, &packing->tiling) / packing->tiling.columns) +
+		       number;
+	return (number / 8 * (packing->chunks / 4) + chunk / 4) * WARP + number % 8 * 4 + chunk % 4;
+}
+
+static int pack_bundles(const void *params, struct arena *arena, void *packed)
+{
+	const struct packing *packing = params;
+	const struct gemm *gemm = &packing->gemm;
+	const size_t count = bundle_columns(gemm, &packing->tiling), piece = piece_bytes(gemm);
+	const size_t bytes = bundle_bytes(gemm, &packing->tiling);
+	struct narrow_reader reader;
+	int err = narrow_reader_init(&reader, &gemm->product, gemm->form, packing->chunks * piece,
+				     arena);
+
+	for (size_t column = 0; !err && column < gemm->columns; column++) {
+		const size_t place = bundled_column(packing, column);
+		const char *line = narrow_read(&reader, column);
+		char *to = (char *)packed + place % count * piece;
+
+		for (size_t chunk = 0; chunk < packing->chunks; chunk++)
+			copy_item(to + bundle_place(packing, place / count, chunk) * bytes,
+				  line + chunk * piece, piece);
+	}
+	return err;
+}
+
+static int pack_scales(const void *params, struct arena *arena, void *packed)
+{
+	const struct packing *packing = params;
+	const struct gemm *gemm = &packing->gemm;
+
+	for (size_t column = 0; column < gemm->columns; column++)
+		narrow_copy_scales(&gemm->product, gemm->form, column, packed,
+				   bundled_column(packing, column),
+				   padded_columns(gemm, &packing->tiling));
+	return 0;
+}
+
+static void describe_bundles(struct codegen *codegen, const struct packing *packing)
+{
+	static const char *const part_types[] = { "uint", "uint2", "uint4" };
+	const struct gemm *gemm = &packing->gemm;
+	const uint32_t count = bundle_columns(gemm, &packing->tiling);
+	const size_t bytes = bundle_bytes(gemm, &packing->tiling), part = MIN(bytes, CHUNK_BYTES);
+	const size_t columns = padded_columns(gemm, &packing->tiling);
+	struct constant constant = {
+		.source = gemm->product.weights,
+		.bytes = packing->chunks * (columns / count) * bytes,
+		.fill = pack_bundles,
+		.params = codegen_copy(codegen, packing, sizeof(*packing)),
+	};
+
+	weight_key_add(&codegen->key, count);
+	codegen_weights(codegen, "weights", part_types[part / 8], constant);
+	constant.fill = pack_scales;
+	narrow_describe(codegen, gemm->form, columns, constant, count);
+	codegen_switches(codegen,
+			 SETTINGS({ "BUNDLE_COLUMNS", count }, { "BUNDLE_PARTS", bytes / part }));
+}
+
 /* sums_describe() adds the product to the key. */
 static void describe_weights(struct codegen *codegen, const struct gemm *gemm,
 			     const union tiling *tiling, size_t chunks)
@@ -191,25 +330,62 @@ static void describe_weights(struct codegen *codegen, const struct gemm *gemm,
 	weight_key_add(&codegen->key, chunks);
 	weight_key_add(&codegen->key, gemm->uses_mma ? run_of_columns(gemm, tiling) : 0);
 	weight_key_add(&codegen->key, (uint64_t)gemm->type << 32 | (uint32_t)gemm->weight_zero);
-	codegen_weights(codegen, "weights", "uint4", weights);
+	if (gemm->is_narrow)
+		describe_bundles(codegen, &packing);
+	else
+		codegen_weights(codegen, "weights", "uint4", weights);
 }
 
-static void describe_blocks(struct codegen *codegen, const struct node *node)
+static void describe_blocks(struct codegen *codegen, const struct product *product)
 {
-	const struct window window = transposed_window(node);
+	const struct window window = transposed_window(product->node);
 	const struct window_axis *y = &window.y, *x = &window.x;
 
 	codegen_numbers(codegen, SETTINGS({ "SPREAD_H", y->stride }, { "SPREAD_W", x->stride },
 					  { "SPREAD_C", window.out_channels }, { "FULL_H", y->out },
 					  { "FULL_W", x->out }, { "CROP_TOP", block_crop(y) },
 					  { "CROP_LEFT", block_crop(x) }));
+	if (!is_float(product->in) || (!(y->size % y->stride) && !(x->size % x->stride)))
+		return;
+	real_weights_describe(codegen, "filter", product,
+			      (size_t)y->size * (size_t)x->size * (size_t)window.in_channels);
+	codegen_numbers(codegen, SETTINGS({ "FILTER_H", y->size }, { "FILTER_W", x->size },
+					  { "FULL_PAD_TOP", y->pad }, { "FULL_PAD_LEFT", x->pad }));
 }
 
-bool gemm_uses_mma(const struct lowering *lowering, const struct tensor *in)
+bool gemm_has_spare_time(const struct lowering *lowering, const struct tensor *in)
 {
-	bool may_halve = lowering->work->gpu->config->options->flags & NPU_PLAN_FP16;
+	return lowering->traits->has_mma && (!is_float(in) || may_halve(lowering));
+}
 
-	return lowering->traits->has_mma && (!is_float(in) || may_halve);
+/* Lengths of sequences fall into few classes, each of which shares its kernels. */
+static size_t usual_rows(const struct lowering *lowering, size_t rows)
+{
+	if (!lowering->has_sequences)
+		return rows;
+	if (rows <= 512)
+		return 128;
+	return rows <= 4096 ? 1536 : 8192;
+}
+
+/* Whether the weights take less room in their own form than in the rows' type. */
+static bool keeps_form(const struct product *product, enum npu_type type)
+{
+	return has_one_matrix(product->node) && is_float(product->in) &&
+	       (type == NPU_TYPE_FLOAT32 ? !is_float(product->weights) :
+					   !type_traits(product->weights->type)->is_float);
+}
+
+/* Convolutions, bytes and split floats were measured to gain nothing. */
+static bool suits_stages(const struct lowering *lowering, const struct gemm *gemm)
+{
+	return gemm->uses_mma && !gemm->splits_floats && is_float(gemm->product.in) &&
+	       has_one_matrix(gemm->product.node) &&
+	       lowering->traits->group_size >= STAGED_WARPS * WARP &&
+	       gemm->usual_rows >= MIN(LEAST_STAGED_ROWS, 8 * lowering->traits->compute_units) &&
+	       !(gemm->depth_bytes % MMA_STEP_BYTES) &&
+	       gemm->depth_bytes >= (size_t)LEAST_STAGED_STEPS * MMA_STEP_BYTES &&
+	       gemm->columns * 4 >= ROUND_UP(gemm->columns, STAGED_WARPS * 32) * 3;
 }
 
 static struct gemm gemm_of(const struct lowering *lowering, const struct product *depthwise,
@@ -221,6 +397,10 @@ static struct gemm gemm_of(const struct lowering *lowering, const struct product
 	struct window window = first->window;
 	/* Only Arm's product cannot multiply unsigned bytes by signed ones. */
 	int32_t offset = in->type == NPU_TYPE_UINT8 && traits->dot != GPU_DOT_ARM ? 128 : 0;
+	/* Rows that are computed on the way are too few for splitting floats to pay. */
+	const bool is_single = traits->has_mma && !gemm_has_spare_time(lowering, in);
+	const bool may_round = node_may_quantize_input(product->node);
+	const bool is_narrow = keeps_form(product, stored_type(lowering, in));
 
 	window.out_channels = product->window.out_channels;
 	return (struct gemm){
@@ -231,7 +411,14 @@ static struct gemm gemm_of(const struct lowering *lowering, const struct product
 		.rows = window_output_pixels(&window),
 		.columns = (size_t)window.out_channels,
 		.depth_bytes = type_bytes(stored_type(lowering, in), product->depth),
-		.uses_mma = gemm_uses_mma(lowering, in),
+		.usual_rows = usual_rows(lowering, window_output_pixels(&window)),
+		.uses_mma = traits->has_mma && !(is_single && depthwise),
+		.products = 1,
+		.uses_bfloat = is_single && may_round,
+		.splits_floats = is_single && !may_round,
+		.is_narrow = is_narrow,
+		.form = is_narrow ? narrow_form_of(product, product->weights->type) :
+				    (struct narrow_form){},
 		.is_pointwise = !depthwise && window_is_pointwise(&window),
 		.has_depthwise = depthwise,
 		.weight_zero = is_float(in) ? 0 :
@@ -242,6 +429,8 @@ static struct gemm gemm_of(const struct lowering *lowering, const struct product
 
 static union tiling tiling_by_rule(const struct gemm *gemm)
 {
+	if (gemm->is_staged)
+		return staged_tiling(gemm->traits, gemm);
 	return (gemm->uses_mma ? mma_tiling : portable_tiling)(gemm->traits, gemm);
 }
 
@@ -253,6 +442,8 @@ static size_t local_bytes(const struct gemm *gemm, const union tiling *tiling)
 	size_t sums = tiles * MIN(tiling->rows, tiling->slices) * (tiling->columns + 1) *
 		      (tiling->slices + 1);
 
+	if (gemm->is_staged)
+		return (size_t)tiling->unrolled_steps * tiling->rows * MMA_STEP_BYTES;
 	if (gemm->uses_mma)
 		return tiles * tiling->rows * (tiling->columns + 8) * (tiling->slices - 1) * 4;
 	return (gemm->has_depthwise ? chunks * CHUNK_BYTES : 0) +
@@ -273,6 +464,10 @@ static bool fits(const void *layer, const union tiling *tiling)
 					MAX(tiling->rows, tiling->columns) <= 64 :
 				tiling->rows <= 8 && (tiling->columns == 4 || tiling->columns == 8);
 
+	if (gemm->is_staged)
+		has_tile = MIN(tiling->rows, tiling->columns) >= 16 && tiling->columns <= 64 &&
+			   tiling->rows * tiling->columns <= 4096 && tiling->down == 1 &&
+			   tiling->slices == 1 && tiling->unrolled_steps >= 2;
 	return has_tile && group_size(gemm, tiling) <= gemm->traits->group_size &&
 	       local_bytes(gemm, tiling) <= LEAST_LOCAL_BYTES &&
 	       (size_t)tiling->columns * tiling->across <= MAX(2 * gemm->columns - 1, 16) &&
@@ -297,62 +492,191 @@ bool gemm_takes_depthwise(const struct lowering *lowering, const struct product 
 	       bytes * (double)repeats <= LAUNCH_BYTES * lowering->traits->compute_units;
 }
 
+/* A pointwise kernel does not read its image's size, which need then not be in its text. */
+static struct window window_to_compile(const struct lowering *lowering, const struct gemm *gemm)
+{
+	struct window window = gemm->window;
+
+	if (lowering->has_sequences && gemm->is_pointwise &&
+	    gemm->product.node->op->code != OP_TRANSPOSE_CONV) {
+		window.batches = window.x.in = window.x.out = 1;
+		window.y.in = window.y.out = (int32_t)gemm->usual_rows;
+	}
+	return window;
+}
+
+/* Such a reader would be part of the product's own launch. */
+static bool feeds_epilogue(const struct lowering *lowering, const struct node *node)
+{
+	const struct tensor *out = node->outputs[0];
+
+	for (struct node *const *next = lowering->next; next < lowering->end; next++)
+		for (uint32_t i = 0;
+		     (*next)->op->flags & OP_ELEMENTWISE && i < (*next)->input_count; i++)
+			if ((*next)->inputs[i] && viewed_by((*next)->inputs[i]) == out)
+				return tensor_is_transient(out);
+	return false;
+}
+
+static bool have_one_form(const struct tensor *a, const struct tensor *b)
+{
+	return a->type == b->type && shape_equal(&a->shape, &b->shape) &&
+	       a->quant.block_length == b->quant.block_length &&
+	       a->quant.block_scale_type == b->quant.block_scale_type;
+}
+
+bool gemm_joins(const struct lowering *lowering, const struct node *first, const struct node *other)
+{
+	const uint64_t room = lowering->work->gpu->device->largest_buffer / (4 * MAX_PRODUCTS);
+
+	return lowering->traits->specialises && has_one_matrix(first) && has_one_matrix(other) &&
+	       first->inputs[0] == other->inputs[0] && is_float(first->inputs[0]) &&
+	       have_one_form(first->inputs[1], other->inputs[1]) &&
+	       have_one_form(first->outputs[0], other->outputs[0]) &&
+	       tensor_bytes(first->inputs[1]) <= room &&
+	       stored_type(lowering, first->outputs[0]) ==
+		       stored_type(lowering, other->outputs[0]) &&
+	       node_activation(first) == node_activation(other) &&
+	       node_may_quantize_input(first) == node_may_quantize_input(other) &&
+	       !feeds_epilogue(lowering, first) && !feeds_epilogue(lowering, other);
+}
+
+static void describe_constants(struct codegen *codegen, const struct gemm *gemm,
+			       const union tiling *tiling)
+{
+	const size_t padded_bytes = step_count(gemm, tiling) * tiling->slices * step_bytes(gemm);
+
+	describe_weights(codegen, gemm, tiling, padded_bytes / CHUNK_BYTES);
+	sums_describe(codegen, &gemm->product, padded_columns(gemm, tiling), true);
+}
+
+/* The others' constants follow the first's in the same layout, so they need no names. */
+static void describe_products(struct codegen *codegen, const struct gemm *gemm,
+			      const union tiling *tiling, struct node *const *others)
+{
+	const size_t step = codegen->constant_bytes / sizeof(cl_uint4);
+
+	codegen_switches(codegen, SETTINGS({ "PRODUCTS", gemm->products }));
+	for (uint32_t i = 1; i < gemm->products; i++) {
+		const char *head = codegen->head, *name = codegen_text(codegen, "out%u", i);
+		struct gemm other = *gemm;
+
+		other.product = product_of_rows(others[i - 1], gemm->rows);
+		describe_constants(codegen, &other, tiling);
+		codegen->head = head;
+		codegen_write(codegen, name, other.product.out);
+		if (i + 1 == gemm->products) {
+			codegen_define(codegen, "LAST_OUT", name);
+			codegen_numbers(codegen, SETTINGS({ "PRODUCT_STEP", step }));
+		}
+	}
+}
+
+static void describe_tiles(struct codegen *codegen, const struct gemm *gemm,
+			   const union tiling *tiling)
+{
+	const size_t steps = step_count(gemm, tiling);
+	const size_t channel_bytes = (size_t)gemm->window.in_channels * npu_type_size(gemm->type);
+	const bool has_spare_rows = codegen->lowering->has_sequences ||
+				    gemm->rows % ((size_t)tiling->rows * tiling->down);
+
+	codegen_switches(
+		codegen,
+		SETTINGS({ "UNIT", power_dividing(channel_bytes, CHUNK_BYTES) },
+			 { "HAS_DEPTHWISE", gemm->has_depthwise },
+			 { "IS_SIGNED", gemm->type == NPU_TYPE_INT8 },
+			 { "IS_HALF", gemm->type == NPU_TYPE_FLOAT16 },
+			 { "HAS_WEIGHT_ZERO", gemm->weight_zero != 0 }, { "ROWS", tiling->rows },
+			 { "COLUMNS", run_of_columns(gemm, tiling) }, { "ACROSS", tiling->across },
+			 { "DOWN", tiling->down }, { "SLICES", tiling->slices },
+			 { "UNROLLED_STEPS",
+			   codegen_unrolling(codegen, steps, tiling->unrolled_steps) }));
+	if (gemm->uses_mma)
+		codegen_switches(codegen, SETTINGS({ "ROW_TILES", tiling->rows / 16 },
+						   { "COLUMN_TILES", tiling->columns / 8 },
+						   { "USES_BFLOAT", gemm->uses_bfloat },
+						   { "SPLITS_FLOATS", gemm->splits_floats }));
+	/* A large tile has few registers to spare, and its steps are long. */
+	if (gemm->is_staged)
+		codegen_switches(codegen,
+				 SETTINGS({ "STAGES", tiling->unrolled_steps },
+					  { "WEIGHT_STAGES",
+					    tiling->rows * tiling->columns > 1024 ?
+						    2 :
+						    MIN(tiling->unrolled_steps, MAX_STAGES) }));
+	codegen_lengths(codegen, SETTINGS({ "PIXELS", gemm->rows }));
+	codegen_numbers(codegen, SETTINGS({ "HAS_SPARE_ROWS", has_spare_rows },
+					  { "DEPTH", gemm->product.depth }, { "STEPS", steps },
+					  { "PADDED_C", padded_columns(gemm, tiling) },
+					  { "HAS_TAIL", steps * tiling->slices * step_bytes(gemm) !=
+								gemm->depth_bytes },
+					  { "WEIGHT_ZERO", gemm->weight_zero }));
+}
+
+struct gemm_kernel {
+	const char *name, *text;
+};
+
+static struct gemm_kernel kernel_of(const struct gemm *gemm)
+{
+	if (gemm->is_staged)
+		return (struct gemm_kernel){ .name = "staged", .text = opencl_staged };
+	if (gemm->uses_mma)
+		return (struct gemm_kernel){ .name = "mma", .text = opencl_mma };
+	return (struct gemm_kernel){ .name = "gemm", .text = opencl_gemm };
+}
+
+/* What tells layers with one window apart, for their tuned sizes. */
+static uint32_t form_of(const struct gemm *gemm)
+{
+	return (gemm->products - 1) << 16 | (gemm->form.bits * 2 + gemm->uses_bfloat) << 8 |
+	       (gemm->type * 2 + gemm->has_depthwise);
+}
+
 int gemm_lower(struct lowering *lowering, const struct product *depthwise,
 	       const struct product *product)
 {
 	const struct node *node = product->node, *first = depthwise ? depthwise->node : node;
 	struct gemm gemm = gemm_of(lowering, depthwise, product);
-	const struct window *window = &gemm.window;
-	enum npu_type type = gemm.type;
-	struct tunable tunable = {
-		.kernel = gemm.uses_mma ? "mma" : "gemm",
-		.window = window,
-		.form = type * 2 + gemm.has_depthwise,
-		.fits = fits,
-		.layer = &gemm,
-	};
-	union tiling tiling = tiling_pick(lowering, &tunable, tiling_by_rule(&gemm));
-	size_t group_rows = (size_t)tiling.rows * tiling.down;
-	size_t steps = step_count(&gemm, &tiling), columns = padded_columns(&gemm, &tiling);
-	size_t padded_bytes = steps * tiling.slices * step_bytes(&gemm);
-	uint32_t run = run_of_columns(&gemm, &tiling);
+	const struct window window = window_to_compile(lowering, &gemm);
+	struct node *const *others = lowering->next;
+	struct gemm_kernel kernel;
 	struct codegen codegen;
+	union tiling tiling;
 
-	codegen_start(&codegen, lowering, first, tunable.kernel,
-		      power_dividing(tensor_channels(node->outputs[0]), run));
-	window_describe(&codegen, first, window);
+	for (; gemm.products < MAX_PRODUCTS && lowering->next < lowering->end &&
+	       gemm_joins(lowering, node, *lowering->next);
+	     lowering->next++)
+		gemm.products++;
+	gemm.is_staged = suits_stages(lowering, &gemm);
+	kernel = kernel_of(&gemm);
+	tiling = tiling_pick(lowering,
+			     &(struct tunable){ .kernel = kernel.name,
+						.window = &window,
+						.form = form_of(&gemm),
+						.fits = fits,
+						.layer = &gemm },
+			     tiling_by_rule(&gemm));
+
+	codegen_start(
+		&codegen, lowering, first, kernel.name,
+		power_dividing(tensor_channels(node->outputs[0]), run_of_columns(&gemm, &tiling)));
+	window_describe(&codegen, first, &window);
 	if (depthwise)
-		inner_depthwise_describe(&codegen, depthwise, CHUNK_BYTES / npu_type_size(type));
+		inner_depthwise_describe(&codegen, depthwise,
+					 CHUNK_BYTES / npu_type_size(gemm.type));
 	if (node->op->code == OP_TRANSPOSE_CONV)
-		describe_blocks(&codegen, node);
-	describe_weights(&codegen, &gemm, &tiling, padded_bytes / CHUNK_BYTES);
-	sums_describe(&codegen, product, columns, true);
-	codegen_switches(
-		&codegen,
-		SETTINGS({ "UNIT",
-			   power_dividing(window->in_channels * npu_type_size(type), CHUNK_BYTES) },
-			 { "HAS_DEPTHWISE", gemm.has_depthwise },
-			 { "IS_SIGNED", type == NPU_TYPE_INT8 },
-			 { "IS_HALF", type == NPU_TYPE_FLOAT16 },
-			 { "HAS_WEIGHT_ZERO", gemm.weight_zero != 0 }, { "ROWS", tiling.rows },
-			 { "COLUMNS", run }, { "ACROSS", tiling.across }, { "DOWN", tiling.down },
-			 { "SLICES", tiling.slices },
-			 { "UNROLLED_STEPS",
-			   codegen_unrolling(&codegen, steps, tiling.unrolled_steps) }));
-	if (gemm.uses_mma)
-		codegen_switches(&codegen, SETTINGS({ "ROW_TILES", tiling.rows / 16 },
-						    { "COLUMN_TILES", tiling.columns / 8 }));
-	codegen_numbers(&codegen, SETTINGS({ "PIXELS", gemm.rows },
-					   { "HAS_SPARE_ROWS", gemm.rows % group_rows != 0 },
-					   { "DEPTH", product->depth }, { "STEPS", steps },
-					   { "PADDED_C", columns },
-					   { "HAS_TAIL", padded_bytes != gemm.depth_bytes },
-					   { "WEIGHT_ZERO", gemm.weight_zero }));
+		describe_blocks(&codegen, product);
+	describe_constants(&codegen, &gemm, &tiling);
+	describe_products(&codegen, &gemm, &tiling, others);
+	describe_tiles(&codegen, &gemm, &tiling);
 	codegen_epilogue(&codegen, node->outputs[0]);
-	return codegen_end(&codegen,
-			   TEXTS(opencl_window, opencl_sums, opencl_rows,
-				 gemm.uses_mma ? opencl_mma : opencl_gemm),
-			   DIV_ROUND_UP(gemm.rows, group_rows) *
-				   (columns / tiling.columns / tiling.across),
-			   group_size(&gemm, &tiling));
+	return codegen_end(
+		&codegen,
+		TEXTS(opencl_window, opencl_sums, opencl_rows, gemm.is_narrow ? opencl_narrow : "",
+		      gemm.is_narrow ? opencl_bundles : "", gemm.uses_mma ? opencl_tiles : "",
+		      kernel.text),
+		gemm.products * DIV_ROUND_UP(gemm.rows, (size_t)tiling.rows * tiling.down) *
+			(padded_columns(&gemm, &tiling) / tiling.columns / tiling.across),
+		group_size(&gemm, &tiling));
 }

@@ -6,7 +6,9 @@
 #include "backends/backend.h"
 #include "backends/gpu/compile.h"
 
-#define MAX_OPERANDS 10
+#define MAX_OPERANDS 12
+/* Word 0 of a report, unless the node with that number has met a bad index. */
+#define NO_FAULT UINT32_MAX
 
 /* The back end's part of a plan. */
 struct gpu {
@@ -19,6 +21,7 @@ struct launch_operand {
 	const struct tensor *tensor; /* for a view, the tensor whose memory it shares */
 	size_t bytes; /* as the GPU stores it */
 	uint32_t slot;
+	bool is_written;
 };
 
 struct launch {
@@ -35,6 +38,28 @@ struct launch {
 	uint32_t number_count;
 	size_t groups, group_size;
 	uint32_t position; /* in the workload, of the node that its lowering began at */
+
+	const char *link_source; /* as long as the source: its own part, if a chain could run it */
+	size_t link_items;
+	struct launch *links; /* of a chain, which has no arguments but theirs */
+	uint32_t link_count;
+};
+
+/* The launches whose arguments a kernel takes, in their order. */
+static inline struct launch *launch_parts(const struct launch *launch, uint32_t *count)
+{
+	*count = launch->link_count ?: 1;
+	return launch->links ?: (struct launch *)launch;
+}
+
+/*
+ * An input that becomes an output by an update in place, as a cache of keys does. The report says
+ * what was written: for each piece its place in the tensor, or UINT32_MAX, and its bytes.
+ */
+struct journal {
+	uint32_t input, output;
+	size_t pieces, piece_bytes;
+	size_t places, values; /* words of the report */
 };
 
 /* A slot is a buffer of each runner's, which tensors use in turn. */
@@ -46,6 +71,15 @@ struct gpu_workload {
 	uint32_t slot_count;
 	uint32_t *group_limits; /* by a launch's position: what its kernel allows, or 0 */
 	struct launch_operand *inputs, *outputs; /* as in struct workload */
+	struct node **nodes; /* the workload's, in the order of the launches */
+
+	/* What kernels tell the host, in one transfer: a fault, and the journals. It may be empty.
+	 */
+	struct launch_operand report;
+	struct journal *journals;
+	uint32_t journal_count;
+
+	const char *cache_failure; /* why something could not be kept on disk; or NULL */
 };
 
 /* 0, or -ENOTSUP and why no kernel takes the node. The cache may be NULL. */
@@ -54,6 +88,15 @@ int gpu_validate(const struct gpu_device *device, struct weight_cache *cache,
 
 /* Fills in the launches, with their sources in the scratch arena, and the edge's operands. */
 int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct arena *scratch);
+
+/* Makes one launch of each run of small ones, and so spares the host their cost. */
+int gpu_chain_launches(struct gpu_workload *work, struct arena *scratch);
+
+/* What the kernel at this position of the workload may have. */
+uint32_t gpu_group_size_at(const struct gpu_workload *work, uint32_t position);
+
+/* Keeps the present error message for the plan's user. */
+void gpu_note_cache_failure(struct gpu_workload *work);
 
 /* Replaces each launch that has no tuned sizes yet by the fastest that a search finds. */
 int gpu_tune(struct gpu_workload *work);
@@ -73,7 +116,7 @@ int gpu_host_alloc(void *context, size_t bytes, void **memory, void **data);
 void gpu_host_free(void *memory);
 int gpu_host_evacuate(void *memory);
 
-/* One more than the highest id among the workload's tensors. */
+/* One more than the highest id among the workload's tensors; the report has that id. */
 uint32_t workload_tensor_ids(const struct workload *workload);
 
 #endif

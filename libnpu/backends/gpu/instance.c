@@ -2,28 +2,41 @@
 #include "backends/gpu/instance.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/macros.h"
 #include "util/memory.h"
 
 #define TIMED_LAUNCHES 8
 
+static cl_int set_arguments(const struct gpu_instance *instance, const struct launch *part,
+			    cl_kernel kernel, cl_uint *next)
+{
+	cl_int status = CL_SUCCESS;
+
+	for (uint32_t i = 0; !status && i < part->operand_count; i++)
+		status = opencl.SetKernelArg(kernel, (*next)++, sizeof(cl_mem),
+					     &instance->slots[part->operands[i].slot]);
+	if (!status && part->constants)
+		status = opencl.SetKernelArg(kernel, (*next)++, sizeof(cl_mem), &part->constants);
+	if (!status && part->number_count)
+		status = opencl.SetKernelArg(kernel, (*next)++,
+					     part->number_count * sizeof(int32_t), part->numbers);
+	return status;
+}
+
 static int create_kernel(struct gpu_instance *instance, uint32_t index)
 {
 	const struct launch *launch = &instance->work->launches[index];
+	uint32_t count;
+	const struct launch *parts = launch_parts(launch, &count);
 	cl_uint next = 0;
 	cl_int status;
 	cl_kernel kernel = opencl.CreateKernel(launch->program->program, launch->kernel, &status);
 
 	instance->kernels[index] = kernel;
-	for (; !status && next < launch->operand_count; next++)
-		status = opencl.SetKernelArg(kernel, next, sizeof(cl_mem),
-					     &instance->slots[launch->operands[next].slot]);
-	if (!status && launch->constants)
-		status = opencl.SetKernelArg(kernel, next++, sizeof(cl_mem), &launch->constants);
-	if (!status && launch->number_count)
-		status = opencl.SetKernelArg(kernel, next, launch->number_count * sizeof(int32_t),
-					     launch->numbers);
+	for (uint32_t i = 0; !status && i < count; i++)
+		status = set_arguments(instance, &parts[i], kernel, &next);
 	return opencl_check(status, "cannot create a kernel");
 }
 
@@ -73,7 +86,8 @@ int gpu_instance_attach(const struct workload *workload, struct run *run, void *
 	instance->work = workload->private;
 	instance->slots = arena_new(&instance->arena, cl_mem, instance->work->slot_count);
 	instance->kernels = arena_new(&instance->arena, cl_kernel, instance->work->launch_count);
-	if (instance->slots && instance->kernels)
+	instance->report = arena_alloc(&instance->arena, instance->work->report.bytes + 4, 1);
+	if (instance->slots && instance->kernels && instance->report)
 		err = opencl_check_owner();
 	if (!err)
 		err = take_resources(instance, 0);
@@ -193,27 +207,123 @@ static int transfer(const struct gpu_instance *instance, const struct run *run,
 			    "cannot download an output");
 }
 
+/* Whether the caller has given the input and the output one memory. */
+static bool is_in_place(const struct workload *workload, const struct run *run,
+			const struct journal *journal)
+{
+	return run->data[workload->inputs[journal->input]->id] ==
+	       run->data[workload->outputs[journal->output]->id];
+}
+
+static bool has_journal(const struct workload *workload, const struct run *run, uint32_t port,
+			bool is_input)
+{
+	const struct gpu_workload *work = workload->private;
+
+	for (const struct journal *journal = work->journals;
+	     journal < work->journals + work->journal_count; journal++)
+		if ((is_input ? journal->input : journal->output) == port)
+			return is_in_place(workload, run, journal);
+	return false;
+}
+
+static int upload_inputs(const struct gpu_instance *instance, const struct workload *workload,
+			 const struct run *run)
+{
+	const bool keeps_caches = instance->has_caches && run->has_same_caches;
+	int err = 0;
+
+	for (uint32_t i = 0; !err && i < workload->input_count; i++)
+		if (!keeps_caches || !has_journal(workload, run, i, true))
+			err = transfer(instance, run, workload->inputs[i],
+				       &instance->work->inputs[i], true);
+	return err;
+}
+
+/* A new buffer holds anything, and one with a fault keeps it. */
+static int clear_report(const struct gpu_instance *instance)
+{
+	static const uint32_t no_fault = NO_FAULT;
+	const struct launch_operand *report = &instance->work->report;
+
+	if (!report->bytes || *instance->report == NO_FAULT)
+		return 0;
+	return opencl_check(opencl.EnqueueFillBuffer(instance->queue, instance->slots[report->slot],
+						     &no_fault, sizeof(no_fault), 0, report->bytes,
+						     0, NULL, NULL),
+			    "cannot clear the report");
+}
+
+static int download_report(const struct gpu_instance *instance)
+{
+	const struct launch_operand *report = &instance->work->report;
+
+	if (!report->bytes)
+		return 0;
+	return opencl_check(opencl.EnqueueReadBuffer(instance->queue, instance->slots[report->slot],
+						     CL_FALSE, 0, report->bytes, instance->report,
+						     0, NULL, NULL),
+			    "cannot download the report");
+}
+
 static int run_on_gpu(const struct gpu_instance *instance, const struct workload *workload,
 		      const struct run *run)
 {
 	const struct gpu_workload *work = instance->work;
-	int err = 0;
+	int err = clear_report(instance);
 
-	for (uint32_t i = 0; !err && i < workload->input_count; i++)
-		err = transfer(instance, run, workload->inputs[i], &work->inputs[i], true);
+	if (!err)
+		err = upload_inputs(instance, workload, run);
 	for (uint32_t i = 0; !err && i < work->launch_count; i++)
 		err = gpu_instance_launch(instance, i, NULL);
 	for (uint32_t i = 0; !err && i < workload->output_count; i++)
-		err = transfer(instance, run, workload->outputs[i], &work->outputs[i], false);
+		if (!has_journal(workload, run, i, false))
+			err = transfer(instance, run, workload->outputs[i], &work->outputs[i],
+				       false);
+	if (!err)
+		err = download_report(instance);
 	if (err)
 		return err;
 	return opencl_check(opencl.Finish(instance->queue), "cannot wait for the GPU");
 }
 
-/* The GPU never writes what the workload reads, so the CPU can start again from the inputs. */
+static int check_report(const struct gpu_instance *instance, const struct workload *workload)
+{
+	const uint32_t fault = *instance->report;
+	const struct tensor *table;
+	const struct node *node;
+	bool is_embedding;
+
+	if (!instance->work->report.bytes || fault == NO_FAULT)
+		return 0;
+	if (fault >= workload->node_count)
+		return fail(-EIO, "the GPU's report is damaged");
+	node = instance->work->nodes[fault];
+	is_embedding = node->op->code == OP_EMBEDDING_LOOKUP;
+	table = node->inputs[is_embedding];
+	error_set("an index in '%s' is out of range for '%s' %s", node->inputs[!is_embedding]->name,
+		  table->name, shape_text(&table->shape).text);
+	return node_blame(node, -EINVAL);
+}
+
+static void replay(const struct journal *journal, const uint32_t *report,
+		   const struct tensor *tensor, char *data)
+{
+	const size_t size = npu_type_size(tensor->type);
+	const size_t last = (tensor_bytes(tensor) - journal->piece_bytes) / size;
+	const char *piece = (const char *)(report + journal->values);
+
+	for (size_t i = 0; i < journal->pieces; i++, piece += journal->piece_bytes)
+		if (report[journal->places + i] <= last)
+			memcpy(data + report[journal->places + i] * size, piece,
+			       journal->piece_bytes);
+}
+
+/* What the workload reads changes only once all is done, so the CPU can start again from it. */
 int gpu_instance_execute(const struct workload *workload, const struct run *run, void *state)
 {
-	const struct gpu_instance *instance = state;
+	struct gpu_instance *instance = state;
+	const struct gpu_workload *work = instance->work;
 	int err = opencl_check_owner();
 
 	if (err)
@@ -222,5 +332,18 @@ int gpu_instance_execute(const struct workload *workload, const struct run *run,
 	/* Transfers that are queued still use the runner's memory. */
 	if (err)
 		opencl.Finish(instance->queue);
-	return err;
+	else
+		err = check_report(instance, workload);
+	instance->has_caches = !err;
+	if (err) {
+		*instance->report = 0;
+		return err;
+	}
+	for (uint32_t i = 0; i < work->journal_count; i++) {
+		const struct tensor *tensor = workload->outputs[work->journals[i].output];
+
+		if (is_in_place(workload, run, &work->journals[i]))
+			replay(&work->journals[i], instance->report, tensor, run->data[tensor->id]);
+	}
+	return 0;
 }

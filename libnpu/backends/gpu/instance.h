@@ -10,6 +10,8 @@ struct gpu_instance {
 	cl_command_queue queue;
 	cl_mem *slots;
 	cl_kernel *kernels;
+	uint32_t *report; /* the last run's */
+	bool has_caches; /* its journals' tensors are as the last run left them in host memory */
 	struct arena arena;
 };
 

@@ -18,8 +18,36 @@ static void define_extremes(struct codegen *codegen, const struct tensor *tensor
 	const char *largest = is_infinite ? "INFINITY" : "FLT_MAX";
 	const char *lowest = is_infinite ? "-INFINITY" : "-FLT_MAX";
 
-	codegen_define(codegen, "LOWEST", is_float(tensor) ? lowest : "INT_MIN");
-	codegen_define(codegen, "HIGHEST", is_float(tensor) ? largest : "INT_MAX");
+	if (!is_float(tensor)) {
+		largest = tensor->type == NPU_TYPE_INT64 ? "LONG_MAX" : "INT_MAX";
+		lowest = tensor->type == NPU_TYPE_INT64 ? "LONG_MIN" : "INT_MIN";
+	}
+	codegen_define(codegen, "LOWEST", lowest);
+	codegen_define(codegen, "HIGHEST", largest);
+}
+
+/* It grows in few steps, so that other lengths find their kernel compiled. */
+static struct team team_for(const struct lowering *lowering, size_t results, size_t inputs,
+			    bool reads_along)
+{
+	const struct gpu_traits *traits = lowering->traits;
+	const size_t wanted = (size_t)traits->compute_units * (reads_along ? 8192 : 512);
+	struct team team = { .size = 1, .reads_along = reads_along };
+
+	while (traits->specialises && team.size < traits->group_size &&
+	       inputs > (size_t)team.size * MAX_UNROLLED_TAPS && results * team.size < wanted)
+		team.size = MIN(team.size * 16, traits->group_size);
+	return team;
+}
+
+static void describe_unrolling(struct codegen *codegen, size_t inputs, struct team team)
+{
+	const bool is_fixed = team.size == 1 && !codegen->lowering->has_sequences;
+	const size_t turns = is_fixed ? inputs : 8;
+
+	codegen_switches(codegen,
+			 SETTINGS({ "UNROLLED_TAPS",
+				    codegen_unrolling(codegen, turns, MAX_UNROLLED_TAPS) }));
 }
 
 static void describe_clamp(struct codegen *codegen, const struct node *node)
@@ -54,9 +82,14 @@ int pool_lower(struct lowering *lowering, const struct node *node)
 	const struct tensor *out = node->outputs[0];
 	struct window window = window_of(lowering, node);
 	size_t taps = (size_t)window.y.size * window.x.size;
+	const uint32_t lanes = usual_lanes(tensor_channels(out));
+	const size_t results = tensor_elements(out) / lanes;
+	/* Float scaling promises the reference's order of additions. */
+	const struct team team =
+		team_for(lowering, results, node_has_float_scaling(node) ? 1 : taps, false);
 	struct codegen codegen;
 
-	codegen_start(&codegen, lowering, node, "pool", usual_lanes(tensor_channels(out)));
+	codegen_start(&codegen, lowering, node, "pool", lanes);
 	window_describe(&codegen, node, &window);
 	describe_clamp(&codegen, node);
 	define_extremes(&codegen, out, false);
@@ -69,16 +102,15 @@ int pool_lower(struct lowering *lowering, const struct node *node)
 				SETTINGS({ "IN_SCALE", float_bits(tensor_scale(node->inputs[0])) },
 					 { "OUT_SCALE", float_bits(tensor_scale(out)) },
 					 { "OUT_ZERO", tensor_zero_point(out) }));
-	codegen_switches(&codegen,
-			 SETTINGS({ "UNROLLED_TAPS",
-				    codegen_unrolling(&codegen, taps, MAX_UNROLLED_TAPS) }));
+	describe_unrolling(&codegen, taps, team);
 	codegen_epilogue(&codegen, out);
-	return codegen_end_items(&codegen, TEXTS(opencl_window, opencl_pool), tensor_elements(out));
+	return codegen_end_teams(&codegen, TEXTS(opencl_window, opencl_team, opencl_pool), results,
+				 team);
 }
 
 int reduce_validate(const struct validation *validation, const struct node *node)
 {
-	if (!is_float(node->inputs[0]) && !node_reduction(node).quantised)
+	if (tensor_has_type(node->inputs[0], TYPES_QUANTIZED) && !node_reduction(node).quantised)
 		return fail(-ENOTSUP, "no kernel for %s of plain integers",
 			    node_operator_name(node));
 	return 0;
@@ -89,6 +121,10 @@ int reduce_lower(struct lowering *lowering, const struct node *node)
 	const struct tensor *out = node->outputs[0];
 	struct reduction r = node_reduction(node);
 	size_t count = view_span(&r.reduced, r.reduced.rank);
+	const struct team team = team_for(lowering, tensor_elements(out), count,
+					  r.reduced.strides[r.reduced.rank - 1] == 1);
+	const bool is_max = r.kind == REDUCE_MAX || r.kind == REDUCE_ANY;
+	const bool is_min = r.kind == REDUCE_MIN || r.kind == REDUCE_ALL;
 	struct codegen codegen;
 
 	codegen_start(&codegen, lowering, node, "reduce", 1);
@@ -97,17 +133,17 @@ int reduce_lower(struct lowering *lowering, const struct node *node)
 	define_extremes(&codegen, out, r.from_infinity);
 	codegen_define(&codegen, "KEPT(at)", codegen_index(&codegen, &r.kept));
 	codegen_define(&codegen, "REDUCED(at)", codegen_index(&codegen, &r.reduced));
+	codegen_lengths(&codegen, SETTINGS({ "COUNT", count }));
 	codegen_numbers(&codegen,
-			SETTINGS({ "COUNT", count }, { "IS_MAX", r.kind == REDUCE_MAX },
-				 { "IS_MIN", r.kind == REDUCE_MIN },
+			SETTINGS({ "IS_MAX", is_max }, { "IS_MIN", is_min },
+				 { "IS_SCALED", r.quantised && !is_max && !is_min },
 				 { "IS_MEAN", r.kind == REDUCE_MEAN }, { "IN_ZERO", r.in_zero },
 				 { "OUT_ZERO", r.out_zero }, { "MULTIPLIER", r.scale.value },
 				 { "SHIFT", r.scale.shift }, { "FLOAT_SCALING", r.float_scaling }));
-	codegen_switches(&codegen,
-			 SETTINGS({ "UNROLLED_TAPS",
-				    codegen_unrolling(&codegen, count, MAX_UNROLLED_TAPS) }));
+	describe_unrolling(&codegen, count, team);
 	codegen_epilogue(&codegen, out);
-	return codegen_end_items(&codegen, TEXTS(opencl_reduce), tensor_elements(out));
+	return codegen_end_teams(&codegen, TEXTS(opencl_team, opencl_reduce), tensor_elements(out),
+				 team);
 }
 
 int softmax_validate(const struct validation *validation, const struct node *node)
@@ -122,13 +158,14 @@ static int end_rows(struct codegen *codegen, const struct node *node, const char
 		    size_t depth)
 {
 	const struct gpu_traits *traits = codegen->lowering->traits;
+	const uint32_t items = power_reaching(depth, traits->specialises ? traits->group_size : 2);
 
 	codegen_read(codegen, "in", node->inputs[0]);
-	codegen_numbers(codegen, SETTINGS({ "DEPTH", depth }));
+	codegen_lengths(codegen, SETTINGS({ "DEPTH", depth }));
+	codegen_switches(codegen, SETTINGS({ "TEAM", items }, { "TEAM_STEP", 1 }));
 	codegen_epilogue(codegen, node->outputs[0]);
-	return codegen_end(codegen, TEXTS(opencl_group, text),
-			   tensor_elements(node->inputs[0]) / depth,
-			   power_reaching(depth, traits->specialises ? traits->group_size : 2));
+	return codegen_end(codegen, TEXTS(opencl_team, text),
+			   tensor_elements(node->inputs[0]) / depth, items);
 }
 
 int softmax_lower(struct lowering *lowering, const struct node *node)
@@ -201,12 +238,14 @@ int resize_lower(struct lowering *lowering, const struct node *node)
 int search_lower(struct lowering *lowering, const struct node *node)
 {
 	struct search search = node_search(node);
+	const size_t results = search.outer * search.inner;
 	struct codegen codegen;
 
 	codegen_start(&codegen, lowering, node, "search", 1);
 	codegen_read(&codegen, "in", node->inputs[0]);
 	codegen_write(&codegen, "out", node->outputs[0]);
-	codegen_numbers(&codegen, SETTINGS({ "LENGTH", search.length }, { "INNER", search.inner },
-					   { "IS_MIN", node->op->code == OP_ARG_MIN }));
-	return codegen_end_items(&codegen, TEXTS(opencl_search), search.outer * search.inner);
+	codegen_lengths(&codegen, SETTINGS({ "LENGTH", search.length }, { "INNER", search.inner }));
+	codegen_numbers(&codegen, SETTINGS({ "IS_MIN", node->op->code == OP_ARG_MIN }));
+	return codegen_end_teams(&codegen, TEXTS(opencl_team, opencl_search), results,
+				 team_for(lowering, results, search.length, search.inner == 1));
 }

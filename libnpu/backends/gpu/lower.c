@@ -2,13 +2,19 @@
 /* Which operators have kernels, and the walk that turns a workload's nodes into launches. */
 #include "backends/gpu/lower.h"
 
+#include <string.h>
+
+#include "backends/gpu/narrow.h"
 #include "backends/gpu/tune.h"
 #include "ops/geometry.h"
+#include "ops/transformer.h"
 
 /* Kernels count elements in 32 bits, with room for a group's overshoot. */
 #define MAX_ELEMENTS (1u << 30)
+/* In nodes: how far ahead to look for another product of the same input. */
+#define FARTHEST_PRODUCT 32
 
-#define TYPES_HELD (TYPES_NUMBER | TYPE_BIT(BOOL))
+#define TYPES_HELD (TYPES_NUMBER | TYPE_BIT(BOOL) | TYPE_BIT(FLOAT16))
 #define TYPES_FILTERED (TYPE_BIT(FLOAT32) | TYPES_8_BIT)
 
 static const struct op_lowering {
@@ -54,9 +60,14 @@ static const struct op_lowering {
 	  .types = TYPES_REAL,
 	  .lower = reduce_lower,
 	  .validate = reduce_validate },
-	{ .code = OP_SUM, .types = TYPES_REAL, .lower = reduce_lower, .validate = reduce_validate },
-	{ .code = OP_REDUCE_MAX, .types = TYPES_REAL, .lower = reduce_lower },
-	{ .code = OP_REDUCE_MIN, .types = TYPES_REAL, .lower = reduce_lower },
+	{ .code = OP_SUM,
+	  .types = TYPES_NUMBER,
+	  .lower = reduce_lower,
+	  .validate = reduce_validate },
+	{ .code = OP_REDUCE_MAX, .types = TYPES_NUMBER, .lower = reduce_lower },
+	{ .code = OP_REDUCE_MIN, .types = TYPES_NUMBER, .lower = reduce_lower },
+	{ .code = OP_REDUCE_ANY, .types = TYPE_BIT(BOOL), .lower = reduce_lower },
+	{ .code = OP_REDUCE_ALL, .types = TYPE_BIT(BOOL), .lower = reduce_lower },
 	{ .code = OP_SOFTMAX,
 	  .types = TYPES_FILTERED,
 	  .lower = softmax_lower,
@@ -83,16 +94,40 @@ static const struct op_lowering {
 	  .validate = move_validate },
 	{ .code = OP_TRANSPOSE, .types = TYPES_HELD, .lower = transpose_lower },
 	{ .code = OP_COPY, .types = TYPES_HELD, .lower = copy_lower },
+	{ .code = OP_MIRROR_PAD, .types = TYPES_HELD, .lower = mirror_lower },
+	{ .code = OP_BROADCAST_TO, .types = TYPES_HELD, .lower = repeat_lower },
+	{ .code = OP_TILE, .types = TYPES_HELD, .lower = repeat_lower },
+	{ .code = OP_SELECT, .types = TYPES_HELD, .lower = select_lower },
+	{ .code = OP_SELECT_V2, .types = TYPES_HELD, .lower = select_lower },
+	{ .code = OP_GATHER, .types = TYPES_HELD, .lower = gather_lower },
+	{ .code = OP_GATHER_ND, .types = TYPES_HELD, .lower = gather_lower },
+	{ .code = OP_GATHER_ELEMENTS, .types = TYPES_HELD, .lower = gather_lower },
+	{ .code = OP_EMBEDDING_LOOKUP,
+	  .types = TYPES_HELD | TYPES_SUB_BYTE,
+	  .lower = embedding_lower,
+	  .validate = embedding_validate },
+	{ .code = OP_DYNAMIC_UPDATE_SLICE, .types = TYPES_HELD, .lower = update_lower },
+	{ .code = OP_SCATTER_ND_UPDATE,
+	  .types = TYPES_HELD,
+	  .lower = update_lower,
+	  .validate = scatter_validate },
+	{ .code = OP_LAYER_NORM, .types = TYPE_BIT(FLOAT32), .lower = norm_lower },
+	{ .code = OP_RMS_NORM, .types = TYPE_BIT(FLOAT32), .lower = norm_lower },
+	{ .code = OP_GROUP_NORM, .types = TYPE_BIT(FLOAT32), .lower = norm_lower },
+	{ .code = OP_ROPE, .types = TYPE_BIT(FLOAT32), .lower = rope_lower },
+	{ .code = OP_ATTENTION,
+	  .types = TYPE_BIT(FLOAT32),
+	  .lower = attention_lower,
+	  .validate = attention_validate },
 };
 
-/* A view of a computed tensor needs no launch. */
-static int view_lower(struct lowering *lowering, const struct node *node)
+int view_lower(struct lowering *lowering, const struct node *node)
 {
 	const struct tensor *in = node->inputs[0];
 
 	if (in->data)
 		return copy_lower(lowering, node);
-	lowering->homes[node->outputs[0]->id] = lowering->homes[in->id] ?: in;
+	lowering->homes[node->outputs[0]->id] = home_of(lowering, in);
 	return 0;
 }
 
@@ -111,8 +146,18 @@ static const struct op_lowering *lowering_of(const struct node *node)
 	return node->op->flags & OP_ELEMENTWISE ? &map : NULL;
 }
 
+/* Only these read elements that share bytes or block scales. */
+static const struct tensor *packed_weights_of(const struct node *node)
+{
+	const bool takes_them =
+		node->op->code == OP_EMBEDDING_LOOKUP ||
+		(lowering_of(node)->lower == matmul_lower && is_float(node->inputs[0]));
+
+	return takes_them && node->inputs[1]->data ? node->inputs[1] : NULL;
+}
+
 static int check_tensors(const struct gpu_device *device, struct tensor *const *tensors,
-			 uint32_t count, uint32_t types)
+			 uint32_t count, const struct tensor *packed)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		const struct tensor *tensor = tensors[i];
@@ -121,9 +166,9 @@ static int check_tensors(const struct gpu_device *device, struct tensor *const *
 			continue;
 		if (tensor->is_state)
 			return fail(-ENOTSUP, "state is kept on the CPU");
-		if (!tensor_has_type(tensor, types))
+		if (!tensor_has_type(tensor, TYPES_HELD | (tensor == packed ? TYPES_SUB_BYTE : 0)))
 			return fail(-ENOTSUP, "no kernel takes %s", npu_type_name(tensor->type));
-		if (tensor->quant.block_length)
+		if (tensor->quant.block_length && tensor != packed)
 			return fail(-ENOTSUP, "no kernel takes quantisation in blocks");
 		if (!tensor_elements(tensor))
 			return fail(-ENOTSUP, "tensor '%s' is empty", tensor->name);
@@ -139,7 +184,6 @@ int gpu_validate(const struct gpu_device *device, struct weight_cache *cache,
 {
 	const struct op_lowering *entry = lowering_of(node);
 	const struct validation validation = { .traits = &device->traits, .cache = cache };
-	const uint32_t weight_types = node->op->multiply_adds ? TYPE_BIT(FLOAT16) : 0;
 	const struct tensor *typed;
 	int err;
 
@@ -151,10 +195,10 @@ int gpu_validate(const struct gpu_device *device, struct weight_cache *cache,
 			    npu_type_name(typed->type));
 	/* A view's other inputs only say its shape. */
 	err = check_tensors(device, node->inputs, node->op->flags & OP_VIEW ? 1 : node->input_count,
-			    TYPES_HELD | weight_types);
+			    packed_weights_of(node));
 	if (err)
 		return err;
-	err = check_tensors(device, node->outputs, node->output_count, TYPES_HELD);
+	err = check_tensors(device, node->outputs, node->output_count, NULL);
 	return err || !entry->validate ? err : entry->validate(&validation, node);
 }
 
@@ -194,13 +238,12 @@ static struct launch_operand *edge_operands(const struct lowering *lowering,
 		arena_new(lowering->work->gpu->config->arena, struct launch_operand, count);
 
 	for (uint32_t i = 0; operands && i < count; i++)
-		operands[i] = (struct launch_operand){ .tensor = lowering->homes[tensors[i]->id] ?:
-									 tensors[i],
+		operands[i] = (struct launch_operand){ .tensor = home_of(lowering, tensors[i]),
 						       .bytes = tensor_bytes(tensors[i]) };
 	return operands;
 }
 
-/* Joining and splitting take a launch for each piece. */
+/* Joining and splitting take a launch for each piece, and an update may copy first. */
 static size_t most_launches(const struct workload *workload)
 {
 	size_t most = 0;
@@ -210,7 +253,7 @@ static size_t most_launches(const struct workload *workload)
 
 		most += lowering_of(node)->lower == join_lower ?
 				MAX(node->input_count, node->output_count) :
-				1;
+				1 + (lowering_of(node)->lower == update_lower);
 	}
 	return most;
 }
@@ -222,36 +265,77 @@ static bool takes_halves(const struct node *node)
 
 	return lower == convolution_lower || lower == transposed_lower || lower == matmul_lower ||
 	       lower == pool_lower || lower == reduce_lower || lower == resize_lower ||
-	       lower == map_lower;
+	       lower == map_lower || lower == norm_lower || lower == rope_lower ||
+	       lower == attention_lower || (lower == view_lower && !node->inputs[0]->data);
 }
 
-static void keep_single(bool *halves, struct tensor *const *tensors, uint32_t count)
+/* Views of one memory are halved together, by the tensor that they come from. */
+static void set_halves(bool *halves, uint32_t ids, struct tensor *const *tensors, uint32_t count,
+		       bool are_halved)
 {
 	for (uint32_t i = 0; i < count; i++)
-		if (tensors[i])
-			halves[tensors[i]->id] = false;
+		if (tensors[i] && is_float(tensors[i]) && !tensors[i]->data &&
+		    viewed_by(tensors[i])->id < ids)
+			halves[viewed_by(tensors[i])->id] = are_halved;
 }
 
 /* Only what a product reads is halved: other tensors, such as variances, may need the range. */
-static void choose_halves(bool *halves, const struct workload *workload)
+static void choose_halves(bool *halves, uint32_t ids, const struct workload *workload)
 {
 	for (uint32_t i = 0; i < workload->node_count; i++) {
 		const struct node *node = workload->nodes[i];
-		const struct tensor *in = node->inputs[node->op->typed_input];
 
-		if (node->op->multiply_adds && is_float(in) && !in->data)
-			halves[in->id] = true;
+		if (node->op->multiply_adds)
+			set_halves(halves, ids, node->inputs + node->op->typed_input,
+				   node->op->code == OP_ATTENTION ? ATTENTION_MASK : 1, true);
 	}
 	for (uint32_t i = 0; i < workload->node_count; i++) {
 		const struct node *node = workload->nodes[i];
 
+		if (node->op->code == OP_ATTENTION && node_input(node, ATTENTION_MASK))
+			set_halves(halves, ids, node->inputs + ATTENTION_MASK, 1, false);
 		if (!takes_halves(node)) {
-			keep_single(halves, node->inputs, node->input_count);
-			keep_single(halves, node->outputs, node->output_count);
+			set_halves(halves, ids, node->inputs, node->input_count, false);
+			set_halves(halves, ids, node->outputs, node->output_count, false);
 		}
 	}
-	keep_single(halves, workload->inputs, workload->input_count);
-	keep_single(halves, workload->outputs, workload->output_count);
+	set_halves(halves, ids, workload->inputs, workload->input_count, false);
+	set_halves(halves, ids, workload->outputs, workload->output_count, false);
+	for (uint32_t i = 0; i < workload->node_count; i++) {
+		const struct node *node = workload->nodes[i];
+
+		if (is_view(node))
+			halves[node->outputs[0]->id] = halves[node->inputs[0]->id];
+	}
+}
+
+/* A product needs only its input, so it can move up to another of that input. */
+static void bring_products_together(const struct lowering *lowering, struct node **nodes,
+				    uint32_t count)
+{
+	for (uint32_t i = 0; i + 1 < count; i++) {
+		if (!has_one_matrix(nodes[i]))
+			continue;
+		for (uint32_t k = i + 1; k < MIN(count, i + FARTHEST_PRODUCT); k++) {
+			struct node *other = nodes[k];
+
+			if (matvec_takes(lowering, nodes[i]) ?
+				    matvec_joins(lowering, nodes[i], other) :
+				    gemm_joins(lowering, nodes[i], other)) {
+				memmove(&nodes[i + 2], &nodes[i + 1], (k - i - 1) * sizeof(*nodes));
+				nodes[i + 1] = other;
+				break;
+			}
+		}
+	}
+}
+
+static bool has_attention(const struct workload *workload)
+{
+	for (uint32_t i = 0; i < workload->node_count; i++)
+		if (workload->nodes[i]->op->code == OP_ATTENTION)
+			return true;
+	return false;
 }
 
 int lower_next(struct lowering *lowering)
@@ -266,6 +350,11 @@ int lower_next(struct lowering *lowering)
 	}
 	err = lowering_of(node)->lower(lowering, node);
 	return err ? node_blame(node, err) : 0;
+}
+
+uint32_t gpu_group_size_at(const struct gpu_workload *work, uint32_t position)
+{
+	return work->group_limits[position] ?: work->gpu->device->traits.group_size;
 }
 
 static const struct gpu_traits *traits_at(const struct gpu_workload *work, uint32_t position,
@@ -285,25 +374,35 @@ static const struct gpu_traits *traits_at(const struct gpu_workload *work, uint3
 int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct arena *scratch)
 {
 	uint32_t ids = workload_tensor_ids(workload);
+	struct arena *arena = work->gpu->config->arena;
+	const struct tensor report = { .name = "report", .id = ids };
+	struct node **nodes =
+		arena_copy(arena, workload->nodes, workload->node_count * sizeof(*nodes));
 	struct tuning tuning;
 	struct lowering lowering = {
 		.work = work,
 		.scratch = scratch,
-		.next = workload->nodes,
-		.end = workload->nodes + workload->node_count,
+		.workload = workload,
+		.has_sequences = has_attention(workload),
+		.traits = &work->gpu->device->traits,
 		.homes = arena_new(scratch, const struct tensor *, ids),
 		.halves = arena_new(scratch, bool, ids),
 		.tuning = &tuning,
 	};
 
-	work->launches =
-		arena_new(work->gpu->config->arena, struct launch, most_launches(workload));
-	if (!lowering.homes || !lowering.halves || !work->launches)
+	work->launches = arena_new(arena, struct launch, most_launches(workload));
+	work->journals = arena_new(arena, struct journal, workload->input_count);
+	work->report.tensor = arena_copy(arena, &report, sizeof(report));
+	if (!lowering.homes || !lowering.halves || !nodes || !work->launches || !work->journals ||
+	    !work->report.tensor)
 		return -ENOMEM;
-	if (work->gpu->config->options->flags & NPU_PLAN_FP16)
-		choose_halves(lowering.halves, workload);
+	if (may_halve(&lowering))
+		choose_halves(lowering.halves, ids, workload);
+	lowering.next = work->nodes = nodes;
+	lowering.end = nodes + workload->node_count;
+	bring_products_together(&lowering, nodes, workload->node_count);
 	while (lowering.next < lowering.end) {
-		uint32_t position = (uint32_t)(lowering.next - workload->nodes);
+		uint32_t position = (uint32_t)(lowering.next - nodes);
 		uint32_t first_launch = work->launch_count;
 		const struct lowering *start;
 		int err;

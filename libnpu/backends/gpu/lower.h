@@ -18,6 +18,9 @@ struct validation {
 /* Adds the launches of the next node, and of those that it takes on. */
 int lower_next(struct lowering *lowering);
 
+/* Gives the output its input's memory, or copies a constant. */
+int view_lower(struct lowering *lowering, const struct node *node);
+
 int map_validate(const struct validation *validation, const struct node *node);
 int map_lower(struct lowering *lowering, const struct node *node);
 
@@ -27,10 +30,23 @@ int map_lower(struct lowering *lowering, const struct node *node);
  */
 void codegen_epilogue(struct codegen *codegen, const struct tensor *tensor);
 
+/* An expression of a, and of b if it has that factor. */
+const char *gate_formula(struct codegen *codegen, const struct node *node);
+
 int filter_validate(const struct validation *validation, const struct node *node);
 int convolution_lower(struct lowering *lowering, const struct node *node);
 int transposed_lower(struct lowering *lowering, const struct node *node);
 int matmul_lower(struct lowering *lowering, const struct node *node);
+
+/* Rows so few that a product's time goes on reading its weights. */
+bool matvec_takes(const struct lowering *lowering, const struct node *node);
+/* Whether two such nodes can be one launch, if they follow one another. */
+bool matvec_joins(const struct lowering *lowering, const struct node *first,
+		  const struct node *other);
+/* Whether the products that come next are all that read this norm, and can apply it. */
+bool matvec_takes_norm(const struct lowering *lowering, const struct node *norm);
+/* Of a node that it takes, or of such a norm. */
+int matvec_lower(struct lowering *lowering, const struct node *node);
 
 /* Enough for one channel of the weights, in any type. */
 static inline size_t channel_room(const struct product *product)
@@ -52,6 +68,10 @@ void sums_describe(struct codegen *codegen, const struct product *product, size_
 void plain_weights_describe(struct codegen *codegen, const struct product *product,
 			    size_t channel_step);
 
+/* Such weights as real numbers, for a kernel that also calls sums_describe(). */
+void real_weights_describe(struct codegen *codegen, const char *name, const struct product *product,
+			   size_t channel_step);
+
 /* A depthwise convolution with constant weights and no multiplier. */
 int depthwise_lower(struct lowering *lowering, const struct product *product);
 void depthwise_describe(struct codegen *codegen, const struct product *product);
@@ -66,7 +86,11 @@ void inner_depthwise_describe(struct codegen *codegen, const struct product *pro
  */
 int gemm_lower(struct lowering *lowering, const struct product *depthwise,
 	       const struct product *product);
-bool gemm_uses_mma(const struct lowering *lowering, const struct tensor *in);
+/* Whether two matrix products of the same rows can be one launch, if they follow one another. */
+bool gemm_joins(const struct lowering *lowering, const struct node *first,
+		const struct node *other);
+/* Whether the product is on tensor cores, and at the speed of bytes or halves. */
+bool gemm_has_spare_time(const struct lowering *lowering, const struct tensor *in);
 bool gemm_takes_depthwise(const struct lowering *lowering, const struct product *depthwise,
 			  const struct product *product);
 
@@ -86,11 +110,25 @@ int softmax_lower(struct lowering *lowering, const struct node *node);
 int resize_lower(struct lowering *lowering, const struct node *node);
 int search_lower(struct lowering *lowering, const struct node *node);
 
+int norm_lower(struct lowering *lowering, const struct node *node);
+int rope_lower(struct lowering *lowering, const struct node *node);
+int attention_validate(const struct validation *validation, const struct node *node);
+int attention_lower(struct lowering *lowering, const struct node *node);
+
+int gather_lower(struct lowering *lowering, const struct node *node);
+int embedding_validate(const struct validation *validation, const struct node *node);
+int embedding_lower(struct lowering *lowering, const struct node *node);
+int scatter_validate(const struct validation *validation, const struct node *node);
+int update_lower(struct lowering *lowering, const struct node *node);
+
 /* The inputs after the first must be constant. */
 int move_validate(const struct validation *validation, const struct node *node);
 int copy_lower(struct lowering *lowering, const struct node *node);
 int join_lower(struct lowering *lowering, const struct node *node);
 int pad_lower(struct lowering *lowering, const struct node *node);
+int mirror_lower(struct lowering *lowering, const struct node *node);
+int repeat_lower(struct lowering *lowering, const struct node *node);
+int select_lower(struct lowering *lowering, const struct node *node);
 int slice_lower(struct lowering *lowering, const struct node *node);
 int transpose_lower(struct lowering *lowering, const struct node *node);
 
@@ -108,6 +146,19 @@ static inline struct view view_of_broadcast(const struct broadcast *broadcast, u
 static inline bool is_float(const struct tensor *tensor)
 {
 	return tensor->type == NPU_TYPE_FLOAT32;
+}
+
+static inline bool is_view(const struct node *node)
+{
+	return node->op->flags & OP_VIEW;
+}
+
+/* What the tensor is a view of, or itself. */
+static inline const struct tensor *viewed_by(const struct tensor *tensor)
+{
+	while (tensor->producer && is_view(tensor->producer))
+		tensor = tensor->producer->inputs[0];
+	return tensor;
 }
 
 #endif

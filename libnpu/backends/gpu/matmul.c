@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Matrix products: gemm.cl takes those by one constant matrix, and matmul.cl the others. */
+/* Matrix products: matvec.cl and gemm.cl take those by one constant matrix, matmul.cl the rest. */
 #include "ops/matmul.h"
 
 #include "backends/gpu/lower.h"
+#include "backends/gpu/narrow.h"
 #include "backends/gpu/tune.h"
 
 #define STEP 16
@@ -89,7 +90,7 @@ static int batch_lower(struct lowering *lowering, const struct product *product,
 	plain_weights_describe(&codegen, product, matmul->weights_transposed ? depth : 1);
 	codegen_define(&codegen, "LEFT_MATRIX(at)", codegen_index(&codegen, &left));
 	codegen_define(&codegen, "RIGHT_MATRIX(at)", codegen_index(&codegen, &right));
-	codegen_numbers(&codegen,
+	codegen_lengths(&codegen,
 			SETTINGS({ "HEIGHT", rows }, { "DEPTH", depth }, { "OUT_C", columns },
 				 { "ROW_STEP", matmul->in_transposed ? 1 : depth },
 				 { "LEFT_STEP", matmul->in_transposed ? rows : 1 },
@@ -111,7 +112,9 @@ int matmul_lower(struct lowering *lowering, const struct node *node)
 	struct ref_matmul matmul = node_matmul(node);
 	struct product product = product_of_rows(node, matmul.batches.elements * matmul.rows);
 
-	if (product.weights->data && !matmul.in_transposed && product.matrices == 1)
+	if (matvec_takes(lowering, node))
+		return matvec_lower(lowering, node);
+	if (has_one_matrix(node))
 		return gemm_lower(lowering, NULL, &product);
 	return batch_lower(lowering, &product, &matmul,
 			   tiling_of(lowering, node, &matmul, product.window));

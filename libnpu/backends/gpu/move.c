@@ -34,19 +34,8 @@ static uint32_t widest_lanes(const struct tensor *tensor)
 	return MAX_ACCESS_BYTES / (uint32_t)npu_type_size(tensor->type);
 }
 
-/* How many neighbouring elements of the view can always be moved in one aligned access. */
-static uint32_t lanes_within(const struct view *view, uint32_t lanes)
-{
-	uint32_t last = view->rank - 1;
-
-	lanes = power_dividing(view->dims[last] | (size_t)view->offset, lanes);
-	for (uint32_t axis = 0; axis < last; axis++)
-		lanes = power_dividing((size_t)view->strides[axis], lanes);
-	return view->strides[last] == 1 ? lanes : 1;
-}
-
-static int end_copy(struct codegen *codegen, const struct copy *copy, const char *inside,
-		    const char *filling)
+static int end_copy(struct codegen *codegen, const struct copy *copy, const char *source,
+		    const char *inside, const char *filling)
 {
 	const struct view *to = &copy->views[TO];
 
@@ -55,11 +44,11 @@ static int end_copy(struct codegen *codegen, const struct copy *copy, const char
 	if (copy->table)
 		codegen_array(codegen, "table", NPU_TYPE_UINT8, copy->table, 256);
 	codegen_switches(codegen, SETTINGS({ "HAS_TABLE", !!copy->table }));
-	codegen_define(codegen, "SOURCE(at)", codegen_index(codegen, &copy->views[FROM]));
+	codegen_define(codegen, "SOURCE(at)", source);
 	codegen_define(codegen, "TARGET(at)", codegen_index(codegen, to));
 	codegen_define(codegen, "IS_INSIDE(at)", inside);
 	codegen_define(codegen, "FILLING", filling);
-	return codegen_end_items(codegen, TEXTS(opencl_copy), view_span(to, to->rank));
+	return codegen_end_link(codegen, TEXTS(opencl_copy), view_span(to, to->rank));
 }
 
 static int add_copy(struct lowering *lowering, const struct node *node, struct copy *copy)
@@ -70,7 +59,7 @@ static int add_copy(struct lowering *lowering, const struct node *node, struct c
 	views_merge(copy->views, SIDES, 1);
 	lanes = lanes_within(&copy->views[FROM], lanes_within(&copy->views[TO], lanes));
 	codegen_start(&codegen, lowering, node, "copy", lanes);
-	return end_copy(&codegen, copy, "true", "0");
+	return end_copy(&codegen, copy, codegen_index(&codegen, &copy->views[FROM]), "true", "0");
 }
 
 static struct copy copy_of_view(const struct node *node, struct view from)
@@ -138,10 +127,25 @@ static const char *filling_of(struct codegen *codegen, const struct node *node)
 
 	if (is_float(out))
 		return codegen_float(codegen, value ? *(const float *)value->data : 0);
+	if (out->type == NPU_TYPE_FLOAT16)
+		return codegen_int(codegen, value ? *(const uint16_t *)value->data : 0);
 	element = value ? operand_at(value, 0) : tensor_zero_element(out);
 	low = codegen_int(codegen, element);
 	return codegen_text(codegen, "upsample(%s, (uint)%s)", codegen_int(codegen, element >> 32),
 			    low);
+}
+
+/* Along one axis, for element "at" of a padded tensor. It may lie outside. */
+static const char *place_in_input(struct codegen *codegen, const struct tensor *out,
+				  const struct paddings *paddings, uint32_t axis)
+{
+	const size_t inner = shape_span(&out->shape, axis + 1, out->shape.rank);
+	const struct view place = { .rank = 3,
+				    .offset = -paddings->before[axis],
+				    .dims = { 0, out->shape.dims[axis], inner },
+				    .strides = { 0, 1, 0 } };
+
+	return codegen_index(codegen, &place);
 }
 
 /* The input is read as if it had the output's shape, where that falls inside it. */
@@ -158,25 +162,78 @@ int pad_lower(struct lowering *lowering, const struct node *node)
 
 	codegen_start(&codegen, lowering, node, "copy", power_dividing(sizes, widest_lanes(in)));
 	for (uint32_t axis = 0; axis < from.rank; axis++) {
-		size_t inner = shape_span(&out->shape, axis + 1, from.rank);
-		struct view place = { .rank = 3,
-				      .offset = -paddings.before[axis],
-				      .dims = { 0, out->shape.dims[axis], inner },
-				      .strides = { 0, 1, 0 } };
-
 		from.offset -= paddings.before[axis] * from.strides[axis];
 		from.dims[axis] = (size_t)out->shape.dims[axis];
 		if (paddings.before[axis] || paddings.after[axis]) {
-			const char *index = codegen_index(&codegen, &place);
+			const char *index = place_in_input(&codegen, out, &paddings, axis);
 
 			inside = codegen_text(&codegen, "%s && %s < (uint)%s", inside, index,
-					      codegen_int(&codegen, in->shape.dims[axis]));
+					      codegen_length(&codegen, in->shape.dims[axis]));
 		}
 	}
 	copy = copy_of_view(node, from);
 	views_merge(&copy.views[TO], 1, 1);
-	return end_copy(&codegen, &copy, codegen_text(&codegen, "(%s)", inside),
-			filling_of(&codegen, node));
+	return end_copy(&codegen, &copy, codegen_index(&codegen, &from),
+			codegen_text(&codegen, "(%s)", inside), filling_of(&codegen, node));
+}
+
+int mirror_lower(struct lowering *lowering, const struct node *node)
+{
+	const struct tensor *in = node->inputs[0], *out = node->outputs[0];
+	const struct paddings paddings = node_paddings(node);
+	const struct view from = tensor_view(in);
+	const int gap = !*(const int32_t *)node_param(node, "mode");
+	const size_t run = tensor_channels(in) == tensor_channels(out) ? tensor_channels(in) : 1;
+	struct copy copy = copy_of_view(node, tensor_view(out));
+	const char *source = "0";
+	struct codegen codegen;
+
+	codegen_start(&codegen, lowering, node, "copy", power_dividing(run, widest_lanes(in)));
+	for (uint32_t axis = 0; axis < from.rank; axis++) {
+		const char *place = place_in_input(&codegen, out, &paddings, axis);
+		const char *length = codegen_length(&codegen, in->shape.dims[axis]);
+
+		source = codegen_text(&codegen, "%s + mirror(%s, %s, %d) * %s", source, place,
+				      length, gap, codegen_length(&codegen, from.strides[axis]));
+	}
+	views_merge(&copy.views[TO], 1, 1);
+	return end_copy(&codegen, &copy, codegen_text(&codegen, "(%s)", source), "true", "0");
+}
+
+/* BROADCAST_TO and TILE. */
+int repeat_lower(struct lowering *lowering, const struct node *node)
+{
+	const struct view in = tensor_view(node->inputs[0]), out = tensor_view(node->outputs[0]);
+	struct view from = {};
+	struct copy copy;
+
+	if (node->op->code == OP_BROADCAST_TO)
+		from = view_broadcast(&in, &out);
+	for (uint32_t axis = 0; node->op->code == OP_TILE && axis < in.rank; axis++) {
+		view_append(&from, out.dims[axis] / in.dims[axis], 0);
+		view_append(&from, in.dims[axis], in.strides[axis]);
+	}
+	copy = copy_of_view(node, from);
+	return add_copy(lowering, node, &copy);
+}
+
+int select_lower(struct lowering *lowering, const struct node *node)
+{
+	static const char *const names[] = { "condition", "yes", "no" };
+	const struct tensor *out = node->outputs[0];
+	struct codegen codegen;
+
+	codegen_start(&codegen, lowering, node, "choose", 1);
+	for (uint32_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct view view = node_select_view(node, i);
+
+		views_merge(&view, 1, 1);
+		codegen_read(&codegen, names[i], node->inputs[i]);
+		codegen_define(&codegen, codegen_text(&codegen, "%s_AT(at)", names[i]),
+			       codegen_index(&codegen, &view));
+	}
+	codegen_write(&codegen, "out", out);
+	return codegen_end_link(&codegen, TEXTS(opencl_choose), tensor_elements(out));
 }
 
 static struct view other_axes(const struct view *view, uint32_t dense_axis)
@@ -207,7 +264,7 @@ static int turn_tiles(struct lowering *lowering, const struct node *node, const 
 	codegen_define(&codegen, "SOURCE(at)", codegen_index(&codegen, &sources));
 	codegen_define(&codegen, "TARGET(at)", codegen_index(&codegen, &targets));
 	codegen_switches(&codegen, SETTINGS({ "TILE_W", tile_w }, { "TILE_H", tile_h }));
-	codegen_numbers(&codegen, SETTINGS({ "WIDTH", width }, { "HEIGHT", height },
+	codegen_lengths(&codegen, SETTINGS({ "WIDTH", width }, { "HEIGHT", height },
 					   { "IN_STEP", from->strides[from->rank - 1] },
 					   { "OUT_STEP", to->strides[dense_axis] }));
 	return codegen_end(&codegen, TEXTS(opencl_transpose),

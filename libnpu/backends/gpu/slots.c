@@ -5,7 +5,7 @@
 
 #define FOREVER UINT32_MAX
 
-/* Time counts launches from 1. */
+/* Time counts launches from 1. The links of a chain are at one time. */
 struct life {
 	uint32_t end;
 	uint32_t slot;
@@ -64,29 +64,46 @@ static void keep_until(struct assigner *assigner, const struct launch_operand *o
 		assigner->lives[operands[i].tensor->id].end = end;
 }
 
+static size_t count_operands(const struct gpu_workload *work)
+{
+	size_t operands = 0;
+
+	for (uint32_t i = 0, count; i < work->launch_count; i++)
+		for (const struct launch *part = launch_parts(&work->launches[i], &count); count--;
+		     part++)
+			operands += part->operand_count;
+	return operands;
+}
+
 int gpu_assign_slots(struct gpu_workload *work, const struct workload *workload,
 		     struct arena *scratch)
 {
-	/* A launch writes one tensor. */
-	size_t most = (size_t)workload->input_count + work->launch_count;
+	size_t most = count_operands(work) + workload->input_count;
 	struct assigner assigner = {
 		.work = work,
-		.lives = arena_new(scratch, struct life, workload_tensor_ids(workload)),
+		.lives = arena_new(scratch, struct life, workload_tensor_ids(workload) + 1),
 		.busy_until = arena_new(scratch, uint32_t, most),
 	};
-	struct launch *launches = work->launches;
+	const uint32_t reports = work->report.bytes != 0;
+	uint32_t count;
 
 	work->slot_bytes = arena_new(work->gpu->config->arena, size_t, most);
 	if (!assigner.lives || !assigner.busy_until || !work->slot_bytes)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < work->launch_count; i++)
-		keep_until(&assigner, launches[i].operands, launches[i].operand_count, i + 1);
+		for (struct launch *part = launch_parts(&work->launches[i], &count); count--;
+		     part++)
+			keep_until(&assigner, part->operands, part->operand_count, i + 1);
+	keep_until(&assigner, &work->report, reports, FOREVER);
 	keep_until(&assigner, work->inputs, workload->input_count, FOREVER);
 	keep_until(&assigner, work->outputs, workload->output_count, FOREVER);
 
 	place(&assigner, work->inputs, workload->input_count, 0);
+	place(&assigner, &work->report, reports, 0);
 	for (uint32_t i = 0; i < work->launch_count; i++)
-		place(&assigner, launches[i].operands, launches[i].operand_count, i + 1);
+		for (struct launch *part = launch_parts(&work->launches[i], &count); count--;
+		     part++)
+			place(&assigner, part->operands, part->operand_count, i + 1);
 	place(&assigner, work->outputs, workload->output_count, FOREVER);
 	return 0;
 }

@@ -149,7 +149,8 @@ static int tune_launch(struct launch *launch, const struct lowering *start)
 	for (size_t size = 0; size < TILING_SIZES; size++)
 		if (!climb(&search, size, true))
 			climb(&search, size, false);
-	gpu_cache_write(tuning.key, &search.best, sizeof(search.best));
+	if (gpu_cache_write(tuning.key, &search.best, sizeof(search.best)))
+		gpu_note_cache_failure(start->work);
 	gpu_launch_release(launch);
 	return lower_again(start, &(struct tuning){ .proposed = &search.best }, start->scratch,
 			   launch);

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/* Attention, for attention.cl or on tensor cores for flash.cl. */
+#include "backends/gpu/lower.h"
+#include "ops/transformer.h"
+
+#define WARP 32
+#define FLASH_QUERIES 16
+#define FLASH_WARPS 4
+#define MAX_FLASH_DEPTH 128
+#define MAX_LOT 8
+/* With the shares of a group, these fit the local memory that every device has. */
+#define STAGED_FLOATS 2048
+#define WEIGHT_FLOATS 4096
+#define NO_AXIS NPU_MAX_RANK
+
+static const char *const names[NEST_OPERANDS] = {
+	[ATTENTION_QUERY] = "queries", [ATTENTION_KEY] = "keys", [ATTENTION_VALUE] = "values",
+	[ATTENTION_MASK] = "mask",     [NEST_OUTPUT] = "out",
+};
+
+/* A run is the queries along one axis, which have the same keys and values. */
+struct runs {
+	const struct node *node;
+	const struct nest *nest;
+	struct attention attention;
+	uint32_t axis;
+	size_t count, queries;
+};
+
+int attention_validate(const struct validation *validation, const struct node *node)
+{
+	if (node_attention(node).depth > STAGED_FLOATS)
+		return fail(-ENOTSUP, "a head has more than %d elements", STAGED_FLOATS);
+	return 0;
+}
+
+/* Takes the longest such axis. */
+static struct runs runs_of(const struct node *node)
+{
+	const struct nest *nest = node->params;
+	struct runs runs = { .node = node,
+			     .nest = nest,
+			     .attention = node_attention(node),
+			     .axis = NO_AXIS,
+			     .queries = 1 };
+
+	for (uint32_t axis = ATTENTION_AXES; axis < (uint32_t)nest->loops.count; axis++) {
+		if (nest_stride(nest, ATTENTION_KEY, axis) ||
+		    nest_stride(nest, ATTENTION_VALUE, axis) ||
+		    (size_t)nest->loops.values[axis] <= runs.queries)
+			continue;
+		runs.axis = axis;
+		runs.queries = (size_t)nest->loops.values[axis];
+	}
+	runs.count = nest_rows(nest, ATTENTION_AXES) / runs.queries;
+	return runs;
+}
+
+static uint32_t depth_axis(uint32_t operand)
+{
+	return operand <= ATTENTION_KEY ? ATTENTION_DEPTH : ATTENTION_VALUE_DEPTH;
+}
+
+/* How many elements along an operand's depth can be one access. */
+static uint32_t lanes_of(const struct runs *runs, uint32_t operand, uint32_t most)
+{
+	const struct nest *nest = runs->nest;
+	size_t all = (size_t)nest->operands[operand].offset;
+
+	for (uint32_t axis = 0; axis < (uint32_t)nest->loops.count; axis++)
+		if (axis == depth_axis(operand))
+			all |= (size_t)nest->loops.values[axis];
+		else if (nest->loops.values[axis] > 1)
+			all |= nest_stride(nest, operand, axis);
+	return nest_stride(nest, operand, depth_axis(operand)) == 1 ? power_dividing(all, most) : 1;
+}
+
+static void describe_operand(struct codegen *codegen, const struct runs *runs, uint32_t operand,
+			     uint32_t lanes)
+{
+	const struct nest *nest = runs->nest;
+	const char *name = names[operand];
+	const size_t depth_step = nest_stride(nest, operand, depth_axis(operand));
+	struct view view = { .offset = nest->operands[operand].offset };
+
+	for (uint32_t axis = ATTENTION_AXES; axis < (uint32_t)nest->loops.count; axis++)
+		if (axis != runs->axis)
+			view_append(&view, (size_t)nest->loops.values[axis],
+				    (ptrdiff_t)nest_stride(nest, operand, axis));
+	views_merge(&view, 1, 1);
+	codegen->lanes = lanes;
+	if (operand == NEST_OUTPUT)
+		codegen_write(codegen, name, runs->node->outputs[0]);
+	else
+		codegen_read(codegen, name, runs->node->inputs[operand]);
+	codegen_define(codegen, codegen_text(codegen, "%s_AT(at)", name),
+		       codegen_index(codegen, &view));
+	codegen_define(codegen, codegen_text(codegen, "%s_DEPTH", name),
+		       depth_step == 1 ? "1" : codegen_length(codegen, (int64_t)depth_step));
+	codegen_lengths(
+		codegen,
+		SETTINGS({ codegen_text(codegen, "%s_KEY", name),
+			   nest_stride(nest, operand, ATTENTION_KEYS) },
+			 { codegen_text(codegen, "%s_QUERY", name),
+			   runs->axis == NO_AXIS ? 0 : nest_stride(nest, operand, runs->axis) }));
+}
+
+static void describe_scores(struct codegen *codegen, const struct runs *runs)
+{
+	const struct attention *attention = &runs->attention;
+
+	if (attention->mask != MASK_NONE)
+		describe_operand(codegen, runs, ATTENTION_MASK, 1);
+	codegen_switches(codegen, SETTINGS({ "HAS_MASK", attention->mask != MASK_NONE },
+					   { "MASK_IS_ADDED", attention->mask == MASK_ADDED },
+					   { "MASK_KEEPS", attention->mask == MASK_KEEPS },
+					   { "HAS_CAP", attention->logit_cap != 0 },
+					   { "ZEROES_NAN_ROWS", attention->zeroes_nan_rows },
+					   { "DEPTH", attention->depth },
+					   { "VALUE_DEPTH", attention->value_depth }));
+	codegen_numbers(codegen, SETTINGS({ "SCALE", float_bits(attention->scale) },
+					  { "CAP", float_bits(attention->logit_cap) },
+					  { "MASKED_SCORE", float_bits(attention->masked_score) }));
+	codegen_lengths(codegen, SETTINGS({ "KEYS", attention->keys }, { "RUNS", runs->count },
+					  { "RUN_QUERIES", runs->queries }));
+}
+
+static bool suits_flash(const struct lowering *lowering, const struct runs *runs)
+{
+	const struct attention *attention = &runs->attention;
+
+	return lowering->traits->has_mma &&
+	       (may_halve(lowering) || node_is_rounded_attention(runs->node)) &&
+	       runs->queries > MAX_LOT && !((attention->depth | attention->value_depth) % 16) &&
+	       MAX(attention->depth, attention->value_depth) <= MAX_FLASH_DEPTH;
+}
+
+/* What fills 16 bytes, of a thread's run of so many elements. */
+static uint32_t flash_lanes(const struct lowering *lowering, const struct runs *runs,
+			    uint32_t operand, size_t run)
+{
+	const struct tensor *tensor =
+		operand == NEST_OUTPUT ? runs->node->outputs[0] : runs->node->inputs[operand];
+	const uint32_t most = 16 / (uint32_t)npu_type_size(stored_type(lowering, tensor));
+
+	return lanes_of(runs, operand, power_dividing(run, most));
+}
+
+/* Slices keep the device busy, but a group's other warps would share their reads of the keys. */
+static uint32_t flash_slices(const struct lowering *lowering, size_t lots)
+{
+	const size_t units = lowering->traits->compute_units;
+
+	if (lots >= units * 8)
+		return 1;
+	return lots >= units * 2 && may_halve(lowering) ? 2 : FLASH_WARPS;
+}
+
+static int flash_lower(struct lowering *lowering, const struct runs *runs)
+{
+	const struct gpu_traits *traits = lowering->traits;
+	const size_t depth = runs->attention.depth, value_depth = runs->attention.value_depth;
+	const size_t lots = runs->count * DIV_ROUND_UP(runs->queries, FLASH_QUERIES);
+	const uint32_t warps = MIN(traits->group_size / WARP, FLASH_WARPS);
+	const uint32_t slices = MIN(flash_slices(lowering, lots), warps);
+	const uint32_t piece = power_dividing(depth / 4, 8);
+	const size_t run_lengths[NEST_OPERANDS] = {
+		[ATTENTION_QUERY] = piece,
+		[ATTENTION_KEY] = piece,
+		[ATTENTION_VALUE] = value_depth / 8,
+		[NEST_OUTPUT] = value_depth / 4,
+	};
+	struct codegen codegen;
+
+	codegen_start(&codegen, lowering, runs->node, "flash", 1);
+	for (uint32_t i = 0; i < NEST_OPERANDS; i++)
+		if (i != ATTENTION_MASK)
+			describe_operand(&codegen, runs, i,
+					 flash_lanes(lowering, runs, i, run_lengths[i]));
+	describe_scores(&codegen, runs);
+	codegen_define(&codegen, "value_t", "float");
+	codegen_switches(&codegen, SETTINGS({ "IS_FLOAT", true }, { "ROW_TILES", 1 },
+					    { "USES_BFLOAT", !may_halve(lowering) },
+					    { "SLICES", slices }, { "PIECE", piece }));
+	return codegen_end(&codegen, TEXTS(opencl_scores, opencl_flash),
+			   DIV_ROUND_UP(lots * slices, warps), (size_t)warps * WARP);
+}
+
+/* Queries share their reads of the keys where there are enough to keep the device busy. */
+static uint32_t lot_size(const struct runs *runs)
+{
+	uint32_t lot = runs->queries > MAX_LOT ? MAX_LOT : 1;
+
+	while (lot * runs->attention.depth > STAGED_FLOATS)
+		lot /= 2;
+	return lot;
+}
+
+int attention_lower(struct lowering *lowering, const struct node *node)
+{
+	const struct gpu_traits *traits = lowering->traits;
+	const struct runs runs = runs_of(node);
+	const uint32_t lot = lot_size(&runs), lanes = lanes_of(&runs, ATTENTION_VALUE, 4);
+	const uint32_t most_items = lot == 1 ? traits->group_size : ITEMS_IN_GROUP;
+	const uint32_t items = traits->specialises ? MIN(traits->group_size, most_items) : 4;
+	const size_t packs = runs.attention.value_depth / lanes;
+	const uint32_t across = power_reaching(packs, items);
+	const size_t parts = DIV_ROUND_UP(packs, across);
+	struct codegen codegen;
+
+	if (suits_flash(lowering, &runs))
+		return flash_lower(lowering, &runs);
+	codegen_start(&codegen, lowering, node, "attention", 1);
+	describe_operand(&codegen, &runs, ATTENTION_QUERY, 1);
+	describe_operand(&codegen, &runs, ATTENTION_KEY, lanes_of(&runs, ATTENTION_KEY, 4));
+	describe_operand(&codegen, &runs, ATTENTION_VALUE, lanes);
+	describe_operand(&codegen, &runs, NEST_OUTPUT, 1);
+	describe_scores(&codegen, &runs);
+	codegen_define(&codegen, "lot_t",
+		       lot == 1 ? "float" : codegen_text(&codegen, "float%u", lot));
+	codegen_switches(&codegen,
+			 SETTINGS({ "QUERIES", lot }, { "BLOCK", WEIGHT_FLOATS / lot },
+				  { "ACROSS", across }, { "PARTS", parts }, { "TEAM", items },
+				  { "TEAM_STEP", 1 },
+				  { "UNROLLED_STEPS",
+				    codegen_unrolling(&codegen, SIZE_MAX, lot == 1 ? 16 : 4) }));
+	return codegen_end(&codegen, TEXTS(opencl_team, opencl_scores, opencl_attention),
+			   runs.count * DIV_ROUND_UP(runs.queries, lot) * parts, items);
+}
