@@ -16,6 +16,7 @@
 
 #define WARMUP_RUNS 20
 #define RUNS 201
+#define MAX_INPUTS 8
 
 static int must(int result)
 {
@@ -55,13 +56,23 @@ static double median_ms(int (*run)(struct npu_runner *runner), struct npu_runner
 	return times[RUNS / 2];
 }
 
+static const struct gpu_instance *instance_of(const struct npu_runner *runner)
+{
+	return runner->frame->steps[0].state;
+}
+
+/* The host's time in the driver, over all resident runs. */
+static double launching_ms;
+
 /* The inputs are still on the device from the last whole run. */
 static int run_resident(struct npu_runner *runner)
 {
-	const struct gpu_instance *instance = runner->frame->steps[0].state;
+	const struct gpu_instance *instance = instance_of(runner);
+	const double start = now_ms();
 
 	for (uint32_t i = 0; i < instance->work->launch_count; i++)
 		must(gpu_instance_launch(instance, i, NULL));
+	launching_ms += now_ms() - start;
 	return opencl_check(opencl.Finish(instance->queue), "cannot wait");
 }
 
@@ -81,7 +92,7 @@ static double launch_us(const struct gpu_instance *instance, uint32_t index)
 
 static void print_launches(const struct npu_runner *runner)
 {
-	struct gpu_instance instance = *(const struct gpu_instance *)runner->frame->steps[0].state;
+	struct gpu_instance instance = *instance_of(runner);
 	const struct gpu_device *device = instance.work->gpu->device;
 	cl_int status;
 
@@ -129,19 +140,41 @@ static struct npu_model *make_transpose(int32_t side)
 	return model;
 }
 
-/* Zeros can run faster than real data. */
-static void fill_input(struct npu_runner *runner)
+/* Zeros can run faster than real data. Ones serve as ids and as a mask. */
+static void fill_input(struct npu_runner *runner, size_t index)
 {
 	struct npu_tensor_info info = NPU_INIT(npu_tensor_info);
-	void *data = npu_runner_input(runner, 0);
+	void *data = npu_runner_input(runner, index);
 
-	must(npu_plan_input_info(runner->plan, 0, &info));
+	must(npu_plan_input_info(runner->plan, index, &info));
 	for (size_t i = 0; i < info.bytes / npu_type_size(info.type); i++) {
 		if (info.type == NPU_TYPE_FLOAT32)
 			((float *)data)[i] = (float)drand48();
+		else if (info.type == NPU_TYPE_INT64)
+			((int64_t *)data)[i] = 1;
+		else if (info.type == NPU_TYPE_INT32)
+			((int32_t *)data)[i] = 1;
 		else
 			((uint8_t *)data)[i] = (uint8_t)lrand48();
 	}
+}
+
+/* Gives every input the batch. */
+static size_t shapes_for_batch(struct npu_model *model, int32_t batch,
+			       struct npu_input_shape shapes[MAX_INPUTS])
+{
+	const size_t count = npu_model_input_count(model);
+
+	if (count > MAX_INPUTS)
+		errx(EXIT_FAILURE, "the model has more than %d inputs", MAX_INPUTS);
+	for (uint32_t i = 0; i < count; i++) {
+		struct npu_tensor_info input = NPU_INIT(npu_tensor_info);
+
+		must(npu_model_input_info(model, i, &input));
+		shapes[i] = (struct npu_input_shape){ i, input.shape };
+		shapes[i].shape.dims[0] = batch;
+	}
+	return count;
 }
 
 static bool has_option(char **argv, const char *option)
@@ -155,9 +188,8 @@ int main(int argc, char **argv)
 {
 	struct npu_plan_options options =
 		NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT);
-	struct npu_tensor_info input = NPU_INIT(npu_tensor_info);
 	int32_t size = argc > 2 ? (int32_t)strtol(argv[2], NULL, 10) : 0;
-	struct npu_input_shape batch;
+	struct npu_input_shape shapes[MAX_INPUTS];
 	struct gpu_device *device;
 	struct npu_runner *runner;
 	struct npu_model *model;
@@ -170,11 +202,8 @@ int main(int argc, char **argv)
 		model = make_transpose(size);
 	else
 		must(npu_model_load_file(argv[1], NULL, &model));
-	must(npu_model_input_info(model, 0, &input));
-	batch = (struct npu_input_shape){ 0, input.shape };
-	batch.shape.dims[0] = size;
-	options.shapes = &batch;
-	options.shape_count = 1;
+	options.shapes = shapes;
+	options.shape_count = shapes_for_batch(model, size, shapes);
 	options.flags |= has_option(argv, "--fp16") ? NPU_PLAN_FP16 : 0;
 
 	must(gpu_device_open(0, &device));
@@ -182,10 +211,13 @@ int main(int argc, char **argv)
 	must(npu_plan_create(model, &options, &plan));
 	must(npu_runner_create(plan, NULL, &runner));
 	plan_ms = now_ms() - plan_ms;
-	fill_input(runner);
+	for (size_t i = 0; i < options.shape_count; i++)
+		fill_input(runner, i);
 	whole_ms = median_ms(npu_runner_run, runner);
-	printf("{\"plan_ms\": %.1f, \"with_transfers_ms\": %.4f, \"resident_ms\": %.4f}\n", plan_ms,
+	printf("{\"plan_ms\": %.1f, \"with_transfers_ms\": %.4f, \"resident_ms\": %.4f", plan_ms,
 	       whole_ms, median_ms(run_resident, runner));
+	printf(", \"launches\": %u, \"launching_ms\": %.4f}\n",
+	       instance_of(runner)->work->launch_count, launching_ms / (WARMUP_RUNS + RUNS));
 	if (has_option(argv, "--launches"))
 		print_launches(runner);
 	npu_runner_destroy(runner);
