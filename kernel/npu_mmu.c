@@ -63,6 +63,7 @@ struct npu_space {
  * @mapping: The mapping.
  * @link: In the list of all.
  * @node: Its addresses.
+ * @attachment: For a foreign buffer, where @sgt is from.
  * @sgt: Its pages, mapped for DMA.
  * @clear_work: Starts its end, away from the fence signalling path.
  * @unmap: Asks the device.
@@ -71,6 +72,7 @@ struct npu_vma {
 	struct npu_mapping *mapping;
 	struct list_head link;
 	struct drm_mm_node node;
+	struct dma_buf_attachment *attachment;
 	struct sg_table *sgt;
 	struct work_struct clear_work;
 	struct npu_unmap unmap;
@@ -81,13 +83,29 @@ static enum dma_data_direction npu_mmu_direction(const struct npu_bo *bo)
 	return npu_prime_is_writable(bo) ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
 }
 
-static struct sg_table *npu_mmu_map_pages(struct npu_bo *bo)
+/* An exporter may keep a mapping until the detach, so the buffer's own attachment will not do. */
+static struct sg_table *npu_mmu_map_foreign(struct npu_vma *vma)
 {
+	struct npu_bo *bo = vma->mapping->bo;
+	struct dma_buf *dma_buf = bo->base.import_attach->dmabuf;
+	struct sg_table *sgt;
+
+	vma->attachment = dma_buf_attach(dma_buf, bo->base.dev->dev);
+	if (IS_ERR(vma->attachment))
+		return ERR_CAST(vma->attachment);
+	sgt = dma_buf_map_attachment_unlocked(vma->attachment, npu_mmu_direction(bo));
+	if (IS_ERR(sgt))
+		dma_buf_detach(dma_buf, vma->attachment);
+	return sgt;
+}
+
+static struct sg_table *npu_mmu_map_pages(struct npu_vma *vma)
+{
+	struct npu_bo *bo = vma->mapping->bo;
 	struct sg_table *sgt;
 
 	if (npu_bo_is_foreign(bo))
-		return dma_buf_map_attachment_unlocked(bo->base.import_attach,
-						       npu_mmu_direction(bo));
+		return npu_mmu_map_foreign(vma);
 
 	sgt = drm_gem_shmem_get_sg_table(&bo->shmem);
 	if (IS_ERR(sgt))
@@ -100,16 +118,18 @@ static struct sg_table *npu_mmu_map_pages(struct npu_bo *bo)
 	return ERR_PTR(-ENOMEM);
 }
 
-static void npu_mmu_unmap_pages(struct npu_bo *bo, struct sg_table *sgt)
+static void npu_mmu_unmap_pages(struct npu_vma *vma)
 {
+	struct npu_bo *bo = vma->mapping->bo;
+
 	if (npu_bo_is_foreign(bo)) {
-		dma_buf_unmap_attachment_unlocked(bo->base.import_attach, sgt,
-						  npu_mmu_direction(bo));
+		dma_buf_unmap_attachment_unlocked(vma->attachment, vma->sgt, npu_mmu_direction(bo));
+		dma_buf_detach(vma->attachment->dmabuf, vma->attachment);
 		return;
 	}
-	dma_unmap_sgtable(bo->base.dev->dev, sgt, DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC);
-	sg_free_table(sgt);
-	kfree(sgt);
+	dma_unmap_sgtable(bo->base.dev->dev, vma->sgt, DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC);
+	sg_free_table(vma->sgt);
+	kfree(vma->sgt);
 }
 
 /* DMA debugging says yes for all that is behind an IOMMU, where whole pages are not bounced. */
@@ -196,14 +216,14 @@ static int npu_mmu_bind(struct npu_vma *vma)
 	guard(rwsem_read)(&npu->removal_lock);
 	if (npu->detached)
 		return -ENODEV;
-	vma->sgt = npu_mmu_map_pages(bo);
+	vma->sgt = npu_mmu_map_pages(vma);
 	if (IS_ERR(vma->sgt))
 		return PTR_ERR(vma->sgt);
 	ret = npu_mmu_check_pages(npu->drm.dev, vma->sgt);
 	if (!ret)
 		ret = npu_mmu_place(client, &vma->node, bo->base.size);
 	if (ret) {
-		npu_mmu_unmap_pages(bo, vma->sgt);
+		npu_mmu_unmap_pages(vma);
 		return ret;
 	}
 	npu_page_table_map(&client->space->page_table, vma->node.start, vma->node.size, vma->sgt,
@@ -251,7 +271,7 @@ static void npu_mmu_free_vma(struct work_struct *work)
 	scoped_guard(rwsem_read, &npu->removal_lock) {
 		npu_mmu_unlink(npu, &vma->link);
 		if (!npu->detached)
-			npu_mmu_unmap_pages(mapping->bo, vma->sgt);
+			npu_mmu_unmap_pages(vma);
 	}
 	scoped_guard(mutex, &space->lock)
 		drm_mm_remove_node(&vma->node);
@@ -335,7 +355,7 @@ void npu_mmu_detach(struct npu_device *npu, bool stopped)
 	list_for_each_entry(vma, &mmu->vmas, link) {
 		if (!stopped)
 			npu_mmu_leak_pages(vma->mapping->bo);
-		npu_mmu_unmap_pages(vma->mapping->bo, vma->sgt);
+		npu_mmu_unmap_pages(vma);
 	}
 	/* The space table stays too only if it leads somewhere. */
 	if (stopped || list_empty(&mmu->spaces))
