@@ -39,7 +39,7 @@ BREAKS = {
     "npu_worker_fn": ("npu/scheduler.h", r"\(\*npu_worker_fn\)\(", r"\g<0>int early, "),
     "drm_npu_wait": (IOCTLS, "__s32 status;", "__s64 status;"),
     "DRM_IOCTL_NPU_WAIT": (IOCTLS, r"IOWR\(DRM_NPU_WAIT", "IOWR(DRM_NPU_SUBMIT"),
-    "npu_proto_span": append("npu_protocol.h", "struct npu_proto_span", "__le64 more;"),
+    "npu_program_binding": append("npu_program.h", "struct npu_program_binding", "__le64 more;"),
     "NPU_PROGRAM_MAGIC": ("npu_program.h", "MAGIC 0x00", "MAGIC 0x01"),
 }
 
