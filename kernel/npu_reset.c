@@ -53,6 +53,14 @@ static int npu_reset_meet(struct npu_device *npu)
 	return 0;
 }
 
+static void npu_reset_halt_engines(struct npu_device *npu)
+{
+	npu_for_each_engine(npu) {
+		guard(mutex)(&engine->lock);
+		engine->halted = true;
+	}
+}
+
 /* Halts the engines. Returns zero once the device has confirmed that it touches no memory. */
 int npu_reset_device(struct npu_device *npu)
 {
@@ -61,10 +69,7 @@ int npu_reset_device(struct npu_device *npu)
 	int ret;
 
 	npu_unmap_halt(npu);
-	npu_for_each_engine(npu) {
-		guard(mutex)(&engine->lock);
-		engine->halted = true;
-	}
+	npu_reset_halt_engines(npu);
 	if (!npu_device_is_same(npu)) {
 		npu->transport->restore(npu->transport);
 		ret = npu_reset_meet(npu);
@@ -287,10 +292,7 @@ void npu_reset_suspend(struct npu_device *npu)
 	if (npu->error)
 		return;
 
-	npu_for_each_engine(npu) {
-		guard(mutex)(&engine->lock);
-		engine->halted = true;
-	}
+	npu_reset_halt_engines(npu);
 	npu_for_each_engine(npu)
 		wait_event_timeout(engine->irq_wait, !READ_ONCE(engine->ring.busy),
 				   msecs_to_jiffies(npu_job_timeout_ms()));
