@@ -27,10 +27,11 @@ class Runtime(Protocol):
 class LiteRT:
     """The interpreter as it comes, which gives to XNNPACK all that XNNPACK takes."""
 
-    def __init__(self, path: str | None, inputs: list[Any], threads: int) -> None:
+    def __init__(self, model: str | bytes | None, inputs: list[Any], threads: int) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        content = None if path else self.empty_model()
+        path = model if isinstance(model, str) else None
+        content = None if path else model or self.empty_model()
         self.interpreter = Interpreter(model_path=path, model_content=content, num_threads=threads)
         self.interpreter.allocate_tensors()
         self.run = self.interpreter.invoke
