@@ -44,7 +44,7 @@ struct tensor {
 	enum npu_type type;
 	struct npu_shape shape;
 	uint32_t unknown_dims;
-	const char *const *dim_names; /* of an input, by axis; NULL where the model has none */
+	const char *const *dim_names; /* of a port, by axis; NULL where the model has none */
 	struct quant quant;
 	const void *data; /* a constant's elements, aligned for the type; else NULL */
 	const void *shared_data; /* equals data if every plan of the model has it at that address */
@@ -52,6 +52,7 @@ struct tensor {
 	const struct sequence *sequence; /* NULL unless it is the marker of one */
 	const char *signature_name;
 	const char *variable; /* of state: what a runner knows it by */
+	uint32_t file_index; /* in its subgraph of a TFLite file */
 	uint32_t handle; /* of state that is a resource variable: its number plus 1; else 0 */
 	bool is_dynamic; /* its shape depends on the data */
 	bool decides_shape; /* its elements are needed to infer a shape, and are not known yet */

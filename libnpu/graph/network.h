@@ -5,6 +5,8 @@
 
 #include "graph/op.h"
 
+struct npu_model_info;
+
 /* All zero is an empty network. Its lists, and its graphs', grow only through arena_append(). */
 struct network {
 	struct arena arena;
@@ -24,6 +26,7 @@ struct network {
 	const char **signatures;
 	const char *signature; /* the one that it is, if any */
 	const struct op **custom_ops;
+	const struct npu_model_info *about; /* what an ONNX file says of itself; else NULL */
 	uint32_t signature_count;
 	uint32_t custom_op_count;
 };

@@ -152,7 +152,8 @@ void tensor_describe(const struct tensor *tensor, struct npu_tensor_info *info)
 			 .signature_name = tensor->signature_name,
 			 .block_length = tensor->quant.block_length,
 			 .block_scale_type = tensor->quant.block_scale_type,
-			 .block_scales = tensor->quant.block_scales);
+			 .block_scales = tensor->quant.block_scales, .dim_names = tensor->dim_names,
+			 .file_index = tensor->file_index);
 }
 
 void tensor_reset_state(const struct tensor *tensor, void *data)

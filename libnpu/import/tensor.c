@@ -173,7 +173,9 @@ static int describe(struct importer *importer, uint32_t number, struct tensor *t
 
 	if (err)
 		return err;
-	*tensor = (struct tensor){ .name = source.name, .is_state = source.is_variable };
+	*tensor = (struct tensor){ .name = source.name,
+				   .is_state = source.is_variable,
+				   .file_index = number };
 	err = check_kind(importer, &source, &tensor->type);
 	if (err)
 		return err;

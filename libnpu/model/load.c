@@ -51,6 +51,7 @@ static int read_model(struct npu_model *model, const struct model_file *file,
 	/* Only a file that has signatures is read again. */
 	model->file = model->network.signature_count ? file->data : NULL;
 	model->file_bytes = file->bytes;
+	model->is_tflite = tflite_has_identifier(file->data, file->bytes);
 	return model_finish(model);
 }
 
@@ -110,6 +111,19 @@ int model_load_signature(const struct npu_model *model, const char *name, struct
 		return fail(-ENOENT, "the model has no signature '%s'; it has none", name);
 	err = model_create_sharing(model->network.weights, other);
 	return drop_on_failure(other, err ?: read_signature(model, name, *other));
+}
+
+int npu_model_load_signature(struct npu_model *model, const char *name, struct npu_model **other)
+{
+	int err;
+
+	*other = NULL;
+	if (!name)
+		return fail(-EINVAL, "the signature has no name");
+	err = model_load_signature(model, name, other);
+	if (!err)
+		(*other)->weights_owner = model_get(model);
+	return err;
 }
 
 static int read_file(struct npu_model *model, const char *path,

@@ -122,6 +122,15 @@ struct npu_static_guid npu_model_guid(const struct npu_model *model)
 	return (struct npu_static_guid){ .value = model->guid };
 }
 
+int npu_model_query(const struct npu_model *model, struct npu_model_info *info)
+{
+	const struct npu_model_info other =
+		NPU_INIT(npu_model_info, .format = model->is_tflite ? "tflite" : NULL,
+			 .signature = model->network.signature, .version = -1);
+
+	return sized_write(info, model->network.about ?: &other);
+}
+
 const char *npu_model_signature_name(const struct npu_model *model, size_t index)
 {
 	return index < model->network.signature_count ? model->network.signatures[index] : NULL;

@@ -14,6 +14,7 @@ struct npu_model {
 	const uint8_t *file; /* that it was read from, in which its other signatures are */
 	size_t file_bytes;
 	struct npu_model *weights_owner; /* or NULL: the cache has the addresses of its constants */
+	bool is_tflite;
 	bool is_program; /* a device's, whose runs take turns */
 	bool is_one_of_many; /* on its cache, so its tensors say which constants are shared */
 };

@@ -113,6 +113,21 @@ void frame_move_input(struct frame *frame, uint32_t index, void *address)
 	frame_move_tensor(frame, plan_entry(frame->plan)->inputs[index]->id, port->address);
 }
 
+void frame_unbind(struct frame *frame)
+{
+	const struct graph *graph = plan_entry(frame->plan);
+
+	for (uint32_t i = 0; i < graph->input_count; i++)
+		frame_move_input(frame, i, NULL);
+	for (uint32_t i = 0; i < graph->output_count; i++) {
+		if (graph->outputs[i]->is_dynamic)
+			continue;
+		frame->outputs[i].address = frame->outputs[i].own->data;
+		frame_move_tensor(frame, graph->outputs[i]->id, frame->outputs[i].address);
+	}
+	frame->staged_outputs = 0;
+}
+
 void frame_deliver_outputs(const struct frame *frame)
 {
 	const struct graph *graph = plan_entry(frame->plan);

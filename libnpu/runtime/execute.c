@@ -134,8 +134,13 @@ int frame_run(struct frame *frame)
 
 int npu_runner_run(struct npu_runner *runner)
 {
+	int err;
+
 	if (async_check_idle(runner))
 		return -EBUSY;
+	err = run_checkpoint(&runner->frame->run);
+	if (err)
+		return err;
 	runner_begin(runner);
 	return runner_end(runner, frame_run(runner->frame));
 }

@@ -202,6 +202,11 @@ static int attach_workloads(struct frame *frame)
 	return 0;
 }
 
+static int check_stop(void *options)
+{
+	return plan_options_check_stop(options);
+}
+
 static int set_up(struct frame *frame, const struct frame_options *options)
 {
 	const struct npu_plan *plan = frame->plan;
@@ -242,6 +247,10 @@ int frame_create(struct npu_runner *runner, const struct frame_options *options,
 	frame->runner = runner;
 	frame->plan = plan_get(options->plan);
 	frame->is_nested = options->is_nested;
+	if (frame->plan->options.should_stop) {
+		frame->run.checkpoint = check_stop;
+		frame->run.checkpoint_user = &frame->plan->options;
+	}
 	err = set_up(frame, options);
 	if (err)
 		frame_destroy(frame);

@@ -68,6 +68,8 @@ int frame_bind_input(struct frame *frame, uint32_t index, void *address);
 int frame_bind_output(struct frame *frame, uint32_t index, void *address);
 /* For a caller that binds many inputs, and then the outputs that may have their addresses. */
 void frame_move_input(struct frame *frame, uint32_t index, void *address);
+/* Every input and output is the frame's own memory again. */
+void frame_unbind(struct frame *frame);
 /* After each run. */
 void frame_deliver_outputs(const struct frame *frame);
 

@@ -13,39 +13,57 @@
 /* Each is a level of recursion in a run. */
 #define MAX_DEFERRALS 256
 
-static int keep_text(struct npu_plan *plan, const char **text)
+static int keep_text(struct arena *arena, const char **text)
 {
 	if (!*text)
 		return 0;
-	*text = arena_printf(&plan->network.arena, "%s", *text);
+	*text = arena_printf(arena, "%s", *text);
 	return *text ? 0 : -ENOMEM;
+}
+
+int plan_options_copy(struct npu_plan_options *options, const struct npu_plan_options *given,
+		      struct arena *arena)
+{
+	int err = sized_read(options, given);
+
+	if (err)
+		return err;
+	options->size = sizeof(*options);
+	if (options->flags & ~(NPU_PLAN_STRICT | NPU_PLAN_FP16 | NPU_PLAN_TUNE))
+		return fail(-EINVAL, "unknown plan flags %#x", options->flags);
+	if (options->reserved)
+		return fail(-EINVAL, "the options' reserved field is not zero");
+	err = keep_text(arena, &options->backends);
+	if (err)
+		return err;
+	err = keep_text(arena, &options->device);
+	if (err)
+		return err;
+	err = keep_text(arena, &options->isa);
+	if (err)
+		return err;
+	return keep_text(arena, &options->scheduler);
+}
+
+int plan_options_check_stop(const struct npu_plan_options *options)
+{
+	if (options->should_stop && options->should_stop(options->stop_user))
+		return fail(-EINTR, "the application has stopped the run");
+	return 0;
 }
 
 static int read_options(struct npu_plan *plan, const struct npu_plan_options *given)
 {
 	struct npu_plan_options *options = &plan->options;
-	int err = sized_read(options, given);
+	int err = plan_options_copy(options, given, &plan->network.arena);
 
 	if (err)
 		return err;
-	if (options->flags & ~(NPU_PLAN_STRICT | NPU_PLAN_FP16 | NPU_PLAN_TUNE))
-		return fail(-EINVAL, "unknown plan flags %#x", options->flags);
-	if (options->reserved)
-		return fail(-EINVAL, "the options' reserved field is not zero");
 	plan->has_default_memory_limit = !options->max_tensor_memory;
 	plan->has_default_iteration_limit = !options->max_iterations;
 	if (plan->has_default_iteration_limit)
 		options->max_iterations = DEFAULT_MAX_ITERATIONS;
-	err = keep_text(plan, &options->backends);
-	if (err)
-		return err;
-	err = keep_text(plan, &options->device);
-	if (err)
-		return err;
-	err = keep_text(plan, &options->isa);
-	if (err)
-		return err;
-	return keep_text(plan, &options->scheduler);
+	return 0;
 }
 
 /* The size that the given shapes have for a named dimension; -1 if none, or they disagree. */

@@ -103,6 +103,12 @@ struct npu_plan {
 	size_t scratch_bytes;
 };
 
+/* Checks them, and copies their texts too. */
+int plan_options_copy(struct npu_plan_options *options, const struct npu_plan_options *given,
+		      struct arena *arena);
+/* -EINTR if the application's should_stop() says so. */
+int plan_options_check_stop(const struct npu_plan_options *options);
+
 /* Takes a reference, which npu_plan_destroy() drops. */
 struct npu_plan *plan_get(struct npu_plan *plan);
 

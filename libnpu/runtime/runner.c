@@ -136,21 +136,30 @@ int runner_add_signature(struct npu_runner *runner, struct npu_plan *plan)
 	return add_frame(runner, plan, runner->frame->workspace);
 }
 
+struct frame *runner_find_frame(const struct npu_runner *runner, const char *name)
+{
+	for (uint32_t i = 0; i < runner->frame_count; i++) {
+		const char *own = runner->frames[i]->plan->model->network.signature;
+
+		if (!name || (own && !strcmp(own, name)))
+			return runner->frames[i];
+	}
+	return NULL;
+}
+
 int npu_runner_use_signature(struct npu_runner *runner, const char *name)
 {
+	struct frame *known;
 	struct npu_model *model = NULL;
 	struct npu_plan *plan = NULL;
 	int err = async_check_idle(runner);
 
 	if (err)
 		return err;
-	for (uint32_t i = 0; i < runner->frame_count; i++) {
-		const char *own = runner->frames[i]->plan->model->network.signature;
-
-		if (!name ? !i : own && !strcmp(own, name)) {
-			use_frame(runner, runner->frames[i]);
-			return 0;
-		}
+	known = runner_find_frame(runner, name);
+	if (known) {
+		use_frame(runner, known);
+		return 0;
 	}
 	err = model_load_signature(runner->plan->model, name, &model);
 	if (err)

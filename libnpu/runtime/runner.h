@@ -21,6 +21,9 @@ struct npu_runner {
 /* For the signature in use. The plan has the same ports as the old one, under any shapes. */
 int runner_replace_plan(struct npu_runner *runner, struct npu_plan *plan);
 
+/* NULL unless the runner has used that signature. A NULL name is the plan's own. */
+struct frame *runner_find_frame(const struct npu_runner *runner, const char *name);
+
 /* For a plan of a signature that the runner has not used. It is in use afterwards. */
 int runner_add_signature(struct npu_runner *runner, struct npu_plan *plan);
 

@@ -246,6 +246,9 @@ static int follow_job(struct program_instance *instance, const struct run *run, 
 
 		if (error != -EINPROGRESS)
 			return error;
+		error = run_checkpoint(run);
+		if (error)
+			return error;
 		error = send_job(instance, run, DRM_NPU_SUBMIT_RESUME, NULL);
 		if (error)
 			return error;

@@ -110,7 +110,9 @@
 
 #define onnx_graph_FIELDLIST(X, a) \
 	X(a, CALLBACK, REPEATED, MESSAGE, node, 1) \
+	X(a, CALLBACK, SINGULAR, STRING, name, 2) \
 	X(a, CALLBACK, REPEATED, MESSAGE, initializer, 5) \
+	X(a, CALLBACK, SINGULAR, STRING, doc_string, 10) \
 	X(a, CALLBACK, REPEATED, MESSAGE, input, 11) \
 	X(a, CALLBACK, REPEATED, MESSAGE, output, 12) \
 	X(a, CALLBACK, REPEATED, MESSAGE, sparse_initializer, 15)
@@ -145,11 +147,17 @@
 
 #define onnx_model_FIELDLIST(X, a) \
 	X(a, STATIC, SINGULAR, INT64, ir_version, 1) \
+	X(a, CALLBACK, SINGULAR, STRING, producer_name, 2) \
+	X(a, CALLBACK, SINGULAR, STRING, domain, 4) \
+	X(a, STATIC, OPTIONAL, INT64, model_version, 5) \
+	X(a, CALLBACK, SINGULAR, STRING, doc_string, 6) \
 	X(a, CALLBACK, SINGULAR, MESSAGE, graph, 7) \
 	X(a, CALLBACK, REPEATED, MESSAGE, opset_import, 8) \
+	X(a, CALLBACK, REPEATED, MESSAGE, metadata_props, 14) \
 	X(a, CALLBACK, REPEATED, MESSAGE, functions, 25)
 #define onnx_model_graph_MSGTYPE onnx_graph
 #define onnx_model_opset_import_MSGTYPE onnx_opset
+#define onnx_model_metadata_props_MSGTYPE onnx_entry
 #define onnx_model_functions_MSGTYPE onnx_function
 #define onnx_model_CALLBACK decode_field
 #define onnx_model_DEFAULT NULL

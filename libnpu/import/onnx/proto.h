@@ -141,6 +141,7 @@ struct onnx_graph {
 	REPEATED(struct onnx_tensor *) initializer;
 	REPEATED(struct onnx_value_info *) input, output;
 	REPEATED(struct onnx_sparse_tensor *) sparse_initializer;
+	const char *name, *doc_string;
 };
 
 struct onnx_opset {
@@ -169,6 +170,10 @@ struct onnx_model {
 	struct onnx_graph *graph;
 	struct onnx_opsets opset_import;
 	REPEATED(struct onnx_function *) functions;
+	const char *producer_name, *domain, *doc_string;
+	bool has_model_version;
+	int64_t model_version;
+	REPEATED(struct onnx_entry *) metadata_props;
 };
 
 static inline const char *text_or_empty(const char *text)

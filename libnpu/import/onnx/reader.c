@@ -3,6 +3,7 @@
 #include "import/onnx/reader.h"
 
 #include <inttypes.h>
+#include <npu/model.h>
 
 #include "graph/weight_cache.h"
 
@@ -168,6 +169,7 @@ static int read_output(struct scope *scope, const struct onnx_value_info *info)
 	if (!output->data && !is_input(scope->graph, output)) {
 		output->shape = like.shape;
 		output->unknown_dims = like.unknown_dims;
+		output->dim_names = like.dim_names;
 	}
 	return graph_add_output(reader->network, scope->graph, output);
 }
@@ -207,6 +209,28 @@ static int list_functions(struct onnx_reader *reader, const struct onnx_model *m
 	return 0;
 }
 
+static int read_about(struct network *network, const struct onnx_model *model)
+{
+	const uint32_t count = model->metadata_props.count;
+	struct npu_property *properties = arena_new(&network->arena, struct npu_property, count);
+	const struct npu_model_info about = NPU_INIT(
+		npu_model_info, .format = "onnx", .producer = model->producer_name,
+		.domain = model->domain, .description = model->doc_string,
+		.graph_name = model->graph->name, .graph_description = model->graph->doc_string,
+		.version = model->has_model_version ? model->model_version : -1,
+		.properties = properties, .property_count = count);
+
+	network->about = arena_copy(&network->arena, &about, sizeof(about));
+	if (!properties || !network->about)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < count; i++)
+		properties[i] = (struct npu_property){
+			.key = text_or_empty(model->metadata_props.at[i]->key),
+			.value = text_or_empty(model->metadata_props.at[i]->value),
+		};
+	return 0;
+}
+
 static int read_model(struct scope *scope, const struct onnx_model *model)
 {
 	int err;
@@ -218,6 +242,9 @@ static int read_model(struct scope *scope, const struct onnx_model *model)
 	if (opset_version(scope->opsets, "") > NEWEST_OPSET)
 		return fail(-ENOTSUP, "opset %" PRId64 " is not supported; the newest is %d",
 			    opset_version(scope->opsets, ""), NEWEST_OPSET);
+	err = read_about(scope->reader->network, model);
+	if (err)
+		return err;
 	err = list_functions(scope->reader, model);
 	if (err)
 		return err;

@@ -66,6 +66,7 @@ static int rename_output(struct reader *reader, struct tensor **output, const ch
 		.unknown_dims = (*output)->unknown_dims,
 		.quant = (*output)->quant,
 		.signature_name = name,
+		.file_index = (*output)->file_index,
 	};
 	int err;
 

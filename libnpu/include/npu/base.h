@@ -100,6 +100,10 @@ struct npu_tensor_info {
 	uint32_t block_length;
 	enum npu_type block_scale_type; /* float16 or float32 */
 	const void *block_scales; /* one for each block, in C order; borrowed if the data is */
+
+	/* Of a model's inputs and outputs. A builder ignores them. */
+	const char *const *dim_names; /* NULL, or by axis: the name of an open one, or NULL */
+	size_t file_index; /* its number in its subgraph of a TFLite file */
 };
 
 /* Recurrent state: kept between runs. A reset gives it its initial data, or zeros. */

@@ -32,7 +32,31 @@ NPU_API int npu_model_load_memory(const void *data, size_t bytes,
 				  const struct npu_model_options *options,
 				  struct npu_model **model);
 
+/* Another signature of the model's file, as a model of its own on the same weights. */
+NPU_API int npu_model_load_signature(struct npu_model *model, const char *name,
+				     struct npu_model **other);
+
 NPU_API void npu_model_destroy(struct npu_model *model);
+
+struct npu_property {
+	const char *key, *value;
+};
+
+/* What the file says of itself. Texts are not always valid UTF-8, and NULL where it has none. */
+struct npu_model_info {
+	size_t size;
+	const char *format; /* "tflite" or "onnx" */
+	const char *signature; /* the one that this model is */
+
+	/* Of an ONNX file. */
+	const char *producer, *domain, *description, *graph_name, *graph_description;
+	int64_t version; /* -1 if it states none */
+	const struct npu_property *properties;
+	size_t property_count;
+};
+
+/* The caller sets info->size. Pointers in the answer live as long as the model. */
+NPU_API int npu_model_query(const struct npu_model *model, struct npu_model_info *info);
 
 NPU_API size_t npu_model_input_count(const struct npu_model *model);
 NPU_API size_t npu_model_output_count(const struct npu_model *model);

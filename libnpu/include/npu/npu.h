@@ -23,6 +23,7 @@
 #include <npu/plan.h>
 #include <npu/profile.h>
 #include <npu/runner.h>
+#include <npu/runner_pool.h>
 #include <npu/scheduler.h>
 #include <npu/verify.h>
 

@@ -40,6 +40,12 @@ struct npu_input_shape {
  */
 typedef void (*npu_progress_fn)(void *user, size_t done, size_t total);
 
+/*
+ * Called on the thread of a run before each workload and each iteration of a loop, and when a
+ * device pauses the run. True ends the run with -EINTR, and state may then be partly updated.
+ */
+typedef bool (*npu_stop_fn)(void *user);
+
 struct npu_plan_options {
 	size_t size;
 	const char *backends; /* order of preference; "npu,cpu". cpu and ref close every list */
@@ -59,6 +65,8 @@ struct npu_plan_options {
 	uint32_t reserved;
 	npu_progress_fn progress; /* optional */
 	void *progress_user;
+	npu_stop_fn should_stop; /* optional */
+	void *stop_user;
 };
 
 /* One operator of the model, as the file or the builder gave it. */
