@@ -119,8 +119,8 @@ struct backend {
 	bool is_device;
 	/* It has kernels for attention, norms and the rest of passes_fuse_transformers(). */
 	bool takes_fused_layers;
-	/* It takes a workload's decoding. Its execute() gives -ENODATA if it has lost the cache. */
-	bool keeps_caches;
+	/* With these it takes a workload's decoding. execute() gives -ENODATA for a lost cache. */
+	const struct state_ops *states;
 
 	/* Optional. -ENODEV means absent, and the list goes on; any other error ends the plan. */
 	int (*open)(const struct backend_config *config, void **context);

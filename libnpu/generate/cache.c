@@ -3,13 +3,13 @@
 
 #include <string.h>
 
-int cache_create(struct cache *cache, size_t bytes, const struct queue *queue)
+int cache_create(struct cache *cache, size_t bytes, const struct candidate *device)
 {
 	int err;
 
 	*cache = (struct cache){ .bytes = bytes };
-	if (queue)
-		err = device_state_create(queue, bytes, &cache->on_device);
+	if (device)
+		err = device->backend->states->create(device->context, bytes, &cache->on_device);
 	else
 		err = memory_alloc_sparse(&cache->memory, bytes);
 	return err ? fail_within(err, "a cache of %zu bytes", bytes) : 0;
@@ -28,7 +28,8 @@ static int transfer(const struct cache *cache, size_t offset, void *data, size_t
 	char *own = cache->memory.data;
 
 	if (cache->on_device)
-		return device_state_transfer(cache->on_device, offset, data, bytes, is_inward);
+		return cache->on_device->ops->transfer(cache->on_device, offset, data, bytes,
+						       is_inward);
 	memcpy(is_inward ? own + offset : data, is_inward ? data : own + offset, bytes);
 	return 0;
 }
@@ -42,6 +43,9 @@ int cache_copy(const struct cache *to, size_t to_offset, const struct cache *fro
 	if (!from->on_device)
 		return transfer(to, to_offset, (char *)from->memory.data + from_offset, bytes,
 				true);
+	if (to->on_device && to->on_device->ops->copy)
+		return to->on_device->ops->copy(to->on_device, to_offset, from->on_device,
+						from_offset, bytes);
 	err = memory_alloc(&between, bytes);
 	if (err)
 		return err;

@@ -4,7 +4,8 @@
 #ifndef GENERATE_CACHE_H
 #define GENERATE_CACHE_H
 
-#include "backends/npu/state.h"
+#include "backends/state.h"
+#include "runtime/plan.h"
 #include "util/memory.h"
 
 /* All zero is none. */
@@ -20,8 +21,8 @@ static inline bool cache_exists(const struct cache *cache)
 	return cache->memory.data || cache->on_device;
 }
 
-/* Zeroed, and on the queue's device unless that is NULL. */
-int cache_create(struct cache *cache, size_t bytes, const struct queue *queue);
+/* Zeroed, and on the candidate's device unless that is NULL. */
+int cache_create(struct cache *cache, size_t bytes, const struct candidate *device);
 void cache_free(struct cache *cache);
 
 /* It can fail only if one of them is on a device. */

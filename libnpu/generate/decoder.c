@@ -6,24 +6,25 @@
 #include "generate/decoder.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "runtime/decode.h"
 #include "runtime/runner.h"
 
-/* NULL unless the plan that decodes is one program of this process. */
-static const struct queue *queue_of(const struct decoder *decoder)
+/* NULL unless the plan that decodes is all on one device, which this process has opened. */
+static const struct candidate *device_of(const struct decoder *decoder)
 {
-	const struct queue *queue;
+	const struct candidate *device;
 
 	if (!plan_moves_cache(decoder->root))
 		return NULL;
-	queue = decoder->root->steps->candidate->context;
-	return queue_is_inherited(queue) ? NULL : queue;
+	device = decoder->root->steps->candidate;
+	return device->backend->states->is_inherited(device->context) ? NULL : device;
 }
 
 bool decoder_may_move_cache(const struct decoder *decoder)
 {
-	return !decoder->root || queue_of(decoder);
+	return !decoder->root || device_of(decoder);
 }
 
 static void leave_device(struct decoder *decoder, const char *reason)
@@ -43,10 +44,10 @@ static int give_up_device(struct decoder *decoder, int err)
 
 int decoder_create_cache(struct decoder *decoder, size_t bytes, struct cache *cache)
 {
-	const struct queue *queue = decoder->has_left_device ? NULL : queue_of(decoder);
-	int err = cache_create(cache, bytes, queue);
+	const struct candidate *device = decoder->has_left_device ? NULL : device_of(decoder);
+	int err = cache_create(cache, bytes, device);
 
-	if (!err || !queue)
+	if (!err || !device)
 		return err;
 	err = give_up_device(decoder, err);
 	if (err)
@@ -68,9 +69,10 @@ static int check_cache_is_in_reach(struct decoder *decoder, const struct npu_run
 
 	if (!decoder->cache.on_device)
 		return 0;
-	if (!queue_of(decoder))
+	if (!device_of(decoder))
 		return fail(-ENODATA, "the cache was made before fork()");
-	if (plan_moves_cache(frame->plan) && !frame->steps->replacement)
+	if (plan_moves_cache(frame->plan) && !frame->steps->replacement &&
+	    !strcmp(frame->plan->steps->candidate->name, device_of(decoder)->name))
 		return 0;
 	leave_device(decoder,
 		     npu_runner_fallback(runner) ?:
@@ -81,13 +83,8 @@ static int check_cache_is_in_reach(struct decoder *decoder, const struct npu_run
 static int run_step(struct npu_runner *runner, struct decoding_step *step)
 {
 	struct frame *frame = runner->frame;
-	int err;
+	int err = decode_begin(frame, step);
 
-	if (plan_moves_cache(frame->plan)) {
-		frame->run.step = step;
-		return npu_runner_run(runner);
-	}
-	err = decode_begin(frame, step);
 	if (!err)
 		err = npu_runner_run(runner);
 	if (!err)

@@ -2,6 +2,7 @@
 #include "program/decoding.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/error.h"
 
@@ -149,6 +150,18 @@ size_t decoding_vocabulary(const struct decoding *decoding, const struct graph *
 	const uint32_t logits = decoding->ports.logits;
 
 	return logits == NO_PORT ? 0 : tensor_elements(graph->outputs[logits]);
+}
+
+uint32_t decoding_shortlist_length(const struct npu_program_step *request, size_t vocabulary)
+{
+	float temperature;
+
+	if (request->answer != NPU_PROGRAM_ANSWER_TOKEN)
+		return 0;
+	memcpy(&temperature, &request->temperature, sizeof(temperature));
+	if (temperature == 0)
+		return 1;
+	return request->top_k < vocabulary ? request->top_k : 0;
 }
 
 size_t decoding_answer_bytes(const struct npu_program_step *request, size_t vocabulary)

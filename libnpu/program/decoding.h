@@ -19,6 +19,13 @@ struct decoding {
 /* A step's request and its answer come after a job's other ranges. */
 #define DECODING_RANGES 2u
 
+/* The likeliest tokens, by rising id. */
+struct shortlist {
+	uint32_t count;
+	const uint32_t *ids;
+	const float *logits;
+};
+
 struct decoding_step {
 	struct npu_program_step request;
 	const void *ids; /* of 32 bits, at any alignment */
@@ -33,9 +40,13 @@ struct decoding_step {
 	struct sampler *sampler; /* for its memory; the request has the rule */
 	float *logits_room; /* for those that cannot be read where they are */
 
-	/* The answer. Where the logits are at hand, they come with a token too. */
+	/*
+	 * The answer. Where the logits are at hand, they come with a token too. A back end may
+	 * give them or a shortlist in place of the token, and decode_end() then chooses.
+	 */
 	int32_t token;
 	const float *logits;
+	struct shortlist shortlist;
 	uint64_t engine_ns;
 };
 
@@ -45,6 +56,22 @@ int decoding_check(const struct decoding *decoding, const struct graph *graph);
 /* 0 without logits. */
 size_t decoding_vocabulary(const struct decoding *decoding, const struct graph *graph);
 size_t decoding_answer_bytes(const struct npu_program_step *request, size_t vocabulary);
+
+/* How many of the likeliest tokens decide the answer; 0 if it takes all the logits. */
+uint32_t decoding_shortlist_length(const struct npu_program_step *request, size_t vocabulary);
+
+/* For each head, in the cache's input or output. */
+static inline size_t cache_rows(const struct npu_program_cache *cache, const struct tensor *tensor)
+{
+	return tensor_bytes(tensor) / (cache->heads * cache->row_size);
+}
+
+/* The byte of the state at which the cache's input starts. */
+static inline size_t cache_window_start(const struct npu_program_cache *cache,
+					const struct npu_program_step *request)
+{
+	return cache->start * request->capacity - request->padding * cache->row_size;
+}
 
 static inline bool cache_is_in_place(const struct npu_program_cache *cache,
 				     const struct graph *graph)

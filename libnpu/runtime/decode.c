@@ -25,17 +25,12 @@ static void copy_rows(const struct npu_program_cache *cache, struct rows to, str
 		       count * cache->row_size);
 }
 
-static size_t rows_of(const struct npu_program_cache *cache, const struct tensor *tensor)
-{
-	return tensor_bytes(tensor) / (cache->heads * cache->row_size);
-}
-
 static int check_rows(const struct frame *frame, const struct npu_program_cache *cache,
 		      const struct npu_program_step *request)
 {
 	const struct graph *graph = plan_entry(frame->plan);
-	const size_t read = rows_of(cache, graph->inputs[cache->input]);
-	const size_t written = rows_of(cache, graph->outputs[cache->output]);
+	const size_t read = cache_rows(cache, graph->inputs[cache->input]);
+	const size_t written = cache_rows(cache, graph->outputs[cache->output]);
 	const uint64_t end = (uint64_t)request->first + frame->plan->decoding->ports.tokens;
 
 	if (read == written ? read == request->capacity :
@@ -96,8 +91,7 @@ static int check_request(const struct frame *frame, const struct decoding_step *
 
 static char *window_of(const struct npu_program_cache *cache, const struct decoding_step *step)
 {
-	return step->cache + cache->start * step->request.capacity -
-	       step->request.padding * cache->row_size;
+	return step->cache + cache_window_start(cache, &step->request);
 }
 
 /* All inputs go first, or one might meet the address that an output had in the last step. */
@@ -151,7 +145,7 @@ int decode_reserve(struct frame *frame)
 static void copy_in(const struct frame *frame, const struct npu_program_cache *cache,
 		    const struct decoding_step *step)
 {
-	const size_t rows = rows_of(cache, plan_entry(frame->plan)->inputs[cache->input]);
+	const size_t rows = cache_rows(cache, plan_entry(frame->plan)->inputs[cache->input]);
 
 	copy_rows(cache,
 		  (struct rows){ .data = frame->inputs[cache->input].address, .stride = rows },
@@ -168,7 +162,7 @@ static void copy_out(const struct frame *frame, const struct npu_program_cache *
 				   .first = first };
 	const struct rows written = {
 		.data = frame->outputs[cache->output].address,
-		.stride = rows_of(cache, plan_entry(frame->plan)->outputs[cache->output]),
+		.stride = cache_rows(cache, plan_entry(frame->plan)->outputs[cache->output]),
 		.first = first,
 	};
 
@@ -243,11 +237,16 @@ static void fill_inputs(const struct frame *frame, const struct decoding_step *s
 		fill_mask(frame, &step->request);
 }
 
-int decode_begin(struct frame *frame, const struct decoding_step *step)
+int decode_begin(struct frame *frame, struct decoding_step *step)
 {
 	const struct decoding *decoding = frame->plan->decoding;
 	int err;
 
+	step->shortlist.count = 0;
+	if (plan_moves_cache(frame->plan)) {
+		frame->run.step = step;
+		return check_request(frame, step);
+	}
 	if (!step->cache)
 		return fail(-ENODATA, "the cache is in a device that no longer runs the model");
 	err = check_request(frame, step);
@@ -262,7 +261,7 @@ int decode_begin(struct frame *frame, const struct decoding_step *step)
 	return 0;
 }
 
-void decode_end(struct frame *frame, struct decoding_step *step)
+static void end_in_process(struct frame *frame, struct decoding_step *step)
 {
 	static _Atomic uint64_t last_mark;
 	const struct decoding *decoding = frame->plan->decoding;
@@ -282,6 +281,18 @@ void decode_end(struct frame *frame, struct decoding_step *step)
 			->to_float(step->logits, step->logits_room, tensor_elements(logits));
 		step->logits = step->logits_room;
 	}
-	if (step->request.answer == NPU_PROGRAM_ANSWER_TOKEN)
+}
+
+void decode_end(struct frame *frame, struct decoding_step *step)
+{
+	if (!plan_moves_cache(frame->plan))
+		end_in_process(frame, step);
+	else if (frame->steps->replacement)
+		return;
+	if (step->request.answer != NPU_PROGRAM_ANSWER_TOKEN)
+		return;
+	if (step->shortlist.count)
+		step->token = sampler_answer_among(step->sampler, &step->request, &step->shortlist);
+	else if (step->logits)
 		step->token = sampler_answer(step->sampler, &step->request, step->logits);
 }

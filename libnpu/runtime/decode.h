@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What comes before and after a run of a plan that has a decoding, where the cache is at hand. */
+/* What comes before and after a run of a plan that has a decoding. */
 #ifndef RUNTIME_DECODE_H
 #define RUNTIME_DECODE_H
 
@@ -8,8 +8,8 @@
 /* Takes the memory that a first step would. */
 int decode_reserve(struct frame *frame);
 
-/* Checks the request, binds the caches, and fills the ids, the positions and the mask. */
-int decode_begin(struct frame *frame, const struct decoding_step *step);
+/* Checks the request. Unless a device does so, it binds the caches and fills the inputs. */
+int decode_begin(struct frame *frame, struct decoding_step *step);
 
 /* After a run that succeeded: keeps the new rows, and answers. */
 void decode_end(struct frame *frame, struct decoding_step *step);

@@ -125,7 +125,7 @@ static int hand_decoding_to_device(struct npu_plan *plan)
 	struct arena *arena = &plan->network.arena;
 
 	if (!plan->decoding->may_move_cache || plan->step_count != 1 ||
-	    !plan->steps->backend->keeps_caches)
+	    !plan->steps->backend->states)
 		return 0;
 	workload->decoding = plan->decoding;
 	if (list_ports(arena, &workload->inputs, &workload->input_count, graph->inputs,

@@ -26,7 +26,8 @@ static int prepare_decoding(struct execution *execution, const struct npu_plan *
 
 	if (error || !vocabulary)
 		return error;
-	if (entry->outputs[plan->decoding->ports.logits]->type != NPU_TYPE_FLOAT32) {
+	if (plan_moves_cache(plan) ||
+	    entry->outputs[plan->decoding->ports.logits]->type != NPU_TYPE_FLOAT32) {
 		execution->logits_room = arena_new(&execution->arena, float, vocabulary);
 		if (!execution->logits_room)
 			return -ENOMEM;

@@ -143,6 +143,7 @@ static int compile(struct executor *executor, const struct executor_source *sour
 		   struct npu_plan_options options)
 {
 	struct parsed_program *program = &executor->program;
+	struct decoding decoding;
 	int error = read_model(executor, source);
 
 	if (error)
@@ -150,10 +151,15 @@ static int compile(struct executor *executor, const struct executor_source *sour
 	options.flags |= program->plan_flags;
 	options.max_iterations =
 		MIN(options.max_iterations ?: NPU_NO_LIMIT, program->max_iterations);
+	if (program->interface.decoding) {
+		decoding = *program->interface.decoding;
+		decoding.may_move_cache = source->may_move_cache;
+	}
 	error = check_capabilities(&executor->model->network, capabilities);
 	if (!error)
 		error = plan_create_for_call(executor->model, &options, NULL,
-					     program->interface.decoding, &executor->plan);
+					     program->interface.decoding ? &decoding : NULL,
+					     &executor->plan);
 	if (!error)
 		error = check_shapes(executor);
 	if (!error)
@@ -311,6 +317,25 @@ static int read_step(const struct execution *execution, const struct executor_jo
 			       decoding_answer_bytes(request, execution->sampler.vocabulary), true);
 }
 
+static int run_on_state(struct execution *execution, struct program_state *state,
+			struct decoding_step *step)
+{
+	const struct npu_plan *plan = execution->runner->plan;
+
+	if (plan_moves_cache(plan)) {
+		int error = program_state_move(state, plan->steps->backend->states,
+					       plan->steps->candidate->context);
+
+		if (error)
+			return error;
+	}
+	step->device_cache = state->on_device;
+	step->cache = state->on_device ? NULL : state->memory.data;
+	step->cache_bytes = state->memory.bytes;
+	step->cache_mark = &state->mark;
+	return execution_run(execution, step, 0);
+}
+
 static int run_step(struct execution *execution, const struct executor_job *job)
 {
 	void *answer = job->ranges[job->range_count - 1].data;
@@ -325,10 +350,7 @@ static int run_step(struct execution *execution, const struct executor_job *job)
 		error = program_state_begin(job->state, step.request.serial);
 	if (error)
 		return error;
-	step.cache = job->state->memory.data;
-	step.cache_bytes = job->state->memory.bytes;
-	step.cache_mark = &job->state->mark;
-	error = execution_run(execution, &step, 0);
+	error = run_on_state(execution, job->state, &step);
 	program_state_end(job->state, error);
 	if (error)
 		return error;

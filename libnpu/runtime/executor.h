@@ -15,6 +15,7 @@ struct executor_source {
 	void *data; /* as program_read() wants it. It is taken, and freed even on failure */
 	size_t bytes;
 	const struct shared_weights *weights; /* optional */
+	bool may_move_cache; /* a decoder's state, from the job's program_state to a GPU */
 };
 
 int executor_create(const struct executor_source *source,

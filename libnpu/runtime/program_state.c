@@ -36,6 +36,7 @@ int program_state_init(struct program_state *state, const void *data, size_t byt
 
 void program_state_free(struct program_state *state)
 {
+	device_state_destroy(state->on_device);
 	memory_free(state->memory);
 }
 
@@ -56,6 +57,26 @@ void program_state_end(struct program_state *state, int error)
 {
 	state->serial += !error;
 	state->is_in_use = false;
+}
+
+int program_state_move(struct program_state *state, const struct state_ops *ops,
+		       const void *context)
+{
+	struct device_state *made;
+	int error;
+
+	if (state->on_device)
+		return 0;
+	error = ops->create(context, state->memory.bytes, &made);
+	if (error)
+		return fail_within(error, "a state of %zu bytes", state->memory.bytes);
+	if (state->serial)
+		error = ops->transfer(made, 0, state->memory.data, state->memory.bytes, true);
+	if (error)
+		device_state_destroy(made);
+	else
+		state->on_device = made;
+	return error;
 }
 
 int program_state_transfer(struct program_state *state, const struct job_range *ranges,
@@ -82,10 +103,14 @@ int program_state_transfer(struct program_state *state, const struct job_range *
 		return error;
 	own = (char *)state->memory.data + transfer.offset;
 	state->mark = 0;
-	if (other->can_write)
+	if (state->on_device)
+		error = state->on_device->ops->transfer(state->on_device, transfer.offset,
+							other->data, other->bytes,
+							!other->can_write);
+	else if (other->can_write)
 		memcpy(other->data, own, other->bytes);
 	else
 		memcpy(own, other->data, other->bytes);
-	program_state_end(state, 0);
-	return 0;
+	program_state_end(state, error);
+	return error;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Nothing is sorted: top-k and top-p select, in time linear in the vocabulary. */
+/*
+ * Nothing is sorted: top-k and top-p select, in time linear in the vocabulary. Top-k comes before
+ * the softmax, so a device need give only those k logits for the same token.
+ */
 #include "runtime/sampler.h"
 
 #include <float.h>
@@ -16,6 +19,8 @@
 /* For top-k, so many candidates more than k gather before the least likely are dropped. */
 #define TOP_K_SLACK 256
 
+#define SIGN_BIT 0x80000000u
+
 #define SPLITMIX_STEP UINT64_C(0x9e3779b97f4a7c15)
 
 isa_set isas_up_to(const char *highest)
@@ -28,7 +33,8 @@ isa_set isas_up_to(const char *highest)
 
 int sampler_init(struct sampler *sampler, uint32_t vocabulary, isa_set isas)
 {
-	const size_t each = sizeof(*sampler->candidates) + sizeof(*sampler->probabilities);
+	const size_t each = sizeof(*sampler->candidates) + sizeof(*sampler->probabilities) +
+			    sizeof(*sampler->shortlist_ids);
 	int err;
 
 	*sampler = (struct sampler){ .isas = isas, .vocabulary = vocabulary };
@@ -37,6 +43,7 @@ int sampler_init(struct sampler *sampler, uint32_t vocabulary, isa_set isas)
 		return err;
 	sampler->candidates = sampler->memory.data;
 	sampler->probabilities = (float *)(sampler->candidates + vocabulary);
+	sampler->shortlist_ids = (uint32_t *)(sampler->probabilities + vocabulary);
 	return 0;
 }
 
@@ -119,18 +126,27 @@ static double draw_uniform(struct sampler *sampler)
 	return (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;
 }
 
-/* The greater of two candidates is the likelier, or else has the lower id. */
-static uint64_t candidate_of(float probability, uint32_t id)
+/*
+ * Of a logit or a probability. The greater of two candidates is the likelier, or else has the lower
+ * id. A NaN is the greatest, so that it is noticed.
+ */
+static uint64_t candidate_of(float value, uint32_t id)
 {
-	uint32_t bits;
+	uint32_t bits, rank;
 
-	memcpy(&bits, &probability, sizeof(bits));
-	return (uint64_t)bits << 32 | ~id;
+	memcpy(&bits, &value, sizeof(bits));
+	rank = bits & SIGN_BIT ? SIGN_BIT - (bits & ~SIGN_BIT) : SIGN_BIT + bits;
+	return (uint64_t)(isnan(value) ? UINT32_MAX : rank) << 32 | ~id;
+}
+
+static uint32_t id_of(uint64_t candidate)
+{
+	return ~(uint32_t)candidate;
 }
 
 static float probability_of(uint64_t candidate)
 {
-	const uint32_t bits = candidate >> 32;
+	const uint32_t bits = (uint32_t)(candidate >> 32) - SIGN_BIT;
 	float probability;
 
 	memcpy(&probability, &bits, sizeof(probability));
@@ -193,42 +209,55 @@ static size_t keep_likeliest(uint64_t *candidates, size_t count, enum measure me
 	return count;
 }
 
-/* The k likeliest of the tokens whose probability is above the floor. */
-static size_t gather(struct sampler *sampler, float floor, size_t k)
+/* Of fewer tokens than the vocabulary has. */
+static uint64_t find_kth_likeliest(const struct sampler *sampler, const float *logits, size_t k)
 {
-	const float *probabilities = sampler->probabilities;
-	const size_t vocabulary = sampler->vocabulary;
 	uint64_t *candidates = sampler->candidates;
+	float floor = NAN;
 	size_t count = 0;
 
-	for (uint32_t id = 0; id < vocabulary; id++) {
-		if (!(probabilities[id] > floor))
+	for (uint32_t id = 0; id < sampler->vocabulary; id++) {
+		if (logits[id] <= floor)
 			continue;
-		candidates[count++] = candidate_of(probabilities[id], id);
+		candidates[count++] = candidate_of(logits[id], id);
 		if (count == 2 * k + TOP_K_SLACK) {
 			count = keep_likeliest(candidates, count, BY_COUNT, (double)k);
-			floor = probability_of(candidates[count - 1]);
+			floor = logits[id_of(candidates[k - 1])];
 		}
 	}
-	return count > k ? keep_likeliest(candidates, count, BY_COUNT, (double)k) : count;
+	keep_likeliest(candidates, count, BY_COUNT, (double)k);
+	return candidates[k - 1];
 }
 
-static size_t find_candidates(struct sampler *sampler)
+/* Its logits are where their probabilities will be. */
+static struct shortlist make_shortlist(struct sampler *sampler, const float *logits, size_t k)
 {
-	const size_t k = sampler->rule.top_k ?: sampler->vocabulary;
-	const float p = sampler->rule.top_p ?: 1;
-	uint64_t *candidates = sampler->candidates;
-	size_t count;
+	const uint64_t least = find_kth_likeliest(sampler, logits, k);
+	const float floor = logits[id_of(least)];
+	struct shortlist shortlist = { .ids = sampler->shortlist_ids,
+				       .logits = sampler->probabilities };
 
-	if (p == 1)
-		return gather(sampler, 0, k);
-	if (k >= sampler->vocabulary) {
-		/* All the tokens below this floor together hold less than 1 - p. */
-		count = gather(sampler, (1 - p) / 2 / (float)sampler->vocabulary, k);
-		return keep_likeliest(candidates, count, BY_MASS, p);
+	for (uint32_t id = 0; id < sampler->vocabulary; id++) {
+		if (logits[id] < floor || candidate_of(logits[id], id) < least)
+			continue;
+		sampler->shortlist_ids[shortlist.count] = id;
+		sampler->probabilities[shortlist.count++] = logits[id];
 	}
-	count = gather(sampler, 0, k);
-	return keep_likeliest(candidates, count, BY_MASS, p * mass_of(candidates, count));
+	return shortlist;
+}
+
+/* Among so many probabilities, by top-p. */
+static size_t find_candidates(struct sampler *sampler, uint32_t length)
+{
+	const float p = sampler->rule.top_p ?: 1;
+	/* All the tokens below this floor together hold less than 1 - p. */
+	const float floor = (1 - p) / 2 / (float)length;
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < length; i++)
+		if (sampler->probabilities[i] > floor)
+			sampler->candidates[count++] = candidate_of(sampler->probabilities[i], i);
+	return p == 1 ? count : keep_likeliest(sampler->candidates, count, BY_MASS, p);
 }
 
 static int fail_no_numbers(void)
@@ -236,10 +265,11 @@ static int fail_no_numbers(void)
 	return fail(-EDOM, "the model's logits are not numbers");
 }
 
-static int choose_randomly(struct sampler *sampler, const float *logits)
+/* Returns the index of one of so many logits, or an error. */
+static int draw(struct sampler *sampler, const float *logits, uint32_t length)
 {
 	const struct ref_softmax softmax = {
-		.depth = sampler->vocabulary,
+		.depth = length,
 		.beta = 1 / MAX(sampler->rule.temperature, FLT_MIN),
 	};
 	const uint64_t *candidate = sampler->candidates;
@@ -248,7 +278,7 @@ static int choose_randomly(struct sampler *sampler, const float *logits)
 
 	SIMD_PICK(map_kernels, sampler->isas)
 		->softmax_floats(&softmax, logits, sampler->probabilities);
-	count = find_candidates(sampler);
+	count = find_candidates(sampler, length);
 	if (!count)
 		return fail_no_numbers();
 	left = draw_uniform(sampler) * mass_of(candidate, count);
@@ -257,7 +287,23 @@ static int choose_randomly(struct sampler *sampler, const float *logits)
 		if (left < 0)
 			break;
 	}
-	return (int)~(uint32_t)*candidate;
+	return (int)id_of(*candidate);
+}
+
+static int draw_among(struct sampler *sampler, struct shortlist shortlist)
+{
+	const int index = draw(sampler, shortlist.logits, shortlist.count);
+
+	return index < 0 ? index : (int)shortlist.ids[index];
+}
+
+static int choose_randomly(struct sampler *sampler, const float *logits)
+{
+	const uint32_t k = sampler->rule.top_k;
+
+	if (k && k < sampler->vocabulary)
+		return draw_among(sampler, make_shortlist(sampler, logits, k));
+	return draw(sampler, logits, sampler->vocabulary);
 }
 
 static int choose_likeliest(const struct sampler *sampler, const float *logits)
@@ -317,15 +363,33 @@ int sampler_check_request(const struct npu_program_step *request)
 	return check_rule(&rule);
 }
 
-int32_t sampler_answer(const struct sampler *sampler, const struct npu_program_step *request,
-		       const float *logits)
+static struct sampler as_asked(const struct sampler *sampler,
+			       const struct npu_program_step *request)
 {
 	struct sampler asked = *sampler;
-	int token;
 
 	asked.rule = rule_of(request);
 	asked.random = request->random;
-	token = sampler_choose(&asked, logits);
+	return asked;
+}
+
+int32_t sampler_answer(const struct sampler *sampler, const struct npu_program_step *request,
+		       const float *logits)
+{
+	struct sampler asked = as_asked(sampler, request);
+	const int token = sampler_choose(&asked, logits);
+
+	return MAX(token, -1);
+}
+
+int32_t sampler_answer_among(const struct sampler *sampler, const struct npu_program_step *request,
+			     const struct shortlist *shortlist)
+{
+	const struct float_mode callers = float_mode_enter();
+	struct sampler asked = as_asked(sampler, request);
+	const int token = is_greedy(&asked) ? (int)*shortlist->ids : draw_among(&asked, *shortlist);
+
+	float_mode_leave(callers);
 	return MAX(token, -1);
 }
 

@@ -7,6 +7,7 @@
 #include <npu_program.h>
 
 #include "kernels/isa.h"
+#include "program/decoding.h"
 #include "util/memory.h"
 
 struct sampler {
@@ -14,9 +15,10 @@ struct sampler {
 	uint32_t vocabulary;
 	struct npu_sampling rule; /* its stop tokens are the sampler's own */
 	uint64_t random;
-	struct memory memory; /* of these two */
+	struct memory memory; /* of these three */
 	float *probabilities;
 	uint64_t *candidates;
+	uint32_t *shortlist_ids;
 };
 
 /* Those that a plan with this option uses, if it has accepted the name. */
@@ -38,6 +40,9 @@ void sampler_ask(const struct sampler *sampler, struct npu_program_step *request
 /* -1 if the logits are no numbers. The request's rule has passed sampler_check_request(). */
 int32_t sampler_answer(const struct sampler *sampler, const struct npu_program_step *request,
 		       const float *logits);
+/* The same token, from a shortlist that is as long as decoding_shortlist_length() says. */
+int32_t sampler_answer_among(const struct sampler *sampler, const struct npu_program_step *request,
+			     const struct shortlist *shortlist);
 int sampler_accept(struct sampler *sampler, int32_t answer);
 
 int sampler_check_request(const struct npu_program_step *request);

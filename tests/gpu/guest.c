@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "device/pair.h"
+#include "twins.h"
 
 static const struct npu_plan_options on_gpu = { sizeof(on_gpu), "npu:gpu",
 						.flags = NPU_PLAN_STRICT };
@@ -79,11 +80,31 @@ static void what_the_gpu_lacks_goes_to_the_next_engine(void **state)
 	net_destroy(net);
 }
 
+static void the_gpu_engine_generates_the_cpus_tokens(void **state)
+{
+	static float table[ROWS * VOCABULARY];
+	const float *logits, *expected;
+	struct twins twins;
+
+	random_fill(table, NPU_TYPE_FLOAT32, sizeof(table) / sizeof(*table));
+	twins = twins_create(table, "npu:gpu", NPU_PLAN_STRICT);
+	assert_same_tokens(twins, 3);
+	for (uint32_t k = 0; k < 10; k += 5) {
+		twins_set_sampling(twins, (struct npu_sampling){ .temperature = 1, .top_k = k });
+		assert_same_tokens(twins, 3);
+	}
+	assert_ok(npu_generator_logits(twins.gpu, &logits));
+	assert_ok(npu_generator_logits(twins.cpu, &expected));
+	assert_memory_equal(logits, expected, VOCABULARY * sizeof(float));
+	twins_destroy(twins);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_gpu_engine_waits_for_the_npu_engine),
 		cmocka_unit_test(what_the_gpu_lacks_goes_to_the_next_engine),
+		cmocka_unit_test(the_gpu_engine_generates_the_cpus_tokens),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

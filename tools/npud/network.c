@@ -151,6 +151,7 @@ static int compile(const struct job *job, struct executor_source *source,
 	/* The guest could not be told of a fallback in here, so the load fails and says why. */
 	if (job->engine->kind->uses_opencl)
 		options.flags = NPU_PLAN_STRICT;
+	source->may_move_cache = job->engine->kind->uses_opencl;
 	error = executor_create(source, &config->capabilities, &options, executor);
 	source->data = NULL;
 	/* Some compilers finish only at the first launch, which must not spend a job's budget. */

@@ -7,6 +7,7 @@
 
 #include "backends/gpu/cache.h"
 #include "backends/gpu/instance.h"
+#include "backends/gpu/state.h"
 #include "kernels/macros.h"
 
 static int open_gpu(const struct backend_config *config, void **context)
@@ -248,6 +249,7 @@ const struct backend backend_gpu = {
 	.name = "gpu",
 	.is_device = true,
 	.takes_fused_layers = true,
+	.states = &gpu_state_ops,
 	.open = open_gpu,
 	.validate = validate,
 	.weigh = weigh,

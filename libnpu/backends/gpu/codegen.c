@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/gpu/decoding.h"
 #include "util/memory.h"
 
 #define CONSTANT_ALIGNMENT 128
@@ -270,32 +271,56 @@ static void add_operand(struct codegen *codegen, struct launch_operand operand)
 		launch->operands[launch->operand_count++] = operand;
 }
 
+size_t report_reserve(struct gpu_workload *work, size_t words)
+{
+	/* A journal's pieces are aligned. */
+	const size_t start = work->report.bytes ?: sizeof(cl_uint4);
+
+	work->report.bytes = start + ROUND_UP(words * sizeof(cl_uint), sizeof(cl_uint4));
+	return start / sizeof(cl_uint);
+}
+
 size_t codegen_report(struct codegen *codegen, size_t words)
 {
-	struct launch_operand *report = &codegen->lowering->work->report;
-	/* A journal's pieces are aligned. */
-	const size_t start = report->bytes ?: sizeof(cl_uint4);
+	struct gpu_workload *work = codegen->lowering->work;
 
-	report->bytes = start + ROUND_UP(words * sizeof(cl_uint), sizeof(cl_uint4));
 	add_parameter(codegen, "global uint *qualifier", "report");
-	add_operand(codegen, (struct launch_operand){ .tensor = report->tensor });
-	return start / sizeof(cl_uint);
+	add_operand(codegen, (struct launch_operand){ .tensor = work->report.tensor });
+	return report_reserve(work, words);
+}
+
+/* Defines the name as a place in the state's buffer, and gives the name of that. */
+static const char *define_window(struct codegen *codegen, const char *name, const char *pointer,
+				 const struct cache_window *window)
+{
+	const char *state = codegen_text(codegen, "%s_state", name);
+	const char *start = argument(codegen, window->start);
+
+	if (window->row_length)
+		start = codegen_text(codegen, "%s - *(global const int *)%s * %s", start, state,
+				     codegen_int(codegen, window->row_length));
+	codegen_define(
+		codegen, name,
+		codegen_text(codegen, "((%s)((global uint4 *)%s + (%s)))", pointer, state, start));
+	return state;
 }
 
 static void add_tensor(struct codegen *codegen, const char *name, const struct tensor *tensor,
 		       bool is_written)
 {
+	const struct cache_window *window = window_holding(codegen->lowering, tensor);
+	const size_t start = window ? window->start * sizeof(cl_uint4) : 0;
 	enum npu_type type = stored_type(codegen->lowering, tensor);
+	const char *pointer = codegen_text(codegen, "global %s%s *", is_written ? "" : "const ",
+					   type_names[type]);
 
 	add_lines(codegen, codegen_text(codegen, "typedef %s %s_t;\n", type_names[type], name));
-	add_parameter(codegen,
-		      codegen_text(codegen, "global %s%s *qualifier", is_written ? "" : "const ",
-				   type_names[type]),
-		      name);
+	add_parameter(codegen, codegen_text(codegen, "%squalifier", pointer),
+		      window ? define_window(codegen, name, pointer, window) : name);
 	codegen_pack(codegen, name, type, codegen->lanes);
 	add_operand(codegen, (struct launch_operand){
 				     .tensor = home_of(codegen->lowering, tensor),
-				     .bytes = tensor_elements(tensor) * npu_type_size(type),
+				     .bytes = start + tensor_elements(tensor) * npu_type_size(type),
 				     .is_written = is_written,
 			     });
 }

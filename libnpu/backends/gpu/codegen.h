@@ -101,6 +101,8 @@ void codegen_write(struct codegen *codegen, const char *name, const struct tenso
 /* The workload's report, as "report". Gives the first of so many words that are the launch's own.
  */
 size_t codegen_report(struct codegen *codegen, size_t words);
+/* The same words, for a launch that is still to come. */
+size_t report_reserve(struct gpu_workload *work, size_t words);
 /* A constant array of scalars, or of vectors such as "int4". */
 void codegen_array(struct codegen *codegen, const char *name, enum npu_type type, const void *data,
 		   size_t count);

@@ -62,7 +62,7 @@ struct journal {
 	size_t places, values; /* words of the report */
 };
 
-/* A slot is a buffer of each runner's, which tensors use in turn. */
+/* A slot is a buffer of each runner's, which tensors use in turn; or, with no bytes, a cache. */
 struct gpu_workload {
 	const struct gpu *gpu;
 	struct launch *launches;
@@ -78,6 +78,7 @@ struct gpu_workload {
 	struct launch_operand report;
 	struct journal *journals;
 	uint32_t journal_count;
+	struct gpu_decoding *decoding; /* if the workload has one */
 
 	const char *cache_failure; /* why something could not be kept on disk; or NULL */
 };

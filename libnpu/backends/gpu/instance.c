@@ -25,18 +25,27 @@ static cl_int set_arguments(const struct gpu_instance *instance, const struct la
 	return status;
 }
 
+int gpu_instance_set_arguments(const struct gpu_instance *instance)
+{
+	cl_int status = CL_SUCCESS;
+
+	for (uint32_t i = 0, count; !status && i < instance->work->launch_count; i++) {
+		const struct launch *parts = launch_parts(&instance->work->launches[i], &count);
+		cl_uint next = 0;
+
+		for (uint32_t k = 0; !status && k < count; k++)
+			status = set_arguments(instance, &parts[k], instance->kernels[i], &next);
+	}
+	return opencl_check(status, "cannot give a kernel its arguments");
+}
+
 static int create_kernel(struct gpu_instance *instance, uint32_t index)
 {
 	const struct launch *launch = &instance->work->launches[index];
-	uint32_t count;
-	const struct launch *parts = launch_parts(launch, &count);
-	cl_uint next = 0;
 	cl_int status;
-	cl_kernel kernel = opencl.CreateKernel(launch->program->program, launch->kernel, &status);
 
-	instance->kernels[index] = kernel;
-	for (uint32_t i = 0; !status && i < count; i++)
-		status = set_arguments(instance, &parts[i], kernel, &next);
+	instance->kernels[index] =
+		opencl.CreateKernel(launch->program->program, launch->kernel, &status);
 	return opencl_check(status, "cannot create a kernel");
 }
 
@@ -51,17 +60,19 @@ static int take_resources(struct gpu_instance *instance, cl_command_queue_proper
 		opencl.CreateCommandQueue(device->context, device->id, properties, &status);
 	err = opencl_check(status, "cannot create a queue");
 	for (uint32_t i = 0; !err && i < work->slot_count; i++) {
+		if (!work->slot_bytes[i])
+			continue;
 		err = memory_charge(work->slot_bytes[i]);
 		if (err)
 			return err;
-		instance->slots[i] =
-			opencl.CreateBuffer(device->context, CL_MEM_READ_WRITE,
-					    MAX(work->slot_bytes[i], 1), NULL, &status);
+		instance->slots[i] = opencl.CreateBuffer(device->context, CL_MEM_READ_WRITE,
+							 work->slot_bytes[i], NULL, &status);
 		err = opencl_check(status, "cannot hold the tensors");
 	}
 	for (uint32_t i = 0; !err && i < work->launch_count; i++)
 		err = create_kernel(instance, i);
-	return err;
+	/* A decoding's arguments are known at its first step. */
+	return err || work->decoding ? err : gpu_instance_set_arguments(instance);
 }
 
 static void release_resources(const struct gpu_instance *instance)
@@ -70,10 +81,31 @@ static void release_resources(const struct gpu_instance *instance)
 		if (instance->kernels[i])
 			opencl.ReleaseKernel(instance->kernels[i]);
 	for (uint32_t i = 0; instance->slots && i < instance->work->slot_count; i++)
-		if (instance->slots[i])
+		if (instance->slots[i] && instance->work->slot_bytes[i])
 			opencl.ReleaseMemObject(instance->slots[i]);
 	if (instance->queue)
 		opencl.ReleaseCommandQueue(instance->queue);
+}
+
+/* A transfer to pinned memory does not make the host wait. */
+static int take_host_memory(struct gpu_instance *instance, const struct workload *workload)
+{
+	const struct gpu_workload *work = instance->work;
+	const uint32_t logits = workload->decoding ? workload->decoding->ports.logits : NO_PORT;
+	size_t bytes = work->report.bytes;
+	void *data;
+
+	if (!bytes)
+		return 0;
+	if (logits != NO_PORT)
+		bytes += tensor_bytes(workload->outputs[logits]);
+	if (gpu_host_alloc((void *)work->gpu, bytes, &instance->pinned, &data))
+		data = arena_alloc(&instance->arena, bytes, 1);
+	if (!data)
+		return -ENOMEM;
+	instance->report = data;
+	instance->logits = (char *)data + work->report.bytes;
+	return 0;
 }
 
 int gpu_instance_attach(const struct workload *workload, struct run *run, void **state)
@@ -86,9 +118,10 @@ int gpu_instance_attach(const struct workload *workload, struct run *run, void *
 	instance->work = workload->private;
 	instance->slots = arena_new(&instance->arena, cl_mem, instance->work->slot_count);
 	instance->kernels = arena_new(&instance->arena, cl_kernel, instance->work->launch_count);
-	instance->report = arena_alloc(&instance->arena, instance->work->report.bytes + 4, 1);
-	if (instance->slots && instance->kernels && instance->report)
+	if (instance->slots && instance->kernels)
 		err = opencl_check_owner();
+	if (!err)
+		err = take_host_memory(instance, workload);
 	if (!err)
 		err = take_resources(instance, 0);
 	if (err)
@@ -104,6 +137,8 @@ void gpu_instance_detach(const struct workload *workload, void *state)
 
 	if (!opencl_is_inherited())
 		release_resources(instance);
+	if (instance->pinned)
+		gpu_host_free(instance->pinned);
 	arena_free(&instance->arena);
 	free(instance);
 }
@@ -117,6 +152,22 @@ int gpu_instance_launch(const struct gpu_instance *instance, uint32_t index, cl_
 							1, NULL, &items, &launch->group_size, 0,
 							NULL, event),
 			    "cannot launch a kernel");
+}
+
+int gpu_instance_launch_all(const struct gpu_instance *instance)
+{
+	int err = 0;
+
+	for (uint32_t i = 0; !err && i < instance->work->launch_count; i++)
+		err = gpu_instance_launch(instance, i, NULL);
+	return err;
+}
+
+int gpu_instance_wait(const struct gpu_instance *instance, int err)
+{
+	const cl_int status = opencl.Finish(instance->queue);
+
+	return err ?: opencl_check(status, "cannot wait for the GPU");
 }
 
 int gpu_launch_group_limit(const struct gpu *gpu, const struct launch *launch, size_t *limit)
@@ -189,12 +240,10 @@ int gpu_launch_time(const struct gpu *gpu, struct launch launch, cl_ulong *least
 	return err;
 }
 
-static int transfer(const struct gpu_instance *instance, const struct run *run,
-		    const struct tensor *tensor, const struct launch_operand *operand, bool uploads)
+int gpu_instance_transfer(const struct gpu_instance *instance, const struct launch_operand *operand,
+			  void *data, size_t bytes, bool uploads)
 {
-	cl_mem buffer = instance->slots[operand->slot];
-	size_t bytes = tensor_bytes(tensor);
-	void *data = run->data[tensor->id];
+	cl_mem buffer = bytes ? instance->slots[operand->slot] : NULL;
 
 	if (!bytes)
 		return 0;
@@ -205,6 +254,13 @@ static int transfer(const struct gpu_instance *instance, const struct run *run,
 	return opencl_check(opencl.EnqueueReadBuffer(instance->queue, buffer, CL_FALSE, 0, bytes,
 						     data, 0, NULL, NULL),
 			    "cannot download an output");
+}
+
+static int transfer(const struct gpu_instance *instance, const struct run *run,
+		    const struct tensor *tensor, const struct launch_operand *operand, bool uploads)
+{
+	return gpu_instance_transfer(instance, operand, run->data[tensor->id], tensor_bytes(tensor),
+				     uploads);
 }
 
 /* Whether the caller has given the input and the output one memory. */
@@ -254,18 +310,6 @@ static int clear_report(const struct gpu_instance *instance)
 			    "cannot clear the report");
 }
 
-static int download_report(const struct gpu_instance *instance)
-{
-	const struct launch_operand *report = &instance->work->report;
-
-	if (!report->bytes)
-		return 0;
-	return opencl_check(opencl.EnqueueReadBuffer(instance->queue, instance->slots[report->slot],
-						     CL_FALSE, 0, report->bytes, instance->report,
-						     0, NULL, NULL),
-			    "cannot download the report");
-}
-
 static int run_on_gpu(const struct gpu_instance *instance, const struct workload *workload,
 		      const struct run *run)
 {
@@ -274,27 +318,26 @@ static int run_on_gpu(const struct gpu_instance *instance, const struct workload
 
 	if (!err)
 		err = upload_inputs(instance, workload, run);
-	for (uint32_t i = 0; !err && i < work->launch_count; i++)
-		err = gpu_instance_launch(instance, i, NULL);
+	if (!err)
+		err = gpu_instance_launch_all(instance);
 	for (uint32_t i = 0; !err && i < workload->output_count; i++)
 		if (!has_journal(workload, run, i, false))
 			err = transfer(instance, run, workload->outputs[i], &work->outputs[i],
 				       false);
 	if (!err)
-		err = download_report(instance);
-	if (err)
-		return err;
-	return opencl_check(opencl.Finish(instance->queue), "cannot wait for the GPU");
+		err = gpu_instance_transfer(instance, &work->report, instance->report,
+					    work->report.bytes, false);
+	return gpu_instance_wait(instance, err);
 }
 
-static int check_report(const struct gpu_instance *instance, const struct workload *workload)
+int gpu_instance_check_report(const struct gpu_instance *instance, const struct workload *workload)
 {
-	const uint32_t fault = *instance->report;
+	const uint32_t fault = instance->report ? *instance->report : NO_FAULT;
 	const struct tensor *table;
 	const struct node *node;
 	bool is_embedding;
 
-	if (!instance->work->report.bytes || fault == NO_FAULT)
+	if (fault == NO_FAULT)
 		return 0;
 	if (fault >= workload->node_count)
 		return fail(-EIO, "the GPU's report is damaged");
@@ -328,17 +371,16 @@ int gpu_instance_execute(const struct workload *workload, const struct run *run,
 
 	if (err)
 		return err;
+	if (work->decoding)
+		return gpu_instance_step(instance, workload, run);
 	err = run_on_gpu(instance, workload, run);
-	/* Transfers that are queued still use the runner's memory. */
-	if (err)
-		opencl.Finish(instance->queue);
-	else
-		err = check_report(instance, workload);
+	if (!err)
+		err = gpu_instance_check_report(instance, workload);
 	instance->has_caches = !err;
-	if (err) {
+	if (err && instance->report)
 		*instance->report = 0;
+	if (err)
 		return err;
-	}
 	for (uint32_t i = 0; i < work->journal_count; i++) {
 		const struct tensor *tensor = workload->outputs[work->journals[i].output];
 

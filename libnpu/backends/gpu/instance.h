@@ -11,6 +11,9 @@ struct gpu_instance {
 	cl_mem *slots;
 	cl_kernel *kernels;
 	uint32_t *report; /* the last run's */
+	void *logits; /* of a decoding, after the report */
+	void *pinned; /* what holds those two, unless the arena does */
+	uint64_t state_id; /* of the state whose buffer the kernels have */
 	bool has_caches; /* its journals' tensors are as the last run left them in host memory */
 	struct arena arena;
 };
@@ -18,6 +21,22 @@ struct gpu_instance {
 int gpu_instance_attach(const struct workload *workload, struct run *run, void **state);
 void gpu_instance_detach(const struct workload *workload, void *state);
 int gpu_instance_execute(const struct workload *workload, const struct run *run, void *state);
+
+/* step.c: execute() for a workload that has a decoding. */
+int gpu_instance_step(struct gpu_instance *instance, const struct workload *workload,
+		      const struct run *run);
+
+/* After slots have changed. */
+int gpu_instance_set_arguments(const struct gpu_instance *instance);
+
+/* These two only queue their work. */
+int gpu_instance_transfer(const struct gpu_instance *instance, const struct launch_operand *operand,
+			  void *data, size_t bytes, bool uploads);
+int gpu_instance_launch_all(const struct gpu_instance *instance);
+/* Waits even after an error, which it returns: queued transfers still use the host's memory. */
+int gpu_instance_wait(const struct gpu_instance *instance, int err);
+/* The error that a kernel has reported, if any. */
+int gpu_instance_check_report(const struct gpu_instance *instance, const struct workload *workload);
 
 /* Queues one launch. The event is optional. */
 int gpu_instance_launch(const struct gpu_instance *instance, uint32_t index, cl_event *event);

@@ -238,7 +238,7 @@ int update_lower(struct lowering *lowering, const struct node *node)
 
 	if (may_overwrite(lowering, node->inputs[0])) {
 		lowering->homes[out->id] = home_of(lowering, node->inputs[0]);
-		journal = add_journal(lowering, node);
+		journal = lowering->work->decoding ? NULL : add_journal(lowering, node);
 	} else {
 		int err = copy_lower(lowering, node);
 

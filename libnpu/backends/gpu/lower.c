@@ -4,13 +4,12 @@
 
 #include <string.h>
 
+#include "backends/gpu/decoding.h"
 #include "backends/gpu/narrow.h"
 #include "backends/gpu/tune.h"
 #include "ops/geometry.h"
 #include "ops/transformer.h"
 
-/* Kernels count elements in 32 bits, with room for a group's overshoot. */
-#define MAX_ELEMENTS (1u << 30)
 /* In nodes: how far ahead to look for another product of the same input. */
 #define FARTHEST_PRODUCT 32
 
@@ -220,7 +219,8 @@ static uint32_t past_ids(uint32_t ids, struct tensor *const *tensors, uint32_t c
 
 uint32_t workload_tensor_ids(const struct workload *workload)
 {
-	uint32_t ids = 0;
+	/* A decoding's inputs need have no reader. */
+	uint32_t ids = past_ids(0, workload->inputs, workload->input_count);
 
 	for (uint32_t i = 0; i < workload->node_count; i++) {
 		const struct node *node = workload->nodes[i];
@@ -238,15 +238,18 @@ static struct launch_operand *edge_operands(const struct lowering *lowering,
 		arena_new(lowering->work->gpu->config->arena, struct launch_operand, count);
 
 	for (uint32_t i = 0; operands && i < count; i++)
-		operands[i] = (struct launch_operand){ .tensor = home_of(lowering, tensors[i]),
-						       .bytes = tensor_bytes(tensors[i]) };
+		operands[i] = (struct launch_operand){
+			.tensor = home_of(lowering, tensors[i]),
+			.bytes =
+				window_holding(lowering, tensors[i]) ? 0 : tensor_bytes(tensors[i]),
+		};
 	return operands;
 }
 
 /* Joining and splitting take a launch for each piece, and an update may copy first. */
 static size_t most_launches(const struct workload *workload)
 {
-	size_t most = 0;
+	size_t most = workload->decoding ? 2 : 0;
 
 	for (uint32_t i = 0; i < workload->node_count; i++) {
 		const struct node *node = workload->nodes[i];
@@ -371,6 +374,41 @@ static const struct gpu_traits *traits_at(const struct gpu_workload *work, uint3
 	return limited;
 }
 
+/* Adds what the function makes, within the limits of the kernels at that position. */
+static int lower_at(struct lowering *lowering, uint32_t position,
+		    int (*lower)(struct lowering *lowering))
+{
+	struct gpu_workload *work = lowering->work;
+	const uint32_t first_launch = work->launch_count;
+	const struct lowering *start;
+	int err;
+
+	lowering->traits = traits_at(work, position, lowering->scratch);
+	start = arena_copy(lowering->scratch, lowering, sizeof(*lowering));
+	*lowering->tuning = (struct tuning){};
+	err = lowering->traits && start ? lower(lowering) : -ENOMEM;
+	if (err)
+		return err;
+	for (uint32_t i = first_launch; i < work->launch_count; i++)
+		work->launches[i].position = position;
+	if (lowering->tuning->is_unmeasured)
+		work->launches[work->launch_count - 1].untuned = start;
+	return 0;
+}
+
+static int lower_all(struct lowering *lowering)
+{
+	const struct workload *workload = lowering->workload;
+	int err = workload->decoding ? lower_at(lowering, 0, decoding_lower_start) : 0;
+
+	while (!err && lowering->next < lowering->end)
+		err = lower_at(lowering, (uint32_t)(lowering->next - lowering->work->nodes),
+			       lower_next);
+	if (err || !workload->decoding)
+		return err;
+	return lower_at(lowering, workload->node_count - 1, decoding_lower_end);
+}
+
 int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct arena *scratch)
 {
 	uint32_t ids = workload_tensor_ids(workload);
@@ -383,12 +421,13 @@ int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct
 		.work = work,
 		.scratch = scratch,
 		.workload = workload,
-		.has_sequences = has_attention(workload),
+		.has_sequences = workload->decoding || has_attention(workload),
 		.traits = &work->gpu->device->traits,
 		.homes = arena_new(scratch, const struct tensor *, ids),
 		.halves = arena_new(scratch, bool, ids),
 		.tuning = &tuning,
 	};
+	int err;
 
 	work->launches = arena_new(arena, struct launch, most_launches(workload));
 	work->journals = arena_new(arena, struct journal, workload->input_count);
@@ -401,23 +440,9 @@ int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct
 	lowering.next = work->nodes = nodes;
 	lowering.end = nodes + workload->node_count;
 	bring_products_together(&lowering, nodes, workload->node_count);
-	while (lowering.next < lowering.end) {
-		uint32_t position = (uint32_t)(lowering.next - nodes);
-		uint32_t first_launch = work->launch_count;
-		const struct lowering *start;
-		int err;
-
-		lowering.traits = traits_at(work, position, scratch);
-		start = arena_copy(scratch, &lowering, sizeof(lowering));
-		tuning = (struct tuning){};
-		err = lowering.traits && start ? lower_next(&lowering) : -ENOMEM;
-		if (err)
-			return err;
-		for (uint32_t i = first_launch; i < work->launch_count; i++)
-			work->launches[i].position = position;
-		if (tuning.is_unmeasured)
-			work->launches[work->launch_count - 1].untuned = start;
-	}
+	err = lower_all(&lowering);
+	if (err)
+		return err;
 	work->inputs = edge_operands(&lowering, workload->inputs, workload->input_count);
 	work->outputs = edge_operands(&lowering, workload->outputs, workload->output_count);
 	return work->inputs && work->outputs ? 0 : -ENOMEM;

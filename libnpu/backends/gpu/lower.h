@@ -9,6 +9,9 @@
 #include "lower/product.h"
 #include "ops/check.h"
 
+/* Kernels count elements in 32 bits, with room for a group's overshoot. */
+#define MAX_ELEMENTS (1u << 30)
+
 /* What decides whether a node has a kernel. */
 struct validation {
 	const struct gpu_traits *traits;

@@ -11,6 +11,7 @@
 #define OPENCL_FUNCTIONS(X) \
 	X(BuildProgram) X(CreateBuffer) X(CreateCommandQueue) X(CreateContext) X(CreateKernel) \
 	X(CreateProgramWithBinary) X(CreateProgramWithSource) X(EnqueueFillBuffer) \
+	X(EnqueueCopyBuffer) X(EnqueueCopyBufferRect) \
 	X(EnqueueMapBuffer) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) \
 	X(EnqueueUnmapMemObject) X(EnqueueWriteBuffer) X(Finish) X(GetDeviceIDs) \
 	X(GetDeviceInfo) X(GetEventProfilingInfo) X(GetKernelWorkGroupInfo) X(GetPlatformIDs) \

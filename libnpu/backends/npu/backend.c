@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backends/npu/instance.h"
+#include "backends/npu/state.h"
 
 /* NOLINTNEXTLINE(misc-no-recursion): the model's check bounds how deep subgraphs nest */
 static int validate(void *context, const struct node *node)
@@ -152,7 +153,7 @@ static int cpu_access(const struct workload *workload, const struct run *run, bo
 const struct backend backend_npu = {
 	.name = "npu",
 	.is_device = true,
-	.keeps_caches = true,
+	.states = &loaded_state_ops,
 	.open = queue_open,
 	.close = queue_close,
 	.validate = validate,

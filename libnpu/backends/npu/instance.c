@@ -215,7 +215,7 @@ static int send_job(struct program_instance *instance, const struct run *run, ui
 		.guid = run->guid,
 		.ranges = { (uintptr_t)ranges, instance->place_count, sizeof(ranges[0]) },
 		.in_fence_fd = MAX(instance->in_fence, 0),
-		.state = step ? step->device_cache->handle : 0,
+		.state = step ? loaded_state_of(step->device_cache)->handle : 0,
 	};
 	int error = hand_over(instance, true);
 
@@ -303,7 +303,7 @@ static int write_request(struct program_instance *instance, struct decoding_step
 
 	if (!step->device_cache)
 		return fail(-EXDEV, "%s", step->why_not_on_device);
-	request->serial = step->device_cache->serial;
+	request->serial = loaded_state_of(step->device_cache)->serial;
 	error = stage_step(instance, request);
 	if (error)
 		return error;
@@ -316,7 +316,7 @@ static void read_answer(struct program_instance *instance, struct decoding_step 
 {
 	const struct place *answer = answer_place(instance);
 
-	step->device_cache->serial++;
+	loaded_state_of(step->device_cache)->serial++;
 	if (step->request.answer == NPU_PROGRAM_ANSWER_TOKEN)
 		memcpy(&step->token, answer->data, answer->bytes);
 	if (step->request.answer == NPU_PROGRAM_ANSWER_LOGITS)

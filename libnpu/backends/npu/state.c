@@ -11,14 +11,21 @@
 /* In a transfer's buffer, after the request. */
 #define BYTES_OFFSET CACHE_LINE
 
-int device_state_create(const struct queue *queue, size_t bytes, struct device_state **made)
+static bool is_inherited(const void *context)
 {
+	return queue_is_inherited(context);
+}
+
+static int create(const void *context, size_t bytes, struct device_state **made)
+{
+	const struct queue *queue = context;
 	const struct npu_state_program program = { .magic = NPU_STATE_MAGIC, .size = bytes };
-	struct device_state *state = calloc(1, sizeof(*state));
+	struct loaded_state *state = calloc(1, sizeof(*state));
 	int error;
 
 	if (!state)
 		return fail_no_memory();
+	state->base.ops = &loaded_state_ops;
 	state->queue = queue;
 	error = queue_load(queue,
 			   (struct drm_npu_program_load){ .pointer = (uintptr_t)&program,
@@ -27,18 +34,19 @@ int device_state_create(const struct queue *queue, size_t bytes, struct device_s
 	if (error)
 		free(state);
 	else
-		*made = state;
+		*made = &state->base;
 	return error;
 }
 
-void device_state_destroy(struct device_state *state)
+static void destroy(struct device_state *base)
 {
-	if (state)
-		queue_unload(state->queue, state->handle);
+	struct loaded_state *state = loaded_state_of(base);
+
+	queue_unload(state->queue, state->handle);
 	free(state);
 }
 
-static int run_transfer(struct device_state *state, const struct npu_buffer *buffer, size_t bytes,
+static int run_transfer(struct loaded_state *state, const struct npu_buffer *buffer, size_t bytes,
 			bool is_inward)
 {
 	const struct drm_npu_range ranges[] = {
@@ -72,9 +80,10 @@ static int run_transfer(struct device_state *state, const struct npu_buffer *buf
 	return buffer_hand_over(buffer, NPU_ACCESS_READ | NPU_ACCESS_WRITE, false);
 }
 
-int device_state_transfer(struct device_state *state, size_t offset, void *data, size_t bytes,
-			  bool is_inward)
+static int transfer(struct device_state *base, size_t offset, void *data, size_t bytes,
+		    bool is_inward)
 {
+	struct loaded_state *state = loaded_state_of(base);
 	struct npu_buffer *buffer;
 	int error;
 
@@ -99,3 +108,10 @@ int device_state_transfer(struct device_state *state, size_t offset, void *data,
 	npu_buffer_destroy(buffer);
 	return error;
 }
+
+const struct state_ops loaded_state_ops = {
+	.is_inherited = is_inherited,
+	.create = create,
+	.destroy = destroy,
+	.transfer = transfer,
+};
