@@ -6,6 +6,7 @@
 
 #include "kernels/macros.h"
 #include "sched/cpus.h"
+#include "sched/prefetch.h"
 #include "sched/spin_wait.h"
 #include "util/error.h"
 #include "util/signals.h"
@@ -22,10 +23,10 @@ enum worker_state {
 };
 
 struct worker {
-	_Alignas(CACHE_LINE) struct spin_word state;
-	npu_worker_fn work;
+	_Alignas(2 * CACHE_LINE) npu_worker_fn work;
 	void *job;
 	uint32_t index;
+	struct spin_word state;
 	pthread_t thread;
 };
 
@@ -84,52 +85,83 @@ static uint64_t claim_workers(_Atomic uint64_t *unclaimed, uint32_t most)
 	return free ^ rest;
 }
 
-static struct worker *lowest_worker(size_t word, uint64_t set)
+/* The workers that one caller has claimed. */
+struct team {
+	uint64_t claimed[SET_WORDS];
+	struct worker *members[MAX_WORKERS];
+	uint32_t count;
+};
+
+static void claim_team(struct team *team, uint32_t most)
 {
-	return &pool.workers[word * SET_BITS + (size_t)__builtin_ctzll(set)];
+	team->count = 0;
+	for (size_t word = 0; word < SET_WORDS; word++) {
+		uint64_t set = team->count < most ?
+				       claim_workers(&pool.unclaimed[word], most - team->count) :
+				       0;
+
+		for (team->claimed[word] = set; set; set &= set - 1)
+			team->members[team->count++] =
+				&pool.workers[word * SET_BITS + (size_t)__builtin_ctzll(set)];
+	}
+}
+
+/* Each step is taken for all, so that their cache lines travel at the same time. */
+static void offer(const struct team *team, npu_worker_fn work, void *job)
+{
+	for (uint32_t i = 0; i < team->count; i++)
+		prefetch_to_write(team->members[i]);
+	for (uint32_t i = 0; i < team->count; i++) {
+		struct worker *worker = team->members[i];
+
+		worker->work = work;
+		worker->job = job;
+		worker->index = i + 1;
+		atomic_store_explicit(&worker->state.value, WORKER_OFFERED, memory_order_release);
+	}
+	atomic_thread_fence(memory_order_seq_cst);
+	for (uint32_t i = 0; i < team->count; i++)
+		spin_wake(&team->members[i]->state);
 }
 
 /* A worker that is late holds nobody up. */
-static void finish_with(struct worker *worker)
+static void finish_with(const struct team *team)
 {
-	uint32_t state = atomic_load_explicit(&worker->state.value, memory_order_acquire);
+	bool has_waited = true;
 
-	if (state == WORKER_OFFERED)
-		atomic_compare_exchange_strong(&worker->state.value, &state, WORKER_IDLE);
-	if (state == WORKER_BUSY)
-		spin_wait_while(&worker->state, WORKER_BUSY);
+	for (uint32_t i = 0; i < team->count; i++) {
+		struct spin_word *word = &team->members[i]->state;
+		uint32_t state;
+
+		for (uint32_t k = i + 1; has_waited && k < team->count; k++)
+			__builtin_prefetch(team->members[k]);
+		state = atomic_load_explicit(&word->value, memory_order_acquire);
+		if (state == WORKER_OFFERED)
+			atomic_compare_exchange_strong(&word->value, &state, WORKER_IDLE);
+		has_waited = state == WORKER_BUSY;
+		if (has_waited)
+			spin_wait_while(word, WORKER_BUSY);
+	}
 }
 
 void pool_run(const struct pool_reservation *reservation, npu_worker_fn work, void *job,
 	      uint32_t workers)
 {
-	uint64_t claimed[SET_WORDS] = {};
-	uint32_t share, helpers = 0;
+	struct team team;
+	uint32_t share;
 
 	if (reservation->epoch != epoch) {
 		work(job, 0);
 		return;
 	}
 	share = fair_share(atomic_fetch_add(&pool.callers, 1) + 1);
-	share = MIN(share, workers - 1);
-	for (size_t word = 0; helpers < share && word < SET_WORDS; word++) {
-		claimed[word] = claim_workers(&pool.unclaimed[word], share - helpers);
-		for (uint64_t set = claimed[word]; set; set &= set - 1) {
-			struct worker *worker = lowest_worker(word, set);
-
-			worker->work = work;
-			worker->job = job;
-			worker->index = ++helpers;
-			spin_store_and_wake(&worker->state, WORKER_OFFERED);
-		}
-	}
+	claim_team(&team, MIN(share, workers - 1));
+	offer(&team, work, job);
 	work(job, 0);
-	for (size_t word = 0; word < SET_WORDS; word++) {
-		for (uint64_t set = claimed[word]; set; set &= set - 1)
-			finish_with(lowest_worker(word, set));
-		if (claimed[word])
-			atomic_fetch_or(&pool.unclaimed[word], claimed[word]);
-	}
+	finish_with(&team);
+	for (size_t word = 0; word < SET_WORDS; word++)
+		if (team.claimed[word])
+			atomic_fetch_or(&pool.unclaimed[word], team.claimed[word]);
 	atomic_fetch_sub(&pool.callers, 1);
 }
 

@@ -169,16 +169,34 @@ uint32_t scheduler_threads(const struct scheduler *scheduler)
 	return scheduler->threads;
 }
 
-void scheduler_run(struct scheduler *scheduler, task_fn run, void *context, size_t count)
+static void run_on_threads(struct scheduler *scheduler, const struct task_list *list)
 {
-	uint32_t workers = (uint32_t)MIN(count, scheduler->threads);
 	struct tasks tasks;
 
-	if (workers < 2 || !has_threads(scheduler)) {
-		for (size_t task = 0; task < count; task++)
-			run(context, task, 0);
+	tasks_init(&tasks, list);
+	scheduler->schedule(scheduler->user, tasks_work, &tasks, list->workers);
+}
+
+void scheduler_run_list(struct scheduler *scheduler, const struct task_list *list)
+{
+	if (list->workers > 1 && list->count > 1 && scheduler->threads > 1 &&
+	    has_threads(scheduler)) {
+		struct task_list dealt = *list;
+
+		dealt.workers = (uint32_t)MIN(MIN(list->count, list->workers), scheduler->threads);
+		run_on_threads(scheduler, &dealt);
 		return;
 	}
-	tasks_init(&tasks, run, context, count, workers);
-	scheduler->schedule(scheduler->user, tasks_work, &tasks, workers);
+	if (list->begin)
+		list->begin(list->context, 0);
+	for (size_t task = 0; task < list->count; task++)
+		list->run(list->context, task, 0);
+}
+
+void scheduler_run(struct scheduler *scheduler, task_fn run, void *context, size_t count)
+{
+	scheduler_run_list(scheduler, &(struct task_list){ .run = run,
+							   .context = context,
+							   .count = count,
+							   .workers = scheduler->threads });
 }

@@ -20,10 +20,12 @@ void scheduler_start(struct scheduler *scheduler);
 const char *scheduler_shortfall(const struct scheduler *scheduler);
 
 /*
- * Runs tasks [0, count) and returns when all are done. Worker K starts on the Kth share of them,
+ * Runs the tasks and returns when all are done. Worker K starts on the Kth share of them,
  * so that consecutive layers find their rows in its cache, and then helps the others. One task
  * runs on the caller. Several threads may call this at once; it allocates nothing.
  */
+void scheduler_run_list(struct scheduler *scheduler, const struct task_list *list);
+/* The same, on as many threads as there are tasks for. */
 void scheduler_run(struct scheduler *scheduler, task_fn run, void *context, size_t count);
 
 #endif

@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "sched/prefetch.h"
+
 /* A waiting thread offers its CPU to others after the first time, and sleeps after the second. */
 #define YIELD_AFTER_NS 20000
 #define SLEEP_AFTER_NS 300000
@@ -42,7 +44,8 @@ uint32_t spin_wait_while(struct spin_word *word, uint32_t old)
 
 			if (value != old)
 				return value;
-			cpu_relax();
+			if (!prefetch_some())
+				cpu_relax();
 		}
 		now = now_ns();
 		if (!start)
@@ -61,9 +64,14 @@ uint32_t spin_wait_while(struct spin_word *word, uint32_t old)
 	}
 }
 
+void spin_wake(struct spin_word *word)
+{
+	if (atomic_load(&word->sleepers))
+		syscall(SYS_futex, &word->value, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
 void spin_store_and_wake(struct spin_word *word, uint32_t value)
 {
 	atomic_store(&word->value, value);
-	if (atomic_load(&word->sleepers))
-		syscall(SYS_futex, &word->value, FUTEX_WAKE_PRIVATE, INT_MAX);
+	spin_wake(word);
 }

@@ -529,6 +529,7 @@ static void minimum_and_maximum_keep_their_order(void **state)
 static void threads_change_no_byte(void **state)
 {
 	static const char *const schedulers[] = { "single", "pool", "openmp", "pool" };
+	static const uint32_t threads[] = { 1, 3, 5, 16 };
 	static float in[2 * 24 * 24 * 32], first[ARRAY_SIZE(in)];
 
 	for (int i = cases(10); i; i--) {
@@ -545,7 +546,7 @@ static void threads_change_no_byte(void **state)
 
 			net_plan(chain.net,
 				 &NPU_INIT(npu_plan_options, .backends = "cpu",
-					   .scheduler = schedulers[k], .threads = 2 * k + 1));
+					   .scheduler = schedulers[k], .threads = threads[k]));
 			assert_ok(npu_plan_output_info(chain.net->plan, 0, &out));
 			if (k)
 				assert_memory_equal(net_run(chain.net, in), first, out.bytes);

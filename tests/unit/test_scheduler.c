@@ -109,10 +109,69 @@ static void a_worker_takes_its_share_and_then_steals_from_the_far_end(void **sta
 	char order[16] = "";
 
 	scheduler_run(scheduler, record_task, order, 8);
-	assert_string_equal(order, "67210543");
+	assert_string_equal(order, "56710432");
 	scheduler_run(scheduler, record_task, order, 1);
 	assert_int_equal(calls, 1);
 	assert_true(runs_each_task_once(scheduler));
+	scheduler_destroy(scheduler);
+}
+
+/* Only one of them comes, or all but one. */
+static void schedule_some(void *choice, npu_worker_fn work, void *job, uint32_t workers)
+{
+	const uint32_t chosen = *(uint32_t *)choice / 2 % workers;
+
+	for (uint32_t worker = 0; worker < workers; worker++)
+		if ((worker == chosen) == *(uint32_t *)choice % 2)
+			work(job, worker);
+}
+
+static void absent_workers_leave_no_task(void **state)
+{
+	for (uint32_t choice = 0; choice < 12; choice++) {
+		struct scheduler *scheduler =
+			make(NPU_INIT(npu_plan_options, .threads = 6, .schedule = schedule_some,
+				      .schedule_user = &choice));
+
+		assert_true(runs_each_task_once(scheduler));
+		scheduler_destroy(scheduler);
+	}
+}
+
+struct race {
+	atomic_uint done;
+	unsigned int begun[4], tasks[4];
+};
+
+static void begin_race(void *opaque, uint32_t worker)
+{
+	((struct race *)opaque)->begun[worker]++;
+}
+
+/* The caller is as slow as a core can be: its task lasts until all others are done. */
+static void run_race(void *opaque, size_t task, uint32_t worker)
+{
+	struct race *race = opaque;
+
+	race->tasks[worker] += race->begun[worker];
+	race->done++;
+	while (!worker && race->done < 12)
+		usleep(100);
+}
+
+static void others_take_the_tasks_of_a_slow_worker(void **state)
+{
+	struct scheduler *scheduler = make(NPU_INIT(npu_plan_options, .threads = 4));
+	struct race race = {};
+
+	scheduler_run_list(scheduler, &(struct task_list){ .run = run_race,
+							   .context = &race,
+							   .count = 12,
+							   .workers = 3,
+							   .begin = begin_race });
+	assert_in_range(race.tasks[0], 0, 1);
+	assert_int_equal(race.tasks[0] + race.tasks[1] + race.tasks[2], 12);
+	assert_int_equal(race.begun[3], 0);
 	scheduler_destroy(scheduler);
 }
 
@@ -477,6 +536,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_task_runs_once),
 		cmocka_unit_test(a_worker_takes_its_share_and_then_steals_from_the_far_end),
+		cmocka_unit_test(absent_workers_leave_no_task),
+		cmocka_unit_test(others_take_the_tasks_of_a_slow_worker),
 		cmocka_unit_test(idle_workers_sleep_and_wake_and_take_no_signals),
 		cmocka_unit_test(plans_share_threads_that_start_on_need),
 		cmocka_unit_test(the_last_user_ends_the_workers),

@@ -6,7 +6,9 @@
 #include "kernels/macros.h"
 
 /* Below this the work ends before a second thread has fetched its share of the data. */
-#define TASK_MIN_CYCLES 10000
+#define THREADED_CYCLES 16000
+/* Further threads add little to the cost of the first. */
+#define THREAD_MIN_CYCLES 3000
 /* More tasks than threads even out the cores, but one that moves leaves its data behind. */
 #define SPARE_TASK_CYCLES 150000
 #define TASKS_PER_THREAD 4
@@ -24,34 +26,41 @@ static const struct cpu_layer *const layers[] = {
 };
 
 struct cpu_workload {
-	const struct cpu *cpu;
+	struct cpu cpu;
 	const struct cpu_layer *layer; /* NULL for a plain loop */
 	const void *data;
 	struct workload plain; /* the ref back end's, which runs that loop */
 };
 
-size_t cpu_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)
+size_t cpu_threads_worth(const struct cpu *cpu, uint64_t cycles)
 {
-	uint64_t count = MIN(cycles / TASK_MIN_CYCLES, cpu->threads);
-
-	count = MAX(count,
-		    MIN(cycles / SPARE_TASK_CYCLES, (uint64_t)cpu->threads * TASKS_PER_THREAD));
-	count = MIN(count, most);
-	if (cpu->threads == 1 || count < 2)
-		return 1;
-	scheduler_start(cpu->scheduler);
-	return count > cpu->threads ? ROUND_DOWN(count, cpu->threads) : count;
+	return cycles < THREADED_CYCLES ? 1 : MIN(cycles / THREAD_MIN_CYCLES, cpu->threads);
 }
 
-static uint64_t count_rounds(const struct cpu *cpu, uint64_t cycles)
+size_t cpu_tasks_per_thread(const struct cpu *cpu, uint64_t cycles)
 {
-	return cpu->config->has_checkpoints ? cycles / MAX(cpu->threads, 1) / ROUND_CYCLES : 0;
+	return CLAMP(cycles / SPARE_TASK_CYCLES, 1, TASKS_PER_THREAD);
+}
+
+size_t cpu_round_count(const struct cpu *cpu, uint64_t cycles)
+{
+	return cpu->config->has_checkpoints ? MAX(cycles / ROUND_CYCLES, 1) : 1;
+}
+
+size_t cpu_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)
+{
+	const size_t threads = MIN(cpu_threads_worth(cpu, cycles), most);
+
+	if (threads < 2)
+		return 1;
+	scheduler_start(cpu->scheduler);
+	return threads * MIN(cpu_tasks_per_thread(cpu, cycles / threads), most / threads);
 }
 
 size_t cpu_long_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)
 {
 	const size_t count = cpu_task_count(cpu, cycles, most);
-	const uint64_t rounds = count_rounds(cpu, cycles);
+	const size_t rounds = cpu_round_count(cpu, cycles / cpu->threads);
 
 	return rounds > 1 ? MIN(count * rounds, most) : count;
 }
@@ -61,6 +70,14 @@ struct round {
 	size_t first;
 };
 
+static void begin_round(void *opaque, uint32_t worker)
+{
+	const struct task_list *list = ((const struct round *)opaque)->list;
+
+	if (list->begin)
+		list->begin(list->context, worker);
+}
+
 static void run_in_round(void *opaque, size_t task, uint32_t worker)
 {
 	const struct round *round = opaque;
@@ -68,32 +85,35 @@ static void run_in_round(void *opaque, size_t task, uint32_t worker)
 	round->list->run(round->list->context, round->first + task, worker);
 }
 
-static void run_round(const struct cpu *cpu, const struct task_list *list, size_t first, size_t end)
+static int run_rounds(const struct cpu *cpu, const struct run *run, const struct task_list *list,
+		      size_t rounds)
 {
-	if (list->is_serial)
-		for (size_t task = first; task < end; task++)
-			list->run(list->context, task, 0);
-	else if (!first)
-		scheduler_run(cpu->scheduler, list->run, list->context, end);
-	else
-		scheduler_run(cpu->scheduler, run_in_round,
-			      &(struct round){ .list = list, .first = first }, end - first);
-}
+	const size_t step = ROUND_UP(DIV_ROUND_UP(list->count, rounds), list->workers);
 
-int cpu_run_tasks(const struct cpu *cpu, const struct run *run, const struct task_list *list)
-{
-	const uint64_t rounds = run->checkpoint ? count_rounds(cpu, list->cycles) : 0;
-	size_t step = list->count;
-
-	if (rounds > 1)
-		step = ROUND_UP(DIV_ROUND_UP(list->count, rounds), cpu->threads);
-	for (size_t first = 0; first < list->count; first += step) {
-		int err = first ? run_checkpoint(run) : 0;
+	for (struct round round = { .list = list }; round.first < list->count;
+	     round.first += step) {
+		int err = round.first ? run_checkpoint(run) : 0;
 
 		if (err)
 			return err;
-		run_round(cpu, list, first, MIN(first + step, list->count));
+		scheduler_run_list(
+			cpu->scheduler,
+			&(struct task_list){ .run = run_in_round,
+					     .context = &round,
+					     .count = MIN(step, list->count - round.first),
+					     .workers = list->workers,
+					     .begin = begin_round });
 	}
+	return 0;
+}
+
+int cpu_run_tasks(const struct cpu *cpu, const struct run *run, struct task_list *list,
+		  uint64_t cycles)
+{
+	if (run->checkpoint && cpu_round_count(cpu, cycles) > 1)
+		return run_rounds(cpu, run, list, cpu_round_count(cpu, cycles));
+	list->next_reads = cpu->next_reads;
+	scheduler_run_list(cpu->scheduler, list);
 	return 0;
 }
 
@@ -131,6 +151,8 @@ static struct cpu_memo *create_memo(const struct backend_config *config)
 
 			if (node->output_count)
 				memo->node_count = MAX(memo->node_count, node->outputs[0]->id + 1);
+			if (node->op->multiply_adds && node_has_weights_at(node, 1))
+				memo->constant_bytes += tensor_bytes(node->inputs[1]);
 		}
 	}
 	memo->nodes = arena_new(config->arena, struct node_memo, memo->node_count + 1);
@@ -228,29 +250,68 @@ static uint32_t cpu_fuse(void *context, struct node *const *nodes, uint32_t coun
 	return layer && layer->fuse ? layer->fuse(context, nodes, count) : 1;
 }
 
+static int create_plain_loop(struct cpu_workload *self, struct workload *workload)
+{
+	int err;
+
+	self->plain = *workload;
+	err = backend_ref.create(self->cpu.reference, &self->plain);
+	workload->kernel = "plain_loop";
+	workload->scratch_bytes = self->plain.scratch_bytes;
+	return err;
+}
+
+/* Workloads are created in the order in which they run. */
+static int announce_reads(const struct cpu *cpu, const struct cpu_workload *self)
+{
+	struct cpu_workload *before = cpu->memo->latest;
+	struct prefetch_list *lists;
+
+	if (cpu->threads == 1 || !before || !self->layer->list_reads)
+		return 0;
+	lists = arena_new(cpu->arena, struct prefetch_list, cpu->threads);
+	if (!lists)
+		return -ENOMEM;
+	for (uint32_t worker = 0; worker < cpu->threads; worker++)
+		self->layer->list_reads(self->data, worker, &lists[worker]);
+	before->cpu.next_reads = lists;
+	return 0;
+}
+
 static int cpu_create(void *context, struct workload *workload)
 {
 	const struct cpu *cpu = context;
 	struct cpu_workload *self = arena_new(cpu->arena, struct cpu_workload, 1);
-	int ret;
+	struct cpu_memo *memo = cpu->memo;
+	int err;
 
 	if (!self)
 		return -ENOMEM;
-	self->cpu = cpu;
+	self->cpu = *cpu;
 	self->layer = cpu_find_layer(cpu, workload->nodes[0]);
 	workload->private = self;
-	if (self->layer) {
-		ret = self->layer->pins_weights ? 0 : workload_pin_weights(cpu->weights, workload);
-		if (ret)
-			return ret;
-		return self->layer->create(cpu, workload, &self->data);
-	}
+	if (!self->layer)
+		return create_plain_loop(self, workload);
+	err = self->layer->pins_weights ? 0 : workload_pin_weights(cpu->weights, workload);
+	if (!err)
+		err = self->layer->create(cpu, workload, &self->data);
+	if (!err)
+		err = announce_reads(cpu, self);
+	if (err)
+		return err;
+	memo->latest = self;
+	memo->worker_bytes = MAX(memo->worker_bytes,
+				 ROUND_DOWN(workload->scratch_bytes / cpu->threads, CACHE_LINE));
+	return 0;
+}
 
-	self->plain = *workload;
-	ret = backend_ref.create(cpu->reference, &self->plain);
-	workload->kernel = "plain_loop";
-	workload->scratch_bytes = self->plain.scratch_bytes;
-	return ret;
+/* All go together, and the plan may then create others. */
+static void cpu_destroy(void *context, struct workload *workload)
+{
+	const struct cpu *cpu = context;
+
+	cpu->memo->latest = NULL;
+	cpu->memo->worker_bytes = 0;
 }
 
 static int cpu_execute(const struct workload *workload, const struct run *run, void *state)
@@ -259,7 +320,7 @@ static int cpu_execute(const struct workload *workload, const struct run *run, v
 
 	if (!self->layer)
 		return backend_ref.execute(&self->plain, run, NULL);
-	return self->layer->execute(self->cpu, self->data, run);
+	return self->layer->execute(&self->cpu, self->data, run);
 }
 
 const struct backend backend_cpu = {
@@ -269,5 +330,6 @@ const struct backend backend_cpu = {
 	.validate = cpu_validate,
 	.fuse = cpu_fuse,
 	.create = cpu_create,
+	.destroy = cpu_destroy,
 	.execute = cpu_execute,
 };

@@ -6,6 +6,11 @@
 #include "backends/backend.h"
 #include "kernels/isa.h"
 
+/* About what a core has to itself. */
+#define CORE_CACHE_BYTES ((size_t)1 << 20)
+/* To start threads on a layer and wait for them, with the cache misses that come of it. */
+#define FORK_CYCLES 5000
+
 /* A node is validated, fused and then created. This is what the first of those found. */
 struct node_memo {
 	const struct node *node;
@@ -19,6 +24,9 @@ struct cpu_memo {
 	uint32_t node_count;
 	size_t half_bytes; /* of float16 weights; 0 until it is needed */
 	size_t expansion_bytes; /* that kernels add to those, beyond making them floats */
+	size_t constant_bytes; /* that the plan's layers read */
+	size_t worker_bytes; /* a thread's part of the most scratch memory that a workload has */
+	struct cpu_workload *latest;
 };
 
 /* One plan's CPU. */
@@ -33,6 +41,8 @@ struct cpu {
 	const struct backend_config *config;
 	struct cpu_memo *memo;
 	void *reference; /* the ref back end, for plain loops */
+	/* As a layer's execute() gets it: by worker, what the next layer reads first; or NULL. */
+	const struct prefetch_list *next_reads;
 };
 
 /* Layers never see a node with no output, or whose outputs or required inputs are empty. */
@@ -47,6 +57,8 @@ struct cpu_layer {
 	/* Sets the workload's kernel and scratch_bytes, and what execute() gets, from the arena. */
 	int (*create)(const struct cpu *cpu, struct workload *workload, const void **layer);
 	int (*execute)(const struct cpu *cpu, const void *layer, const struct run *run);
+	/* Optional: what a worker reads first in execute(), other than tensors. */
+	void (*list_reads)(const void *layer, uint32_t worker, struct prefetch_list *list);
 };
 
 /* NULL for a node that is not in the plan's graphs. */
@@ -57,27 +69,39 @@ const struct cpu_layer *cpu_find_layer(const struct cpu *cpu, const struct node 
 
 bool node_has_empty_tensor(const struct node *node);
 
+/* About what it takes to read and write that many bytes, when another core has half. */
+static inline uint64_t cycles_to_move(size_t bytes)
+{
+	return bytes / 4;
+}
+
+/* How many threads that many cycles of work are worth. */
+size_t cpu_threads_worth(const struct cpu *cpu, uint64_t cycles);
+/* For a thread with that many cycles of work: its tasks, so that others can take some, */
+size_t cpu_tasks_per_thread(const struct cpu *cpu, uint64_t cycles);
+/* and the rounds that checkpoints divide it into. */
+size_t cpu_round_count(const struct cpu *cpu, uint64_t cycles);
+
 /* How many tasks that many cycles of work are worth, up to most. More than 1 starts threads. */
 size_t cpu_task_count(const struct cpu *cpu, uint64_t cycles, size_t most);
 
 /* The same for cpu_run_tasks(), which needs more of them if it is to pass checkpoints. */
 size_t cpu_long_task_count(const struct cpu *cpu, uint64_t cycles, size_t most);
 
-struct task_list {
-	task_fn run;
-	void *context;
-	size_t count;
-	uint64_t cycles; /* of all */
-	bool is_serial;
-};
+/*
+ * As scheduler_run_list(), with the run's checkpoints if each worker has that many cycles of work.
+ * Returns a checkpoint's error.
+ */
+int cpu_run_tasks(const struct cpu *cpu, const struct run *run, struct task_list *list,
+		  uint64_t cycles);
 
-/* As scheduler_run(), with the run's checkpoints in a long list. Returns a checkpoint's error. */
-int cpu_run_tasks(const struct cpu *cpu, const struct run *run, const struct task_list *list);
-
-/* Where share number task of count equal ones begins, among total items. */
-static inline size_t share_start(size_t total, size_t task, size_t count)
+/*
+ * How far apart workers that need that many bytes each lie in the scratch memory, if they have all
+ * of it. Where it can, a worker keeps its place from layer to layer, and so finds it in its cache.
+ */
+static inline size_t cpu_scratch_stride(const struct cpu *cpu, size_t bytes)
 {
-	return total * task / count;
+	return MAX(cpu->memo->worker_bytes, bytes);
 }
 
 #endif

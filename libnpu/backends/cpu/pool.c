@@ -104,7 +104,8 @@ static int pool_build(const struct cpu *cpu, struct workload *workload, const st
 	pool->split = (struct split){
 		.work = pool_work,
 		.items = pool->pixels * DIV_ROUND_UP(channels, pool->group),
-		.cycles = pool->pixels * (taps + 4) * DIV_ROUND_UP(channels, 16),
+		.cycles = pool->pixels * (taps + 4) * DIV_ROUND_UP(channels, 16) +
+			  cycles_to_move(pool->in_bytes),
 	};
 	workload->kernel = rule->result == POOL_MAX ? kernels->max_name : kernels->sum_name;
 	return split_finish(&pool->split, cpu, workload, layer);

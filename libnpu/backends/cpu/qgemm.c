@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "backends/cpu/epilogue.h"
+#include "backends/cpu/grid.h"
 #include "backends/cpu/qgemm_weights.h"
 #include "ops/matmul.h"
 #include "ops/weighted.h"
@@ -16,9 +17,10 @@
 #define MAX_BAND_ROWS 256
 /* With fewer rows, a thread would wait for the weights. */
 #define MIN_BAND_ROWS 48
+/* A larger tile is made of halves, and one of them is quicker than both. */
+#define MOST_ROW_STEP 16
 /* The epilogue finds this much output still in the cache. */
 #define OUTPUT_BYTES ((size_t)128 << 10)
-#define WEIGHT_BYTES_PER_CYCLE 10
 #define ELEMENTS_PREPARED_PER_CYCLE 2
 
 struct qgemm {
@@ -32,18 +34,22 @@ struct qgemm {
 	uint32_t epilogue_count;
 	const struct tensor *output;
 
-	size_t rows, band_rows, bands;
-	size_t share_channels, shares;
+	size_t rows;
+	struct grid grid;
 	size_t step_channels;
-	uint32_t workers;
-	uint64_t cycles;
-	/* A worker's memory begins with the number of the band that it has prepared. */
+	/* A worker's memory begins with the first row of the band that it has prepared. */
 	size_t tile_bytes, row_offset, outliers_offset, scratch_offset, worker_bytes;
 };
 
 struct qgemm_run {
 	const struct qgemm *self;
 	const struct run *run;
+	size_t scratch_stride;
+};
+
+struct estimate {
+	const struct cpu *cpu;
+	const struct qgemm *self;
 };
 
 static bool is_convolution(const struct qgemm *self)
@@ -122,43 +128,55 @@ static uint32_t qgemm_fuse(const struct cpu *cpu, struct node *const *nodes, uin
 	return 1 + self.epilogue_count;
 }
 
+static uint64_t worker_cycles(const void *opaque, const struct grid *grid)
+{
+	const struct estimate *estimate = opaque;
+	const struct qgemm *self = estimate->self;
+	const size_t depth = self->weights.shape.depth;
+	const uint64_t rows = ROUND_UP(grid_slice_rows(grid), grid->row_step);
+
+	return rows * depth * grid_share_channels(grid) / self->kernel->rate +
+	       rows * depth / ELEMENTS_PREPARED_PER_CYCLE +
+	       grid_traffic_cycles(estimate->cpu, grid,
+				   &(struct traffic){
+					   .weights = qgemm_weights_bytes(&self->weights),
+					   .in_row = tensor_bytes(self->product.in) / self->rows,
+					   .out_element = sizeof(float),
+					   .out_pixels = 1,
+				   });
+}
+
 static void divide(const struct cpu *cpu, struct qgemm *self)
 {
-	const struct qgemm_shape *shape = &self->weights.shape;
 	const size_t tile_rows = self->kernel->tile_rows, panel = self->kernel->panel;
 	const size_t most_rows =
 		MIN(MAX(BAND_BYTES / self->tile_bytes * tile_rows, MIN_BAND_ROWS), MAX_BAND_ROWS);
-	const uint64_t cycles =
-		(uint64_t)self->rows * shape->channels * shape->depth / self->kernel->rate +
-		qgemm_weights_bytes(&self->weights) / WEIGHT_BYTES_PER_CYCLE;
-	const size_t tasks = cpu_long_task_count(cpu, cycles, SIZE_MAX);
-	const size_t threads = MIN(tasks, cpu->threads);
-	size_t bands =
-		MAX(DIV_ROUND_UP(self->rows, most_rows), MIN(self->rows / MIN_BAND_ROWS, threads));
+	struct grid *grid = &self->grid;
 
-	if (bands > threads)
-		bands = ROUND_UP(bands, threads);
-	self->cycles = cycles;
-	self->workers = tasks > 1 ? cpu->threads : 1;
-	self->band_rows = ROUND_UP(DIV_ROUND_UP(self->rows, bands), tile_rows);
-	self->bands = DIV_ROUND_UP(self->rows, self->band_rows);
-	self->share_channels =
-		ROUND_UP(DIV_ROUND_UP(shape->channels, DIV_ROUND_UP(tasks, self->bands)),
-			 self->rows == 1 ? self->weights.layout->lanes : panel);
-	self->shares = DIV_ROUND_UP(shape->channels, self->share_channels);
-	self->step_channels = self->share_channels;
+	*grid = (struct grid){
+		.images = 1,
+		.rows = self->rows,
+		.channels = self->weights.shape.channels,
+		.row_step = MIN(tile_rows, MOST_ROW_STEP),
+		.channel_step = self->rows == 1 ? self->weights.layout->lanes : panel,
+	};
+	grid_choose(cpu, grid, worker_cycles, &(struct estimate){ .cpu = cpu, .self = self });
+	grid_refine(cpu, grid, 1, grid_slice_rows(grid) <= most_rows);
+	grid_set_bands(grid, DIV_ROUND_UP(grid_slice_rows(grid), most_rows), tile_rows);
+	self->step_channels = grid->channels;
 	if (self->epilogue_count)
-		self->step_channels = ROUND_UP(
-			OUTPUT_BYTES / sizeof(float) / MIN(self->band_rows, self->rows), panel);
+		self->step_channels =
+			ROUND_UP(OUTPUT_BYTES / sizeof(float) / grid->band_rows, panel);
 }
 
 static void lay_out_worker(struct qgemm *self)
 {
 	const struct qgemm_kernel *kernel = self->kernel;
 	const size_t row_bytes = self->weights.shape.depth * sizeof(float);
-	const size_t outliers_bytes = self->band_rows * sizeof(struct qgemm_outliers);
+	const size_t rows = ROUND_UP(self->grid.band_rows, kernel->tile_rows);
+	const size_t outliers_bytes = rows * sizeof(struct qgemm_outliers);
 
-	self->row_offset = CACHE_LINE + self->band_rows / kernel->tile_rows * self->tile_bytes;
+	self->row_offset = CACHE_LINE + rows / kernel->tile_rows * self->tile_bytes;
 	self->outliers_offset = self->row_offset + ROUND_UP(row_bytes, CACHE_LINE);
 	self->scratch_offset = self->outliers_offset + ROUND_UP(outliers_bytes, CACHE_LINE);
 	self->worker_bytes = self->scratch_offset;
@@ -199,7 +217,7 @@ static int qgemm_create(const struct cpu *cpu, struct workload *workload, const 
 		name = arena_printf(cpu->arena, "%s+%s", name, epilogue->mapping.name);
 	}
 	workload->kernel = name;
-	workload->scratch_bytes = self->workers * self->worker_bytes;
+	workload->scratch_bytes = self->grid.workers * self->worker_bytes;
 	*layer = self;
 	return name ? qgemm_weights_pack(cpu, &self->weights, &self->packed) : -ENOMEM;
 }
@@ -279,21 +297,30 @@ static void apply_epilogue(const struct epilogue *epilogue, const struct run *ru
 	mapping->run(&span, mapping->params);
 }
 
+static char *worker_memory(const struct qgemm_run *context, uint32_t worker)
+{
+	return (char *)context->run->scratch + worker * context->scratch_stride;
+}
+
+static void begin_worker(void *opaque, uint32_t worker)
+{
+	*(size_t *)worker_memory(opaque, worker) = SIZE_MAX;
+}
+
 static void run_task(void *opaque, size_t task, uint32_t worker)
 {
 	const struct qgemm *self = ((const struct qgemm_run *)opaque)->self;
 	const struct run *run = ((const struct qgemm_run *)opaque)->run;
 	const struct tensor *bias = self->product.bias;
-	const size_t band = task / self->shares, first_row = band * self->band_rows;
+	const struct cell cell = grid_cell(&self->grid, task);
 	const size_t channels = self->weights.shape.channels;
-	const size_t first = task % self->shares * self->share_channels;
-	const size_t end = MIN(first + self->share_channels, channels);
-	char *memory = (char *)run->scratch + worker * self->worker_bytes;
+	const size_t first_row = cell.first_row, end = cell.end_channel;
+	char *memory = worker_memory(opaque, worker);
 	struct qgemm_call call = {
 		.shape = &self->weights.shape,
 		.packed = self->packed,
 		.tiles = memory + CACHE_LINE,
-		.rows = MIN(self->band_rows, self->rows - first_row),
+		.rows = cell.rows,
 		.bias = bias ? run->data[bias->id] : NULL,
 		.min = self->min,
 		.max = self->max,
@@ -302,10 +329,12 @@ static void run_task(void *opaque, size_t task, uint32_t worker)
 		.scratch = memory + self->scratch_offset,
 	};
 
-	if (*(size_t *)memory != band)
+	if (!cell.rows)
+		return;
+	if (*(size_t *)memory != first_row)
 		prepare_band(self, run->data[self->product.in->id], first_row, call.rows, memory);
-	*(size_t *)memory = band;
-	for (call.first_channel = first; call.first_channel < end;
+	*(size_t *)memory = first_row;
+	for (call.first_channel = cell.first_channel; call.first_channel < end;
 	     call.first_channel = call.end_channel) {
 		call.end_channel = MIN(call.first_channel + self->step_channels, end);
 		self->kernel->multiply(&call);
@@ -319,16 +348,33 @@ static void run_task(void *opaque, size_t task, uint32_t worker)
 static int qgemm_execute(const struct cpu *cpu, const void *layer, const struct run *run)
 {
 	const struct qgemm *self = layer;
-	struct qgemm_run context = { .self = self, .run = run };
+	struct qgemm_run context = {
+		.self = self,
+		.run = run,
+		.scratch_stride = cpu_scratch_stride(cpu, self->worker_bytes),
+	};
 
-	for (uint32_t worker = 0; worker < self->workers; worker++)
-		*(size_t *)((char *)run->scratch + worker * self->worker_bytes) = SIZE_MAX;
 	return cpu_run_tasks(cpu, run,
 			     &(struct task_list){ .run = run_task,
 						  .context = &context,
-						  .count = self->bands * self->shares,
-						  .cycles = self->cycles,
-						  .is_serial = self->workers == 1 });
+						  .count = grid_tasks(&self->grid),
+						  .workers = self->grid.workers,
+						  .begin = begin_worker },
+			     self->grid.cycles);
+}
+
+static void qgemm_list_reads(const void *layer, uint32_t worker, struct prefetch_list *list)
+{
+	const struct qgemm *self = layer;
+	struct cell cell;
+
+	if (worker >= self->grid.workers)
+		return;
+	cell = grid_first_cell(&self->grid, worker);
+	list->ranges[0] = (struct prefetch_range){ .start = (const char *)self,
+						   .end = (const char *)(self + 1) };
+	list->ranges[1] = grid_weights_of(&self->grid, &cell, self->packed,
+					  qgemm_weights_bytes(&self->weights));
 }
 
 const struct cpu_layer qgemm_layer = {
@@ -337,4 +383,5 @@ const struct cpu_layer qgemm_layer = {
 	.fuse = qgemm_fuse,
 	.create = qgemm_create,
 	.execute = qgemm_execute,
+	.list_reads = qgemm_list_reads,
 };

@@ -4,6 +4,7 @@
 struct split_call {
 	const struct split *split;
 	const struct run *run;
+	size_t scratch_stride;
 };
 
 int split_finish(struct split *split, const struct cpu *cpu, struct workload *workload,
@@ -31,17 +32,22 @@ static void run_part(void *opaque, size_t task, uint32_t worker)
 	};
 
 	if (split->scratch_bytes)
-		part.scratch = (char *)call->run->scratch + worker * split->scratch_bytes;
+		part.scratch = (char *)call->run->scratch + worker * call->scratch_stride;
 	split->work(split, &part);
 }
 
 int split_execute(const struct cpu *cpu, const void *layer, const struct run *run)
 {
-	struct split_call call = { .split = layer, .run = run };
+	const struct split *split = layer;
+	struct split_call call = { .split = split,
+				   .run = run,
+				   .scratch_stride =
+					   cpu_scratch_stride(cpu, split->scratch_bytes) };
 
 	return cpu_run_tasks(cpu, run,
 			     &(struct task_list){ .run = run_part,
 						  .context = &call,
-						  .count = call.split->tasks,
-						  .cycles = call.split->cycles });
+						  .count = split->tasks,
+						  .workers = cpu->threads },
+			     split->cycles / cpu->threads);
 }

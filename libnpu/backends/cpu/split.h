@@ -32,10 +32,4 @@ int split_finish(struct split *split, const struct cpu *cpu, struct workload *wo
 		 const void **layer);
 int split_execute(const struct cpu *cpu, const void *layer, const struct run *run);
 
-/* About what it takes to read and write that many bytes, when another core has half. */
-static inline uint64_t cycles_to_move(size_t bytes)
-{
-	return bytes / 4;
-}
-
 #endif

@@ -10,6 +10,7 @@
  * input tensor, fill what is new. A dense layer is a 1x1 convolution.
  */
 #include "backends/cpu/epilogue.h"
+#include "backends/cpu/grid.h"
 #include "lower/product.h"
 
 #define CHAIN_STAGES 3
@@ -23,6 +24,7 @@ struct stage {
 	const struct conv_kernel *kernel;
 	struct conv_shape shape; /* of one group */
 	uint64_t pixel_cycles; /* likewise */
+	struct conv_request request; /* that the kernel was chosen for */
 	struct epilogue epilogues[MAX_EPILOGUES];
 	uint32_t epilogue_count;
 
@@ -57,18 +59,15 @@ struct chain {
 	const struct pointwise_kernels *pointwise;
 	const char *name;
 
-	size_t band_rows, bands;
-	size_t share_channels, shares;
-	uint32_t workers;
-	uint64_t cycles;
+	struct grid grid;
+	bool has_all_scratch; /* of its workload */
 	bool is_one_pixel; /* in and out, of one kernel call and nothing more */
 	size_t kernel_scratch_offset, worker_bytes;
 };
 
 /* At the start of a worker's scratch memory: what its windows hold. */
 struct cursor {
-	size_t next_task; /* the one that carries on downwards; SIZE_MAX before the first */
-	size_t image;
+	size_t image, first_channel;
 	struct {
 		int64_t top, end; /* input rows; those outside the image are padding */
 	} held[CHAIN_STAGES];
@@ -117,7 +116,7 @@ static inline size_t window_input_elements(const struct window *window)
 
 static inline size_t chain_scratch_bytes(const struct chain *chain)
 {
-	return chain->workers * chain->worker_bytes;
+	return chain->grid.workers * chain->worker_bytes;
 }
 
 /* stage.c: a product's kernel. These set the error message if it has none. */
@@ -137,8 +136,12 @@ bool stage_is_packed(const struct cpu *cpu, const struct stage *stage,
 void chain_gather(const struct cpu *cpu, struct node *const *nodes, uint32_t count,
 		  struct chain *chain);
 
-/* tile.c: the tasks, and then the scratch memory of packed stages. */
+/* divide.c: its tasks, about how many cycles they take the threads, and what those read first. */
 void chain_divide(const struct cpu *cpu, struct chain *chain);
+uint64_t chain_estimate(const struct cpu *cpu, const struct chain *chain);
+void chain_list_reads(const struct chain *chain, uint32_t worker, struct prefetch_list *list);
+
+/* tile.c: the scratch memory of packed and divided stages. */
 int chain_lay_out(const struct cpu *cpu, struct chain *chain);
 
 /* layer.c: all of the above, for a chain of one product that stage_describe() accepts. */

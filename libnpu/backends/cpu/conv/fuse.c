@@ -3,9 +3,6 @@
 #include "backends/cpu/conv/chain.h"
 #include "lower/epilogue.h"
 
-/* With fewer rows each, threads repeat too much of the rows at their edges. */
-#define MIN_ROWS_PER_THREAD 7
-
 /* These keep a chain's windows small, whatever its stages are. */
 #define MAX_STRIDE 4
 #define MAX_EXTENT 33
@@ -21,18 +18,34 @@ static bool is_modest(const struct stage *stage)
 		       MAX_ROW_ELEMENTS;
 }
 
-/* A convolution after a depthwise one needs all channels, so the chain can be split only by rows.
- */
-static bool splits_by_rows(const struct cpu *cpu, const struct chain *chain,
-			   const struct stage *next)
+/* Alone, a 1x1 convolution is a column of pixels, which can be cut anywhere. */
+static void line_up_pixels(struct window *window)
 {
-	size_t rows = (size_t)next->window.batches * (size_t)next->window.y.out;
-	uint64_t cycles = stage_cycles(next);
+	window->y.in *= window->batches * window->x.in;
+	window->y.out = window->y.in;
+	window->batches = window->x.in = window->x.out = 1;
+}
 
-	for (uint32_t i = 0; i < chain->stage_count; i++)
-		cycles += stage_cycles(&chain->stages[i]);
-	return cpu_task_count(cpu, cycles, SIZE_MAX) == 1 ||
-	       rows >= (size_t)cpu->threads * MIN_ROWS_PER_THREAD;
+/*
+ * A convolution after a depthwise one needs all channels, so threads can divide the whole only by
+ * rows. Each then reads every weight, and makes the rows at its edges again.
+ */
+static bool is_quicker_joined(const struct cpu *cpu, const struct chain *chain)
+{
+	const struct stage *next = &chain->stages[chain->stage_count];
+	struct chain other;
+	uint64_t joined;
+
+	if (cpu->threads == 1)
+		return true;
+	other = *chain;
+	other.stage_count++;
+	other.output = next->product.out;
+	joined = chain_estimate(cpu, &other);
+	other.stages[0] = *next;
+	other.stage_count = 1;
+	line_up_pixels(&other.stages[0].window);
+	return joined <= chain_estimate(cpu, chain) + chain_estimate(cpu, &other);
 }
 
 static bool extends(const struct cpu *cpu, const struct chain *chain, const struct node *node,
@@ -49,7 +62,7 @@ static bool extends(const struct cpu *cpu, const struct chain *chain, const stru
 		       !last->kernel->pairs_rows &&
 		       next->window.in_channels == next->window.out_channels;
 	return last->product.is_depthwise && window_is_pointwise(&next->window) &&
-	       splits_by_rows(cpu, chain, next);
+	       is_quicker_joined(cpu, chain);
 }
 
 void chain_gather(const struct cpu *cpu, struct node *const *nodes, uint32_t count,
@@ -78,14 +91,7 @@ void chain_gather(const struct cpu *cpu, struct node *const *nodes, uint32_t cou
 			break;
 		}
 	}
-
-	/* Alone, a 1x1 convolution is a column of pixels, which can be cut anywhere. */
 	if (chain->stage_count == 1 && !last->product.is_depthwise &&
-	    window_is_pointwise(&last->window)) {
-		struct window *window = &last->window;
-
-		window->y.in *= window->batches * window->x.in;
-		window->y.out = window->y.in;
-		window->batches = window->x.in = window->x.out = 1;
-	}
+	    window_is_pointwise(&last->window))
+		line_up_pixels(&last->window);
 }

@@ -102,6 +102,7 @@ static int conv_create(const struct cpu *cpu, struct workload *workload, const v
 	if (err)
 		return err;
 	*layer = chain;
+	chain->has_all_scratch = true;
 	workload->scratch_bytes = chain_scratch_bytes(chain);
 	workload->kernel = chain->name;
 	return 0;
@@ -115,10 +116,16 @@ static int conv_execute(const struct cpu *cpu, const void *layer, const struct r
 			 run->data[chain->output->id], run);
 }
 
+static void conv_list_reads(const void *layer, uint32_t worker, struct prefetch_list *list)
+{
+	chain_list_reads(layer, worker, list);
+}
+
 const struct cpu_layer conv_layer = {
 	.pins_weights = true,
 	.supports = conv_supports,
 	.fuse = conv_fuse,
 	.create = conv_create,
 	.execute = conv_execute,
+	.list_reads = conv_list_reads,
 };

@@ -10,6 +10,7 @@ struct chain_call {
 	const struct run *run;
 	const char *in;
 	char *out;
+	size_t scratch_stride;
 };
 
 struct task {
@@ -147,7 +148,7 @@ static void fetch_rows(const struct task *task, uint32_t index, size_t first, si
 	} else {
 		from = input_rows(task, first);
 	}
-	if (stage->product.is_depthwise && task->chain->shares > 1) {
+	if (stage->product.is_depthwise && task->chain->grid.shares > 1) {
 		region.first_channel = task->first_channel;
 		region.end_channel = task->end_channel;
 	}
@@ -257,7 +258,7 @@ static void make_rows(const struct task *task, uint32_t index, size_t first, siz
 	const struct stage *stage = &task->chain->stages[index];
 	const struct window *window = &stage->window;
 	const int64_t top = (int64_t)first * window->y.stride - window->y.pad;
-	const bool is_shared = task->chain->shares > 1;
+	const bool is_shared = task->chain->grid.shares > 1;
 	const struct region region = { .rows = rows,
 				       .width = (size_t)window->x.out,
 				       .first_channel = task->first_channel,
@@ -309,26 +310,35 @@ static void pad_columns(const struct stage *stage, char *window)
 		       row_bytes - right + (row < stage->window_rows ? left : 0));
 }
 
-static void move_cursor(const struct task *task, size_t number, size_t band)
+static char *worker_scratch(const struct chain_call *call, uint32_t worker)
+{
+	return (char *)call->run->scratch + worker * call->scratch_stride;
+}
+
+static void begin_worker(void *data, uint32_t worker)
+{
+	const struct chain_call *call = data;
+	const struct chain *chain = call->chain;
+	char *scratch = worker_scratch(call, worker);
+
+	((struct cursor *)scratch)->image = SIZE_MAX;
+	for (uint32_t i = 0; i < chain->stage_count; i++)
+		if (!chain->stages[i].in_place)
+			pad_columns(&chain->stages[i], scratch + chain->stages[i].window_offset);
+}
+
+static void move_cursor(const struct task *task)
 {
 	const struct chain *chain = task->chain;
 	struct cursor *cursor = task->cursor;
-	const bool is_first = cursor->next_task == SIZE_MAX;
 
-	for (uint32_t i = 0; i < chain->stage_count; i++) {
-		const struct stage *stage = &chain->stages[i];
-		/* A convolution's input is the same for every share of the channels. */
-		bool is_valid =
-			!is_first && cursor->image == task->image &&
-			((band && cursor->next_task == number) || !stage->product.is_depthwise);
-
-		if (is_first && !stage->in_place)
-			pad_columns(stage, task->scratch + stage->window_offset);
-		if (!is_valid)
+	/* A convolution's input is the same for every share of the channels. */
+	for (uint32_t i = 0; i < chain->stage_count; i++)
+		if (cursor->image != task->image || (chain->stages[i].product.is_depthwise &&
+						     cursor->first_channel != task->first_channel))
 			cursor->held[i].top = cursor->held[i].end = INT64_MIN;
-	}
-	cursor->next_task = number + 1;
 	cursor->image = task->image;
+	cursor->first_channel = task->first_channel;
 }
 
 static void run_task(void *data, size_t number, uint32_t worker)
@@ -336,24 +346,24 @@ static void run_task(void *data, size_t number, uint32_t worker)
 	const struct chain_call *call = data;
 	const struct chain *chain = call->chain;
 	const struct stage *last = &chain->stages[chain->stage_count - 1];
-	const size_t band = number % chain->bands, share = number / chain->bands % chain->shares;
-	const size_t first = band * chain->band_rows, height = (size_t)last->window.y.out;
-	char *scratch = (char *)call->run->scratch + worker * chain->worker_bytes;
+	const struct cell cell = grid_cell(&chain->grid, number);
+	char *scratch = worker_scratch(call, worker);
 	const struct task task = {
 		.chain = chain,
 		.tensors = call->run->data,
 		.in = call->in,
 		.scratch = scratch,
 		.cursor = (struct cursor *)scratch,
-		.image = number / chain->bands / chain->shares,
-		.first_channel = share * chain->share_channels,
-		.end_channel =
-			MIN((share + 1) * chain->share_channels, (size_t)last->window.out_channels),
+		.image = cell.image,
+		.first_channel = cell.first_channel,
+		.end_channel = cell.end_channel,
 	};
 
-	move_cursor(&task, number, band);
-	make_rows(&task, chain->stage_count - 1, first, MIN(chain->band_rows, height - first),
-		  call->out + (task.image * height + first) * last->out.row);
+	if (!cell.rows)
+		return;
+	move_cursor(&task);
+	make_rows(&task, chain->stage_count - 1, cell.first_row, cell.rows,
+		  call->out + (cell.image * chain->grid.rows + cell.first_row) * last->out.row);
 }
 
 /* A small dense layer takes less time than the bookkeeping of bands would. */
@@ -387,20 +397,25 @@ static void run_one_pixel(const struct chain *chain, const void *in, void *out, 
 int chain_run(const struct cpu *cpu, const struct chain *chain, const void *in, void *out,
 	      const struct run *run)
 {
-	const size_t tasks = (size_t)chain->stages[0].window.batches * chain->shares * chain->bands;
-	struct chain_call call = { .chain = chain, .run = run, .in = in, .out = out };
+	struct chain_call call = {
+		.chain = chain,
+		.run = run,
+		.in = in,
+		.out = out,
+		.scratch_stride = chain->has_all_scratch ?
+					  cpu_scratch_stride(cpu, chain->worker_bytes) :
+					  chain->worker_bytes,
+	};
 
 	if (chain->is_one_pixel) {
 		run_one_pixel(chain, in, out, run->scratch);
 		return 0;
 	}
-	for (uint32_t worker = 0; worker < chain->workers; worker++)
-		((struct cursor *)((char *)run->scratch + worker * chain->worker_bytes))
-			->next_task = SIZE_MAX;
 	return cpu_run_tasks(cpu, run,
 			     &(struct task_list){ .run = run_task,
 						  .context = &call,
-						  .count = tasks,
-						  .cycles = chain->cycles,
-						  .is_serial = chain->workers == 1 });
+						  .count = grid_tasks(&chain->grid),
+						  .workers = chain->grid.workers,
+						  .begin = begin_worker },
+			     chain->grid.cycles);
 }

@@ -262,6 +262,7 @@ bool stage_describe(const struct cpu *cpu, const struct product *product, struct
 		request.side = (size_t)MIN(window->y.out / window->y.dilation,
 					   window->x.out / window->x.dilation);
 	}
+	stage->request = request;
 	choose_kernel(cpu, &request, stage);
 	return true;
 }

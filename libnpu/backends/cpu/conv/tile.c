@@ -1,119 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Cuts a chain into tasks, and lays out the memory that a worker needs for one. */
+/* Lays out the memory that a worker needs for one of a chain's tasks. */
 #include "backends/cpu/conv/chain.h"
 #include "kernels/macros.h"
-
-/* What a band's rows may take, in all stages together. */
-#define BAND_BYTES ((size_t)192 << 10)
-/* A lone 1x1 convolution's band is a multiple of every kernel's tile. */
-#define TILE_PIXELS 24
-/* Fewer than this, and a kernel that multiplies tiles of 2x2 pixels cannot fill its registers. */
-#define PAIRED_PIXELS 48
-/* A wider layer, such as a vocabulary's, would leave room in a band for only a few rows. */
-#define MOST_CHANNELS ((size_t)2048)
-
-static struct stage *last_stage(struct chain *chain)
-{
-	return &chain->stages[chain->stage_count - 1];
-}
-
-static size_t window_row_bytes(const struct stage *stage)
-{
-	return (size_t)padded_width(&stage->window) * window_channels(stage) *
-	       operand_size(stage->kernel->operand);
-}
-
-static size_t weight_bytes(const struct chain *chain)
-{
-	size_t bytes = 0;
-
-	for (uint32_t i = 0; i < chain->stage_count; i++)
-		bytes += stage_weight_bytes(&chain->stages[i]);
-	return bytes;
-}
-
-/* What the buffers grow by with each row of the band. */
-static size_t bytes_per_row(struct chain *chain, size_t channels)
-{
-	const struct window *out = &last_stage(chain)->window;
-	size_t bytes = (size_t)out->x.out * channels * npu_type_size(chain->output->type);
-	size_t rows = 1;
-
-	for (uint32_t i = chain->stage_count; i--;) {
-		rows *= (size_t)chain->stages[i].window.y.stride;
-		bytes += rows * window_row_bytes(&chain->stages[i]);
-	}
-	return bytes;
-}
-
-static size_t band_step(const struct chain *chain)
-{
-	const struct window *first = &chain->stages[0].window;
-
-	if (chain->stages[0].kernel->pairs_rows)
-		return 2 * (size_t)first->y.dilation *
-		       DIV_ROUND_UP(PAIRED_PIXELS / 2, (size_t)(first->x.out / first->x.dilation));
-	for (uint32_t i = 0; i < chain->stage_count; i++)
-		if (chain->stages[i].kernel->size)
-			return 2 * (size_t)chain->stages[i].window.y.dilation;
-	return first->x.out == 1 ? TILE_PIXELS : 1;
-}
-
-/* The channels that a share is a multiple of; all of them if the chain cannot be split that way. */
-static size_t share_step(struct chain *chain)
-{
-	const struct stage *first = chain->stages, *last = last_stage(chain);
-	const size_t channels = (size_t)last->window.out_channels;
-	size_t step = first->kernel->channel_step;
-
-	if (first->product.groups > 1 || (last != first && !last->product.is_depthwise) ||
-	    (first->product.is_depthwise &&
-	     first->window.in_channels != first->window.out_channels))
-		return channels;
-	while (step % last->kernel->channel_step)
-		step += first->kernel->channel_step;
-	return MIN(step, channels);
-}
-
-void chain_divide(const struct cpu *cpu, struct chain *chain)
-{
-	const struct window *window = &last_stage(chain)->window;
-	const size_t rows = (size_t)window->y.out, channels = (size_t)window->out_channels;
-	const size_t images = (size_t)window->batches, weights = weight_bytes(chain);
-	const size_t channel_step = share_step(chain);
-	const size_t widest =
-		rows > 1 ? MIN(ROUND_UP(MOST_CHANNELS, channel_step), channels) : channels;
-	const size_t row_bytes = bytes_per_row(chain, widest);
-	const size_t in_bytes = type_bytes(chain->stages[0].product.in->type,
-					   window_input_elements(&chain->stages[0].window));
-	size_t step = band_step(chain), tasks, bands;
-	uint64_t cycles = 0;
-
-	for (uint32_t i = 0; i < chain->stage_count; i++)
-		cycles += stage_cycles(&chain->stages[i]);
-	chain->cycles = cycles;
-	tasks = cpu_long_task_count(cpu, cycles, SIZE_MAX);
-	chain->workers = tasks > 1 ? cpu->threads : 1;
-	tasks = DIV_ROUND_UP(tasks, images);
-
-	/* Threads that split the rows all read every weight, and the others all read the input. */
-	chain->share_channels = channels;
-	if (tasks > 1 && (weights > in_bytes || rows < cpu->threads * step))
-		chain->share_channels = ROUND_UP(DIV_ROUND_UP(channels, tasks), channel_step);
-	chain->share_channels = MIN(chain->share_channels, ROUND_UP(widest, channel_step));
-	chain->shares = DIV_ROUND_UP(channels, chain->share_channels);
-
-	/* Each band reads every weight, so it is no smaller than they are. */
-	bands = DIV_ROUND_UP(rows * row_bytes, MAX(BAND_BYTES, MIN(weights, 4 * BAND_BYTES)));
-	if (chain->shares == 1 && tasks > 1)
-		bands = ROUND_UP(MAX(bands, tasks), MIN(tasks, cpu->threads));
-	else if (chain->shares < MIN(tasks, cpu->threads))
-		bands = MAX(bands, DIV_ROUND_UP(tasks, chain->shares));
-	if (step * row_bytes > 16 * BAND_BYTES && !chain->stages[0].kernel->pairs_rows)
-		step = 1;
-	chain->band_rows = MIN(ROUND_UP(DIV_ROUND_UP(rows, bands), step), rows);
-	chain->bands = DIV_ROUND_UP(rows, chain->band_rows);
-}
 
 static size_t reserve(struct chain *chain, size_t bytes)
 {
@@ -201,7 +89,7 @@ static bool is_one_pixel(const struct chain *chain)
 {
 	const struct stage *stage = chain->stages;
 
-	return chain->node_count == 1 && chain->shares == 1 && !stage->product.is_depthwise &&
+	return chain->node_count == 1 && chain->grid.shares == 1 && !stage->product.is_depthwise &&
 	       !stage->layer.writes_sums && stage->shape.segments == 1 &&
 	       window_input_elements(&stage->window) == stage->shape.depth &&
 	       stage->window_rows <= 1 && window_output_pixels(&stage->window) == 1 &&
@@ -223,7 +111,7 @@ int chain_lay_out(const struct cpu *cpu, struct chain *chain)
 		int ret;
 
 		stage->max_rows = next ? MIN(next->window_rows, (size_t)stage->window.y.out) :
-					 chain->band_rows;
+					 chain->grid.band_rows;
 		kernel_scratch =
 			MAX(kernel_scratch, stage->kernel->scratch_bytes ?
 						    stage->kernel->scratch_bytes(&stage->shape) :

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+#include "backends/cpu/grid.h"
+
+/* From the shared cache, and from another core's. */
+#define WEIGHT_BYTES_PER_CYCLE 8
+#define REMOTE_BYTES_PER_CYCLE 5
+/* Lines that several cores have read are taken from them at this rate, for all cores together. */
+#define SHARED_BYTES_PER_CYCLE 16
+/* A line that two cores write goes back and forth. */
+#define SPLIT_LINE_CYCLES 100
+/* Consecutive layers do not cut their rows at quite the same places. */
+#define STRAY_ROWS_ONE_IN 4
+
+uint64_t grid_traffic_cycles(const struct cpu *cpu, const struct grid *grid,
+			     const struct traffic *traffic)
+{
+	const size_t rows = grid_slice_rows(grid), channels = grid_share_channels(grid);
+	const size_t in = rows * traffic->in_row, pixels = rows * traffic->out_pixels;
+	const size_t weights = traffic->weights / grid->channels * channels;
+	uint64_t remote = grid->slices > 1 ? traffic->halo + in / STRAY_ROWS_ONE_IN : 0;
+	uint64_t cycles = 0;
+
+	if (grid->shares > 1) {
+		remote = traffic->halo + in - in / grid->shares +
+			 pixels * channels * traffic->out_element;
+		if (grid->channel_step * traffic->out_element % CACHE_LINE &&
+		    (channels * traffic->out_element % CACHE_LINE || grid->channels % channels))
+			cycles += pixels * SPLIT_LINE_CYCLES;
+	}
+	if (grid->shares > 2)
+		cycles += in * grid->teams / SHARED_BYTES_PER_CYCLE;
+	cycles = (cycles + remote / REMOTE_BYTES_PER_CYCLE) * grid->team_slices;
+	if (weights > CORE_CACHE_BYTES)
+		return cycles + weights * grid->team_slices / WEIGHT_BYTES_PER_CYCLE;
+	if (cpu->memo->constant_bytes > CORE_CACHE_BYTES)
+		return cycles + weights / WEIGHT_BYTES_PER_CYCLE;
+	return cycles;
+}
+
+static size_t common_divisor(size_t a, size_t b)
+{
+	return b ? common_divisor(b, a % b) : a;
+}
+
+static void consider(struct grid *best, struct grid grid, grid_cost_fn cost, const void *layer)
+{
+	grid.slices = CLAMP(grid.slices, 1, DIV_ROUND_UP(grid.rows, grid.row_step));
+	grid.teams = MIN(grid.teams, grid.images * grid.slices);
+	grid.team_slices = DIV_ROUND_UP(grid.images * grid.slices, grid.teams);
+	grid.cycles = cost(layer, &grid);
+	if (grid.teams * grid.shares > 1)
+		grid.cycles += FORK_CYCLES;
+	if (grid.cycles < best->cycles)
+		*best = grid;
+}
+
+void grid_choose(const struct cpu *cpu, struct grid *best, grid_cost_fn cost, const void *layer)
+{
+	const size_t steps = DIV_ROUND_UP(best->channels, best->channel_step);
+	struct grid grid;
+	size_t threads;
+
+	best->slices = best->teams = best->shares = 1;
+	best->team_slices = best->images;
+	best->cycles = cost(layer, best);
+	threads = cpu_threads_worth(cpu, best->cycles);
+	grid = *best;
+	for (grid.shares = 1; threads > 1 && grid.shares <= MIN(threads, steps); grid.shares++) {
+		const size_t teams = grid.teams = threads / grid.shares;
+		const size_t slices[] = { teams / grid.images, DIV_ROUND_UP(teams, grid.images),
+					  teams / common_divisor(teams, grid.images) };
+
+		for (size_t i = 0; i < ARRAY_SIZE(slices); i++) {
+			if (i && slices[i] == slices[i - 1])
+				continue;
+			grid.slices = slices[i];
+			consider(best, grid, cost, layer);
+		}
+	}
+}
+
+void grid_refine(const struct cpu *cpu, struct grid *grid, size_t least_shares, bool prefers_shares)
+{
+	const size_t steps = DIV_ROUND_UP(grid->channels, grid->channel_step);
+	const size_t members = grid->shares, workers = grid->teams * members;
+	const size_t spares = workers > 1 ? cpu_tasks_per_thread(cpu, grid->cycles) : 1;
+	const size_t wanted =
+		DIV_ROUND_UP(spares * cpu_round_count(cpu, grid->cycles), grid->team_slices);
+	size_t each = DIV_ROUND_UP(least_shares, members);
+
+	if (members > 1 || prefers_shares)
+		each = MAX(each, MIN(wanted, steps / members));
+	grid->shares = MIN(members * each, steps);
+	grid->least_bands =
+		members > 1 && each > 1 && wanted == spares ? 1 : DIV_ROUND_UP(wanted, each);
+	grid->workers = (uint32_t)workers;
+	if (workers > 1)
+		scheduler_start(cpu->scheduler);
+}
+
+void grid_set_bands(struct grid *grid, size_t bands, size_t step)
+{
+	const size_t rows = grid_slice_rows(grid);
+
+	grid->band_rows = largest_part(rows, step, MAX(bands, grid->least_bands));
+	grid->bands = DIV_ROUND_UP(rows, grid->band_rows);
+}
+
+/* Parts are in proportion, so that a worker has the same region of images of any size. */
+static size_t part_start(size_t total, size_t step, size_t part, size_t parts)
+{
+	return MIN(share_start(DIV_ROUND_UP(total, step), part, parts) * step, total);
+}
+
+/* Takes the last digit off a number. A small layer would notice the divisions. */
+static size_t take_digit(size_t *number, size_t base)
+{
+	const size_t whole = *number;
+
+	if (base == 1)
+		return 0;
+	*number = whole / base;
+	return whole % base;
+}
+
+struct cell grid_cell(const struct grid *grid, size_t task)
+{
+	const size_t band = take_digit(&task, grid->bands);
+	const size_t turn = take_digit(&task, grid->team_slices);
+	const size_t share = take_digit(&task, grid->shares), team = task;
+	struct cell cell = { .image = turn, .end_channel = grid->channels };
+	size_t end_row = grid->rows;
+
+	if (grid->teams > 1) {
+		const size_t all = grid->images * grid->slices;
+		size_t slice;
+
+		cell.image += share_start(all, team, grid->teams);
+		if (cell.image == share_start(all, team + 1, grid->teams))
+			return (struct cell){};
+		slice = take_digit(&cell.image, grid->slices);
+		cell.first_row = part_start(grid->rows, grid->row_step, slice, grid->slices);
+		end_row = part_start(grid->rows, grid->row_step, slice + 1, grid->slices);
+	}
+	if (grid->shares > 1) {
+		cell.first_channel =
+			part_start(grid->channels, grid->channel_step, share, grid->shares);
+		cell.end_channel =
+			part_start(grid->channels, grid->channel_step, share + 1, grid->shares);
+	}
+	cell.first_row = MIN(cell.first_row + band * grid->band_rows, end_row);
+	cell.rows = MIN(grid->band_rows, end_row - cell.first_row);
+	return cell;
+}
+
+struct cell grid_first_cell(const struct grid *grid, uint32_t worker)
+{
+	return grid_cell(grid, share_start(grid_tasks(grid), worker, grid->workers));
+}
+
+struct prefetch_range grid_weights_of(const struct grid *grid, const struct cell *cell,
+				      const char *packed, size_t bytes)
+{
+	const size_t first = share_start(bytes, cell->first_channel, grid->channels);
+	const size_t end = share_start(bytes, cell->end_channel, grid->channels);
+
+	return (struct prefetch_range){ .start = packed + first,
+					.end = packed + MIN(end, first + CORE_CACHE_BYTES / 2) };
+}
