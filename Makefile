@@ -11,7 +11,7 @@ LIBDIR ?= lib
 
 # Two installations cannot run at once, and the builds are parallel within.
 .NOTPARALLEL:
-.PHONY: all user module demo test lint kselftest bench install deb clean
+.PHONY: all user module demo test lint kselftest bench install deb wheel clean
 
 all: user module
 
@@ -45,6 +45,9 @@ install:
 
 deb:
 	@packaging/build-debs
+
+wheel:
+	@packaging/build-wheel $(VARIANT)
 
 clean:
 	rm -rf build

@@ -8,6 +8,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -56,8 +57,11 @@ def ways_to_compile(source: Path, host: Commands, other: Commands) -> list[list[
     return ways or next(host[path] for path in host if path.parent == ROOT / "tests/unit")
 
 
-def harness_flags(source: Path) -> list[str]:
-    """The driver's tests include the kernel's own test harness."""
+def outside_headers(source: Path) -> list[str]:
+    """The driver's tests include the kernel's own test harness, and the binding Python.h."""
+    if ROOT / "python" in source.parents:
+        subprocess.run([ROOT / "tools/setup/install", "wheel"], check=True)
+        return ["-isystem", sysconfig.get_path("include")]
     if ROOT / "tests/selftests" not in source.parents:
         return []
     tree = subprocess.check_output([ROOT / "tools/vm/kernel-source"], text=True).strip()
@@ -66,7 +70,7 @@ def harness_flags(source: Path) -> list[str]:
 
 def tidy(job: tuple[Path, list[str]]) -> bool:
     source, flags = job
-    flags = flags + harness_flags(source)
+    flags = flags + outside_headers(source)
     command = ["clang-tidy", "--quiet", str(source), "--", *flags, *CLANG_FLAGS]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
