@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -38,6 +39,13 @@ class Npu:
     def output(self, *arguments, **options):
         self.run("-o", "out", *arguments, **options)
         return np.load("out/output_0.npy")
+
+    def lines(self, *arguments, **options):
+        def refuse(constant):
+            raise ValueError(f"{constant} is not JSON")
+
+        text = self.run(*arguments, **options).stdout
+        return [json.loads(line, parse_constant=refuse) for line in text.split("\n")[:-1]]
 
     def refusal(self, *arguments):
         result = self.run(*arguments, status=1)

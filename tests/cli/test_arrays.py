@@ -69,7 +69,7 @@ def test_raw_bytes_that_look_like_an_image(npu):
 @pytest.mark.parametrize(
     "name, content, message",
     [
-        ("in.npy", npy(ARRAY.astype(np.float64)), "wrong type: the file holds float64[1,2,3,4]"),
+        ("in.npy", npy(ARRAY.astype("c8")), "wrong type: the file holds complex64[1,2,3,4]"),
         ("in.npy", npy(ARRAY.reshape(4, 6)), "wrong shape: the file holds float32[4,6]"),
         ("in.npy", npy(ARRAY)[:-1], "truncated: 95 bytes"),
         ("in.npy", npy(ARRAY) + b"x", "too long"),
@@ -92,12 +92,62 @@ def test_bad_files(npu, name, content, message):
     assert not Path("out").exists()
 
 
+@pytest.mark.parametrize(
+    "stored, dtype, values",
+    [
+        (">f8", "float32", [0.1, -3e38, np.inf, np.nan]),
+        ("f4", "float16", [0.1, 65504, -np.inf, 1e-9]),
+        ("i8", "int32", [-(2**31), 2**31 - 1, 0, 7]),
+        ("u8", "int64", [2**63 - 1, 2**53 + 1, 0, 7]),
+        ("i8", "float32", [2**24 + 1, -1, 0, 7]),
+        ("f8", "uint8", [0, 255, 1, 7]),
+        ("i8", "bool", [0, 1, 1, 0]),
+        ("?", "int64", [0, 1, 1, 0]),
+    ],
+)
+def test_another_type_is_converted(npu, stored, dtype, values):
+    array = np.array(values, stored).reshape(2, 2).T
+    npu.load(tflite.identity((2, 2), dtype))
+    np.save("in.npy", array)
+    assert_array_equal(npu.output("-i", "in.npy"), array.astype(dtype), strict=True)
+
+
+@pytest.mark.parametrize(
+    "stored, dtype, value",
+    [
+        ("float64", "float32", "1e+39"),
+        ("int64", "int32", "2147483648"),
+        ("int64", "uint64", "-1"),
+        ("uint64", "int64", "9223372036854775809"),
+        ("float32", "int32", "0.1"),
+        ("float64", "int64", "nan"),
+        ("int32", "bool", "2"),
+    ],
+)
+def test_a_value_that_does_not_fit_is_named(npu, stored, dtype, value):
+    npu.load(tflite.identity((2, 2), dtype))
+    np.save("in.npy", np.array([["0", "1"], [value, value]]).astype(stored))
+    assert f"the {stored} value {value} at [1,0] does not fit" in npu.refusal("-i", "in.npy")
+
+
+def test_floats_are_not_quantised(npu):
+    npu.load(tflite.identity((1,), "int8", (0.5, 0)))
+    np.save("in.npy", [0.5])
+    assert "quantise it" in npu.refusal("-i", "in.npy")
+
+
+def test_one_row_fills_in_open_dimensions(npu):
+    npu.load(tflite.open_identity((-1, -1), "int32"))
+    np.save("in.npy", np.arange(5))
+    assert npu.output("-i", "in.npy").tolist() == [[0, 1, 2, 3, 4]]
+
+
 def test_unreadable_files(npu):
     npu.load(tflite.identity(SHAPE))
     with open("huge", "wb") as file:
         file.truncate(1 << 32)
     assert "absent: No such file" in npu.refusal("-i", "absent")
-    assert "Is a directory" in npu.refusal("-i", ".")
+    assert "Is a directory" in npu("bench", "model.tflite", "-i", ".", status=1).stderr
     assert "larger than the limit" in npu.refusal("-i", "huge")
 
 
@@ -134,6 +184,27 @@ def test_named_inputs(subtract, files):
 )
 def test_wrong_inputs(subtract, files, message):
     assert message in subtract.refusal(*(f"-i{file}" for file in files.split()))
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_archives(subtract, save):
+    left, right = np.array([[5.0, 7.0]]), np.array([[1, 2]])
+    save("named.npz", right=right, spare=[0], x0=left)
+    save("unnamed.npz", left, right)
+    save("lone.npz", anything=right)
+    for files in ["named.npz", "unnamed.npz", "a.npy lone.npz", "1=named.npz 0=a.npy"]:
+        assert subtract.output(*(f"-i{file}" for file in files.split())).tolist() == [[4, 5]]
+    assert subtract.output("-i-", stdin=Path("named.npz").read_bytes()).tolist() == [[4, 5]]
+
+
+def test_bad_archives(subtract):
+    np.savez("in.npz", left=[[5, 7]], wrong=[[1, 2]])
+    assert "no array for input 'x1'; it holds 'left', 'wrong'" in subtract.refusal("-iin.npz")
+    content = Path("in.npz").read_bytes()
+    Path("in.npz").write_bytes(content[:-30])
+    assert "damaged or truncated" in subtract.refusal("-iin.npz")
+    Path("in.npz").write_bytes(content.replace(b"\5\0\0\0\0\0\0\0", b"\6" + bytes(7)))
+    assert "in.npz:left.npy is damaged" in subtract.refusal("-iin.npz")
 
 
 def test_new_shape(subtract):

@@ -38,7 +38,7 @@ def test_the_man_page_has_every_command_and_option(npu):
         ("", "Usage"),
         ("walk", "unknown command 'walk'"),
         ("run", "name a model"),
-        ("run a b", "'b' is an argument too many"),
+        ("bench a b", "'b' is an argument too many"),
         ("run a --nothing", "--nothing"),
         ("run a -i", "requires an argument"),
         ("run a --threads 0", "--threads takes a whole number from 1"),

@@ -85,8 +85,40 @@ def test_a_drawing_in_the_alpha_channel(npu, mode, ink, expected):
     assert "is read on" in npu.run("-i", "image").stderr
 
 
+def top_down_bmp():
+    content = encode(ImageOps.flip(PICTURE), "BMP")
+    return content[:22] + struct.pack("<i", -HEIGHT) + content[26:]
+
+
+ANIMATION = {"save_all": True, "append_images": [ImageOps.flip(PICTURE)]}
+OTHER_FORMS = {
+    **{f"BMP {mode}": encode(PICTURE.convert(mode), "BMP") for mode in ["RGB", "P", "L", "1"]},
+    "BMP from the top": top_down_bmp(),
+    "GIF": encode(PICTURE, "GIF", interlace=False),
+    "GIF, interlaced": encode(PICTURE, "GIF", interlace=True),
+    "GIF, animated": encode(PICTURE, "GIF", **ANIMATION),
+    "WebP": encode(PICTURE, "WEBP"),
+    "WebP, lossless": encode(PICTURE, "WEBP", lossless=True),
+    "WebP, animated": encode(PICTURE, "WEBP", lossless=True, **ANIMATION),
+}
+
+
+@pytest.mark.parametrize("form", OTHER_FORMS)
+def test_other_formats(npu, form):
+    assert_array_equal(read(npu, OTHER_FORMS[form]), as_shown(OTHER_FORMS[form]))
+
+
+def test_open_sizes_are_the_images(npu):
+    PICTURE.save("a.png")
+    for shape, axes in [((-1, -1, -1, 3), (0, 1, 2)), ((-1, 3, -1, -1), (2, 0, 1))]:
+        npu.load(tflite.open_identity(shape))
+        assert_array_equal(npu.output("-i", "a.png", "--std=1")[0], PIXELS.transpose(axes))
+
+
 def test_a_picture_with_transparent_parts_is_read_on_white(npu):
     for content in [
+        encode(Image.fromarray(np.dstack([PIXELS, GREY[::-1]])), "WEBP", lossless=True),
+        encode(PICTURE.convert("P"), "GIF", transparency=PICTURE.convert("P").getpixel((0, 0))),
         encode(Image.fromarray(np.dstack([PIXELS, GREY[::-1]])), "PNG"),
         encode(PICTURE.convert("P"), "PNG", transparency=PICTURE.convert("P").getpixel((0, 0))),
         encode(PICTURE, "PNG", transparency=PICTURE.getpixel((0, 0))),
@@ -103,7 +135,7 @@ def test_jpeg(npu, mode, progressive):
     assert_allclose(read(npu, content).astype(int), as_shown(content), atol=1)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 @pytest.mark.parametrize("orientation", range(10))
 def test_exif_orientation(npu, kind, orientation):
     exif = Image.Exif()
@@ -190,8 +222,11 @@ def test_large_photo(npu):
     [
         ("a.jpg", encode(PICTURE, "JPEG")[:-100], "cannot decode the JPEG: Premature end"),
         ("a.jpg", b"\xff\xd8\xff", "cannot decode the JPEG"),
-        ("a.JPG", encode(PICTURE, "GIF"), "not a JPEG file"),
-        ("a.gif", encode(PICTURE, "GIF"), "not .npy, JPEG, PNG or PPM"),
+        ("a.JPG", encode(PICTURE, "TIFF"), "not a JPEG file"),
+        ("a.tif", encode(PICTURE, "TIFF"), "not .npy, .npz, JPEG, PNG, WebP"),
+        ("a.gif", encode(PICTURE, "GIF")[:-100], "GIF: the file is truncated"),
+        ("a.bmp", encode(PICTURE, "BMP")[:-100], "BMP: the file is truncated"),
+        ("a.webp", encode(PICTURE, "WEBP")[:-100], "damaged or truncated"),
         ("a.png", encode(PICTURE, "PNG")[:-100], "truncated"),
         ("a.png", encode(PICTURE, "PNG").replace(b"IHDR\0", b"IHDR\1"), "cannot decode the PNG"),
         ("a.png", png_file(100000, 100000, 0, b""), "100000x100000"),

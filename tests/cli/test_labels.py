@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+import re
 import zipfile
 from pathlib import Path
 
@@ -135,4 +136,4 @@ def test_order_of_ties_and_nan_in_a_batch(npu):
 
 def test_needs_a_classifier(npu):
     npu.load(tflite.identity((1, 10, 4)))
-    assert "need a classifier, and output 0 is uint8[1,10,4]" in npu.refusal("--top", "1")
+    assert re.search(r"need a classifier.* output 0 is uint8\[1,10,4]", npu.refusal("--top", "1"))

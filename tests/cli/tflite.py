@@ -26,14 +26,14 @@ TYPES = {
 }
 # NumPy saves these as so many bytes.
 RAW_TYPES = {"bfloat16": 18, "float8_e4m3fn": 21, "float8_e5m2": 22}
-RESHAPE, CUSTOM, SUB, WHERE, WHILE = 22, 32, 41, 109, 119
+RESHAPE, CUSTOM, GATHER, SUB, WHERE, WHILE = 22, 32, 36, 41, 109, 119
 WHILE_OPTIONS = 93
 
 
 @dataclass
 class Tensor:
     name: str | bytes
-    shape: tuple
+    shape: tuple  # -1 is an open dimension
     dtype: str = "float32"
     quantisation: tuple | None = None
     data: bytes = b""
@@ -63,10 +63,11 @@ def write(builder, value):
 
 def tensor_table(tensor, buffer):
     table = {
-        0: np.int32(tensor.shape),
+        0: np.abs(np.int32(tensor.shape)),
         1: (TYPES | RAW_TYPES)[tensor.dtype],
         2: buffer,
         3: tensor.name,
+        7: np.int32(tensor.shape),
     }
     if tensor.quantisation:
         scale, zero_point = tensor.quantisation
@@ -74,12 +75,13 @@ def tensor_table(tensor, buffer):
     return table
 
 
-def metadata(mean=None, std=None, labels=None):
-    """For one input and one output. The labels are a file's name."""
+def metadata(mean=None, std=None, labels=None, audio=None):
+    """For one input and one output. The labels are a file's name, audio a rate and channels."""
     units = [] if mean is None else [{0: 1, 1: {0: np.float32(mean), 1: np.float32(std)}}]
     files = [{0: "readme", 2: 1}, *([{0: labels, 2: 2}] if labels else [])]
+    content = {3: {0: 4, 1: dict(enumerate(audio))}} if audio else {}
     builder = flatbuffers.Builder()
-    builder.Finish(write(builder, {3: [{2: [{4: units}], 3: [{6: files}]}]}), b"M001")
+    builder.Finish(write(builder, {3: [{2: [{4: units, **content}], 3: [{6: files}]}]}), b"M001")
     return bytes(builder.Output())
 
 
@@ -123,6 +125,28 @@ def identity(shape, dtype="uint8", quantisation=None, name="in", metadata=None):
     new_shape = Tensor("shape", (len(shape),), "int32", data=struct.pack(f"<{len(shape)}i", *shape))
     operands = [Tensor(name, shape, dtype, quantisation), new_shape]
     return model(RESHAPE, operands, Tensor("out", shape, dtype, quantisation), metadata=metadata)
+
+
+def open_identity(shape, dtype="float32", metadata=None):
+    """The same for a shape that may change."""
+    zero = Tensor("zero", (), dtype, data=bytes(np.dtype(dtype).itemsize))
+    operands = [Tensor("in", shape, dtype), zero]
+    return model(SUB, operands, Tensor("out", shape, dtype), metadata=metadata)
+
+
+def with_outputs(image_shape, arrays):
+    """Takes an image, and gives these arrays whatever it shows."""
+    tensors = [Tensor("image", image_shape, "uint8")]
+    tensors += [Tensor("output", a.shape, a.dtype.name, data=a.tobytes()) for a in arrays]
+    graph = {
+        0: [tensor_table(tensor, index) for index, tensor in enumerate(tensors)],
+        1: np.int32([0]),
+        2: np.arange(1, len(tensors), dtype=np.int32),
+    }
+    buffers = [{}, *({0: np.frombuffer(tensor.data, np.uint8)} for tensor in tensors[1:])]
+    builder = flatbuffers.Builder()
+    builder.Finish(write(builder, {0: 3, 2: [graph], 4: buffers}), b"TFL3")
+    return bytes(builder.Output())
 
 
 def endless_loop(name="flag"):

@@ -148,10 +148,10 @@ static int measure(struct bench *bench)
 	if (inference_load(inference))
 		return -1;
 	bench->load_ms = ms_since(start);
-	if (job_read_files(&bench->job))
+	if (job_assign_named(&bench->job) < 0 || job_read_files(&bench->job))
 		return -1;
 	start = now_ns();
-	if (job_plan(&bench->job))
+	if (job_plan(&bench->job, &bench->job.sample))
 		return -1;
 	bench->load_ms += ms_since(start);
 	if (job_fill_inputs(&bench->job))

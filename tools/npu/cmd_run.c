@@ -1,36 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-#include <math.h>
 #include <stdlib.h>
 
+#include "batch.h"
 #include "command.h"
-#include "job.h"
-#include "labels.h"
-#include "metadata.h"
-#include "output.h"
+#include "many.h"
 #include "report.h"
-#include "tensor.h"
-#include "text.h"
-
-#define DEFAULT_TOP 5
-#define SHOWN_VALUES 10
 
 enum {
-	OPTION_TOP = 256,
-	OPTION_PROFILE
+	OPTION_PROFILE = 256,
+	OPTION_DRAW,
+	OPTION_JSON,
+	OPTION_BATCH,
 };
 
 struct run {
 	struct job job;
-	const char *folder;
-	const char *labels_path;
+	struct results results;
 	const char *profile_path;
-	uint32_t top; /* 0: show the outputs instead of classes */
-	struct labels labels;
-};
-
-struct class_score {
-	double score;
-	size_t index;
+	uint32_t batch_size; /* 0: as the model allows */
+	bool json;
 };
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -40,173 +28,127 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &run->job;
+		state->child_inputs[1] = &run->results.heads;
+		return 0;
+	case ARGP_KEY_ARG:
+		if (!run->job.inference.path)
+			return ARGP_ERR_UNKNOWN;
+		job_add_file(&run->job, arg);
 		return 0;
 	case 'o':
 		if (!*arg)
 			usage_error(state, "-o takes the name of a folder");
-		run->folder = arg;
+		run->results.folder = arg;
 		return 0;
 	case 'l':
-		run->labels_path = arg;
-		run->top = run->top ? run->top : DEFAULT_TOP;
+		run->results.labels_path = arg;
+		run->results.heads.wants_classes = true;
+		return 0;
+	case OPTION_DRAW:
+		if (!*arg)
+			usage_error(
+				state,
+				"--draw takes the name of a .png file, or of a folder for many");
+		run->results.picture = arg;
+		run->results.heads.wants_places = true;
+		return 0;
+	case OPTION_JSON:
+		run->json = true;
+		return 0;
+	case OPTION_BATCH:
+		run->batch_size = parse_count(state, "--batch", arg, 1, MAX_BATCH);
 		return 0;
 	case OPTION_PROFILE:
 		run->profile_path = arg;
-		return 0;
-	case OPTION_TOP:
-		run->top = parse_count(state, "--top", arg, 1, INT32_MAX);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
+/* Only for the usage line, where it follows the model. */
+static const struct argp files_argp = { .args_doc = "[FILE...]" };
+
 static const struct argp run_argp = {
-	.doc = "Runs a model once, and shows its outputs or its best classes.",
+	.doc = "Runs a model, and shows its outputs, its best classes or what it has found in a photo. "
+	       "A FILE is as -i FILE. Given a folder, or more files than inputs, it prints a line of JSON for each file.",
 	.parser = parse_option,
-	.children = job_children,
+	.children = (const struct argp_child[]){ { &job_argp },
+						 { &head_argp, 0, "Results:", 1 },
+						 { &files_argp, 0, NULL, 3 },
+						 { 0 } },
 	.options =
 		(const struct argp_option[]){
-			{ "output", 'o', "DIR", 0, "write output K to DIR/output_K.npy" },
+			{ "output", 'o', "DIR", 0,
+			  "write output K to DIR/output_K.npy; of many files, to DIR/FILE/output_K.npy" },
 			{ "labels", 'l', "FILE", 0,
-			  "show the best classes by these names, one a line, and not the model's own" },
-			{ "top", OPTION_TOP, "N", 0, "how many classes to show (5)" },
+			  "show the classes by these names, one a line, and not the model's own" },
+			{ "draw", OPTION_DRAW, "PATH", 0,
+			  "write the photo with its boxes, masks and keypoints to this .png file; of many files, to PATH/FILE.png" },
+			{ "json", OPTION_JSON, NULL, 0,
+			  "print one line of JSON, as for each of many files" },
+			{ "batch", OPTION_BATCH, "N", 0,
+			  "run so many files at once (8 if the model leaves its batch open, else 1)" },
 			{ "profile", OPTION_PROFILE, "FILE", 0,
 			  "write the run's timeline, for Perfetto" },
 			{ 0 } },
 };
 
-/* The classes of a [batch, classes] tensor, dimensions of 1 aside; 0 for any other. */
-static size_t class_count(const struct npu_tensor_info *info)
+static int run_once(struct run *run, struct json_object *line)
 {
-	size_t classes = 1;
+	const struct destination destination = { .folder = run->results.folder,
+						 .picture = run->results.picture,
+						 .line = line };
+	struct job *job = &run->job;
+	int err;
 
-	if (info->flags & NPU_TENSOR_DYNAMIC)
-		return 0;
-	for (uint32_t axis = info->shape.rank > 1; axis < info->shape.rank; axis++) {
-		if (classes != 1 && info->shape.dims[axis] != 1)
-			return 0;
-		classes *= info->shape.dims[axis];
-	}
-	return classes;
-}
-
-/* Scores are right without names, so a fault in the model's own labels is told and passed over. */
-static void read_model_labels(struct run *run, size_t classes)
-{
-	const struct inference *inference = &run->job.inference;
-	char *text;
-
-	if (metadata_labels(inference, 0, &text) > 0 &&
-	    labels_take(&run->labels, text, inference->path, classes))
-		labels_release(&run->labels);
-}
-
-static int prepare_classes(struct run *run)
-{
-	const struct inference *inference = &run->job.inference;
-	struct npu_tensor_info info;
-
-	if (npu_plan_output_count(inference->plan) == 0)
-		return run->top ? fail("the model has no output") : 0;
-	info = inference_output(inference, 0);
-	if (run->top && !class_count(&info))
-		return fail("--labels and --top need a classifier, and output 0 is %s; use -o",
-			    tensor_describe_planned(&info).text);
-	if (run->labels_path) {
-		job_use_file(&run->job, "list of labels", run->labels_path);
-		return labels_read(&run->labels, run->labels_path, class_count(&info));
-	}
-	if (class_count(&info) && (run->top || !run->folder))
-		read_model_labels(run, class_count(&info));
-	return 0;
-}
-
-/* Best first, NaN last, and equal scores in the order of their classes. */
-static int compare_scores(const void *left, const void *right)
-{
-	const struct class_score *a = left, *b = right;
-
-	if (!isnan(a->score) != !isnan(b->score))
-		return isnan(a->score) ? 1 : -1;
-	if (islessgreater(a->score, b->score))
-		return a->score > b->score ? -1 : 1;
-	return a->index < b->index ? -1 : 1;
-}
-
-static void print_classes(const struct run *run)
-{
-	struct npu_tensor_info info = inference_output(&run->job.inference, 0);
-	const void *data = npu_runner_output(run->job.inference.runner, 0);
-	size_t classes = class_count(&info);
-	struct class_score *scores = allocate(classes, sizeof(*scores));
-
-	for (size_t first = 0; first < tensor_elements(&info); first += classes) {
-		for (size_t i = 0; i < classes; i++)
-			scores[i] = (struct class_score){ tensor_get(&info, data, first + i), i };
-		qsort(scores, classes, sizeof(*scores), compare_scores);
-		if (first)
-			putchar('\n');
-		for (size_t i = 0; i < (run->top ?: DEFAULT_TOP) && i < classes; i++) {
-			const char *name =
-				run->labels.names ? run->labels.names[scores[i].index] : NULL;
-
-			printf("%8.4f %5zu%s", scores[i].score, scores[i].index,
-			       name && *name ? "  " : "");
-			text_print(stdout, name ? name : "");
-			putchar('\n');
-		}
-	}
-	free(scores);
-}
-
-static void print_largest(const struct npu_tensor_info *info, const void *data)
-{
-	size_t count = tensor_elements(info), best = 0;
-
-	for (size_t i = 1; i < count; i++)
-		if (tensor_get(info, data, i) > tensor_get(info, data, best))
-			best = i;
-	printf("  ...  (largest: %g, element %zu)", tensor_get(info, data, best), best);
-}
-
-static void print_outputs(const struct inference *inference)
-{
-	for (size_t k = 0; k < npu_plan_output_count(inference->plan); k++) {
-		struct npu_tensor_info info = inference_output(inference, k);
-		const void *data = npu_runner_output(inference->runner, k);
-		size_t count = tensor_elements(&info);
-
-		tensor_print("output", k, tensor_describe(&info), &info);
-		for (size_t i = 0; i < count && i < SHOWN_VALUES; i++)
-			printf("  %.*g", tensor_is_real(&info) ? 6 : 19,
-			       tensor_get(&info, data, i));
-		if (count > SHOWN_VALUES)
-			print_largest(&info, data);
-		putchar('\n');
-	}
-}
-
-static int run_once(struct run *run)
-{
-	struct inference *inference = &run->job.inference;
-
-	if (job_start(&run->job) || prepare_classes(run) || job_fill_inputs(&run->job))
+	if (destination.picture && !has_extension(destination.picture, ".png"))
+		return fail("--draw writes a PNG, so the name %s must end in .png",
+			    destination.picture);
+	if (job_read_files(job) || job_plan(job, &job->sample) || job_fill_inputs(job) ||
+	    results_check(job, &destination))
 		return -1;
-	if (run->folder && output_check(&run->job, run->folder))
-		return -1;
-	if (!run->job.file_count && npu_plan_input_count(inference->plan))
+	if (!job->has_files && job->input_count)
 		report("note: without -i the inputs are made up");
-	if (job_start_profile(&run->job, run->profile_path) ||
-	    check_npu(npu_runner_run(inference->runner)))
+	if (job_start_profile(job, run->profile_path) ||
+	    check_npu(npu_runner_run(job->inference.runner)))
 		return -1;
+	err = results_take(&run->results, job, &job->sample, 0, 1, &destination);
+	inference_report_fallbacks(&job->inference);
+	return err;
+}
 
-	if (!run->top && !run->folder)
-		print_outputs(inference);
-	if (run->top || run->labels.names)
-		print_classes(run);
-	inference_report_fallbacks(inference);
-	return run->folder ? output_write(&run->job, run->folder) : 0;
+static int run_once_as_json(struct run *run)
+{
+	const struct job *job = &run->job;
+	struct json_object *line = json_new();
+	int err;
+
+	if (job->has_files)
+		json_add_text(line, "file", job->file_count ? job->files[0] : job->paths[0] ?: "");
+	record_messages(line);
+	err = run_once(run, line);
+	record_messages(NULL);
+	json_print_line(line);
+	return err;
+}
+
+static int run_files(struct run *run)
+{
+	struct job *job = &run->job;
+	int open_inputs;
+
+	if (inference_load(&job->inference))
+		return -1;
+	open_inputs = job_assign_named(job);
+	if (open_inputs < 0)
+		return -1;
+	if (run->results.labels_path)
+		job_use_file(job, "list of labels", run->results.labels_path);
+	if (has_many_files(job, open_inputs))
+		return run_many(job, &run->results, open_inputs, run->batch_size,
+				run->profile_path);
+	return run->json ? run_once_as_json(run) : run_once(run, NULL);
 }
 
 int cmd_run(int argc, char **argv)
@@ -214,10 +156,11 @@ int cmd_run(int argc, char **argv)
 	struct run run = { 0 };
 	int err;
 
-	argp_parse(&run_argp, argc, argv, 0, NULL, &run);
-	err = run_once(&run);
+	/* In order, so that -i a b -i c keeps its order. */
+	argp_parse(&run_argp, argc, argv, ARGP_IN_ORDER, NULL, &run);
+	err = run_files(&run);
 	err |= job_finish_profile(&run.job);
-	labels_release(&run.labels);
+	results_release(&run.results);
 	job_close(&run.job);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -84,7 +85,7 @@ bool file_starts_with(const struct file *file, const char *magic)
 	return file->bytes >= strlen(magic) && !memcmp(file->data, magic, strlen(magic));
 }
 
-static bool is_one_file(const struct stat *a, const struct stat *b)
+bool is_one_file(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
@@ -98,6 +99,42 @@ bool file_is_same(const char *output, const char *input)
 	if (!strcmp(input, "-") && !fstat(STDIN_FILENO, &source) && is_one_file(&written, &source))
 		return true;
 	return !stat(input, &source) && is_one_file(&written, &source);
+}
+
+FILE *file_stream(const struct file *file)
+{
+	return must_have(fmemopen(file->data, file->bytes, "r"));
+}
+
+static bool write_file(const char *path, file_write_fn *write_content, const void *content)
+{
+	FILE *stream = fopen(path, "we");
+	bool failed;
+
+	if (!stream)
+		return false;
+	failed = !write_content(stream, content) || ferror(stream);
+	return !fclose(stream) && !failed;
+}
+
+int file_replace(const char *path, file_write_fn *write_content, const void *content)
+{
+	char *partial = format_text("%s.%d.part", path, getpid());
+	int err = 0;
+
+	if (!write_file(partial, write_content, content) || rename(partial, path)) {
+		err = fail("cannot write %s: %s", path, strerror(errno));
+		unlink(partial);
+	}
+	free(partial);
+	return err;
+}
+
+bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
 int make_folders(const char *path)
@@ -115,5 +152,14 @@ int make_folders(const char *path)
 		folder[end] = path[end];
 	}
 	free(folder);
+	return err;
+}
+
+int make_folders_above(const char *path)
+{
+	char *copy = must_have(strdup(path));
+	int err = make_folders(dirname(copy));
+
+	free(copy);
 	return err;
 }

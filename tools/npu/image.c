@@ -13,22 +13,21 @@
 /* A picture whose mean luma is above this would hardly show on white. */
 #define LIGHT 192
 
-/* For each EXIF orientation, how to find a shown pixel in the stored image. */
-static const struct turn {
-	bool transpose;
-	bool flip_x;
-	bool flip_y;
-} turns[] = {
+/* By EXIF orientation. */
+static const struct turn turns[] = {
 	[2] = { false, true, false }, [3] = { false, true, true }, [4] = { false, false, true },
 	[5] = { true, false, false }, [6] = { true, false, true }, [7] = { true, true, true },
 	[8] = { true, true, false },
 };
 
-int image_check_size(const struct file *file, uint32_t width, uint32_t height)
+int image_set_stored_size(struct image *image, const struct file *file, uint32_t width,
+			  uint32_t height)
 {
 	if (!width || !height || (uint64_t)width * height > IMAGE_MAX_PIXELS)
 		return fail("%s: the image is %ux%u; it must have from 1 to %u pixels", file->path,
 			    width, height, IMAGE_MAX_PIXELS);
+	image->stored_width = width;
+	image->stored_height = height;
 	return 0;
 }
 
@@ -55,8 +54,7 @@ int image_flatten(struct image *image, const struct file *file)
 		return fail("%s: the image is wholly transparent", file->path);
 	background = light > cover * LIGHT ? 0 : UINT8_MAX;
 	if (cover < pixels * OPAQUE)
-		report("note: %s is partly transparent, and is read on %s", file->path,
-		       background ? "white" : "black");
+		image->background = background ? "white" : "black";
 
 	for (size_t i = 0; i < pixels; i++) {
 		const uint8_t *rgba = image->pixels + i * IMAGE_RGBA_CHANNELS;
@@ -86,6 +84,7 @@ static void apply_turn(struct image *image, struct turn turn)
 {
 	struct image stored = *image;
 
+	image->turn = turn;
 	image_allocate(image, turn.transpose ? stored.height : stored.width,
 		       turn.transpose ? stored.width : stored.height);
 	for (uint32_t y = 0; y < stored.height; y++) {
@@ -102,8 +101,15 @@ static void apply_turn(struct image *image, struct turn turn)
 
 void image_apply_exif(struct image *image, const uint8_t *exif, size_t bytes)
 {
-	unsigned int orientation = read_orientation(exif, bytes);
+	static const char header[6] = "Exif";
+	uint8_t *block = allocate(sizeof(header) + bytes, 1), *end = block;
+	unsigned int orientation;
 
+	if (bytes < strlen(header) || memcmp(exif, header, strlen(header)) != 0)
+		end = mempcpy(end, header, sizeof(header));
+	end = mempcpy(end, exif, bytes);
+	orientation = read_orientation(block, end - block);
+	free(block);
 	if (orientation > 1 && orientation < ARRAY_SIZE(turns))
 		apply_turn(image, turns[orientation]);
 }

@@ -73,7 +73,7 @@ static int decode(struct jpeg_decompress_struct *jpeg, const struct file *file, 
 	jpeg_mem_src(jpeg, file->data, file->bytes);
 	jpeg_save_markers(jpeg, EXIF_MARKER, UINT16_MAX);
 	jpeg_read_header(jpeg, TRUE);
-	if (image_check_size(file, jpeg->image_width, jpeg->image_height))
+	if (image_set_stored_size(image, file, jpeg->image_width, jpeg->image_height))
 		return -1;
 
 	/* Shrinking while decoding spares a camera's photo tens of megabytes. */

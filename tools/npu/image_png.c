@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include <stdlib.h>
 #include <string.h>
 
 #include <png.h>
@@ -31,27 +30,16 @@ static void on_read(png_structp png, uint8_t *data, size_t bytes)
 	rest->bytes -= bytes;
 }
 
-static void apply_exif(png_structp png, png_infop info, struct image *image)
-{
-	static const char header[6] = "Exif";
-	uint8_t *chunk, *exif;
-	png_uint_32 bytes;
-
-	if (!png_get_eXIf_1(png, info, &bytes, &chunk))
-		return;
-	exif = allocate(sizeof(header) + bytes, 1);
-	memcpy(mempcpy(exif, header, sizeof(header)), chunk, bytes);
-	image_apply_exif(image, exif, sizeof(header) + bytes);
-	free(exif);
-}
-
 static int decode(png_structp png, png_infop info, const struct file *file, struct image *image)
 {
+	png_uint_32 exif_bytes;
 	size_t row_bytes;
+	uint8_t *exif;
 	int passes;
 
 	png_read_info(png, info);
-	if (image_check_size(file, png_get_image_width(png, info), png_get_image_height(png, info)))
+	if (image_set_stored_size(image, file, png_get_image_width(png, info),
+				  png_get_image_height(png, info)))
 		return -1;
 	png_set_expand(png);
 	png_set_scale_16(png);
@@ -69,7 +57,8 @@ static int decode(png_structp png, png_infop info, const struct file *file, stru
 	png_read_end(png, info);
 	if (png_get_channels(png, info) == IMAGE_RGBA_CHANNELS && image_flatten(image, file))
 		return -1;
-	apply_exif(png, info, image);
+	if (png_get_eXIf_1(png, info, &exif_bytes, &exif))
+		image_apply_exif(image, exif, exif_bytes);
 	return 0;
 }
 
@@ -86,4 +75,21 @@ int image_decode_png(const struct file *file, uint32_t min_side, struct image *i
 		err = decode(png, info, file, image);
 	png_destroy_read_struct(&png, &info, NULL);
 	return err;
+}
+
+static bool write_png(FILE *stream, const void *content)
+{
+	const struct image *image = content;
+	png_image png = { .version = PNG_IMAGE_VERSION,
+			  .width = image->width,
+			  .height = image->height,
+			  .format = PNG_FORMAT_RGB,
+			  .flags = PNG_IMAGE_FLAG_FAST };
+
+	return png_image_write_to_stdio(&png, stream, 0, image->pixels, 0, NULL);
+}
+
+int image_write_png(const struct image *image, const char *path)
+{
+	return file_replace(path, write_png, image);
 }

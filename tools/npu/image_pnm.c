@@ -71,7 +71,7 @@ int image_decode_pnm(const struct file *file, uint32_t min_side, struct image *i
 	    reader.max_value > UINT16_MAX || reader.next == reader.end)
 		return fail("%s: the PPM header has no valid width, height and maximum",
 			    file->path);
-	if (image_check_size(file, width, height))
+	if (image_set_stored_size(image, file, width, height))
 		return -1;
 	pixels = (size_t)width * height;
 	bytes = pixels * channels * sample_bytes(&reader);

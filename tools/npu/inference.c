@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "command.h"
+#include "progress.h"
 #include "report.h"
 #include "inference.h"
 #include "tensor.h"
@@ -56,19 +56,18 @@ static void add_shape(const struct argp_state *state, struct inference *inferenc
 			NPU_MAX_RANK, arg);
 	*equals = '\0';
 	inference->shape_inputs[index] = arg;
+	inference->given_shapes++;
 }
 
-/* A terminal gets a count that rewrites itself, and a log one line. */
+/* A terminal gets a bar, and a log one line. */
 static void show_progress(void *user, size_t done, size_t total)
 {
 	if (!done)
 		report("note: compiling %zu GPU kernels; later runs find them in the cache", total);
-	if (!isatty(STDERR_FILENO))
-		return;
 	if (done < total)
-		fprintf(stderr, "\r%zu of %zu", done, total);
+		progress_show(done, total);
 	else
-		fputs("\r\033[K", stderr);
+		progress_hide();
 }
 
 /* The library uses one that needs the kernel's permission, such as AMX, only when it is named. */
@@ -228,24 +227,28 @@ int inference_load(struct inference *inference)
 	return 0;
 }
 
-static bool has_given_shape(const struct inference *inference, size_t input)
+static bool has_shape(const struct inference *inference, size_t count, size_t input)
 {
-	for (size_t i = 0; i < inference->plan_options.shape_count; i++)
+	for (size_t i = 0; i < count; i++)
 		if (inference->shapes[i].input == input)
 			return true;
 	return false;
 }
 
-bool inference_offer_shape(struct inference *inference, size_t input, struct npu_shape shape)
+bool inference_has_given_shape(const struct inference *inference, size_t input)
+{
+	return has_shape(inference, inference->given_shapes, input);
+}
+
+void inference_add_shape(struct inference *inference, size_t input, struct npu_shape shape)
 {
 	struct npu_plan_options *options = &inference->plan_options;
 
-	if (has_given_shape(inference, input))
-		return false;
-	/* Each shape comes of an argument, and there is room for as many. */
+	inference->shapes = must_have(reallocarray(inference->shapes, options->shape_count + 1,
+						   sizeof(*inference->shapes)));
 	inference->shapes[options->shape_count++] =
 		(struct npu_input_shape){ .input = (uint32_t)input, .shape = shape };
-	return true;
+	options->shapes = inference->shapes;
 }
 
 /* A model need not make sense with 1 in each open dimension. */
@@ -255,9 +258,10 @@ static void report_open_inputs(const struct inference *inference)
 	size_t count = 0;
 
 	for (size_t i = 0; i < npu_model_input_count(inference->model); i++) {
-		const struct npu_tensor_info info = inference_input(inference, i);
+		const struct npu_tensor_info info = inference_declared_input(inference, i);
 
-		if (!info.unknown_dims || has_given_shape(inference, i) ||
+		if (!info.unknown_dims ||
+		    has_shape(inference, inference->plan_options.shape_count, i) ||
 		    count++ >= MAX_LISTED_INPUTS)
 			continue;
 		append(list, sizeof(list), "%s'%s' [", *list ? ", " : "",
@@ -283,6 +287,7 @@ int inference_plan(struct inference *inference)
 		return 0;
 	if (err == -EINVAL)
 		report_open_inputs(inference);
+	inference->plan_options.shape_count = inference->given_shapes;
 	return -1;
 }
 
@@ -295,18 +300,28 @@ void inference_close(struct inference *inference)
 	free(inference->shape_inputs);
 }
 
+struct npu_tensor_info inference_declared_input(const struct inference *inference, size_t index)
+{
+	struct npu_tensor_info info = NPU_INIT(npu_tensor_info);
+
+	npu_model_input_info(inference->model, index, &info);
+	for (size_t i = 0; i < inference->given_shapes; i++) {
+		if (inference->shapes[i].input == index) {
+			tensor_set_shape(&info, &inference->shapes[i].shape);
+			info.unknown_dims = 0;
+		}
+	}
+	return info;
+}
+
 struct npu_tensor_info inference_input(const struct inference *inference, size_t index)
 {
 	struct npu_tensor_info info = NPU_INIT(npu_tensor_info);
 
-	if (inference->plan) {
+	if (inference->runner)
+		npu_runner_input_info(inference->runner, index, &info);
+	else
 		npu_plan_input_info(inference->plan, index, &info);
-		return info;
-	}
-	npu_model_input_info(inference->model, index, &info);
-	for (size_t i = 0; i < inference->plan_options.shape_count; i++)
-		if (inference->shapes[i].input == index)
-			tensor_set_shape(&info, &inference->shapes[i].shape);
 	return info;
 }
 
@@ -370,5 +385,6 @@ void inference_report_plan(const struct inference *inference, const struct npu_p
 
 void inference_report_fallbacks(const struct inference *inference)
 {
-	inference_report_plan(inference, inference->plan, npu_runner_fallback(inference->runner));
+	inference_report_plan(inference, npu_runner_plan(inference->runner),
+			      npu_runner_fallback(inference->runner));
 }

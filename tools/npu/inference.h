@@ -15,6 +15,7 @@ struct inference {
 	struct npu_plan_options plan_options;
 	struct npu_input_shape *shapes;
 	const char **shape_inputs; /* each shape's input, by number or name */
+	size_t given_shapes; /* those of --shape, which come first */
 
 	struct npu_model *model;
 	struct npu_plan *plan;
@@ -25,16 +26,20 @@ struct inference {
 extern const struct argp inference_argp;
 
 int inference_load(struct inference *inference);
-/* Between these two: a shape for an input. False if --shape has given it one. */
-bool inference_offer_shape(struct inference *inference, size_t input, struct npu_shape shape);
+/* Before the plan is made: a shape for an input that --shape has given none. */
+void inference_add_shape(struct inference *inference, size_t input, struct npu_shape shape);
+/* A failure drops the added shapes. */
 int inference_plan(struct inference *inference);
+bool inference_has_given_shape(const struct inference *inference, size_t input);
 void inference_close(struct inference *inference);
 
 /* The index of the input with this number or name, or a negative value. Reports nothing. */
 int inference_find_input(const struct inference *inference, const char *name);
 int inference_fail_no_input(const struct inference *inference, const char *name);
 
-/* Before the plan is made, with the shape that has been asked for. */
+/* As the model has it, or with the shape of --shape, which leaves no dimension open. */
+struct npu_tensor_info inference_declared_input(const struct inference *inference, size_t index);
+/* With its present shape, once the plan is made. */
 struct npu_tensor_info inference_input(const struct inference *inference, size_t index);
 /* A shape that depends on the data is that of the last run. */
 struct npu_tensor_info inference_output(const struct inference *inference, size_t index);

@@ -3,54 +3,55 @@
 #ifndef CLI_JOB_H
 #define CLI_JOB_H
 
-#include "file.h"
-#include "preprocess.h"
-#include "inference.h"
-
-struct used_file {
-	const char *role;
-	const char *path;
-};
-
-struct job_input {
-	const char *path; /* or NULL */
-	struct file file; /* held until the input is filled */
-	bool gives_shape;
-	struct npu_shape shape;
-};
+#include "sample.h"
 
 struct job {
 	struct inference inference;
-	struct preprocess_options preprocess;
-	char **files; /* FILE, or INPUT=FILE */
+	struct sample_options options;
+	char **files; /* FILE, or INPUT=FILE until the inputs have taken those */
 	size_t file_count;
-	struct job_input *inputs;
+	const char **paths; /* each input's, or NULL */
 	size_t input_count;
+	bool has_files;
+	struct sample sample;
 	struct timeline *profile;
-	struct used_file *used;
-	size_t used_count;
+	void *used_files; /* a tree */
 };
 
-/* The options of a job, as a command's children. The first one's input is a zeroed struct job. */
+/* The options of a job, also as a command's only child. Its input is a zeroed struct job. */
+extern const struct argp job_argp;
 extern const struct argp_child job_children[];
 
-/* Loads the model, and does these two. */
+void job_add_file(struct job *job, char *argument);
+
+/* Loads the model, and does the next three. */
 int job_start(struct job *job);
-/* An .npy file gives its input its shape. */
+/* Takes the INPUT=FILE arguments out of the files. Returns how many inputs are left. */
+int job_assign_named(struct job *job);
+/* Gives those the other files in order, and reads all into the job's sample. */
 int job_read_files(struct job *job);
-/* Makes the plan and the runner. */
-int job_plan(struct job *job);
+/* Makes the plan and the runner, for the shapes of a sample's files. */
+int job_plan(struct job *job, const struct sample *sample);
+
+/* The parts of those that a run of many files needs too. A lone file stays among the files. */
+int job_assign_in_order(struct job *job);
+void job_use_inputs(struct job *job);
+/* After a failure to plan. Returns whether any file has asked for a new shape. */
+bool job_report_file_shapes(const struct job *job, const struct sample *sample);
 
 /* With no files at all, the inputs get the same pseudo-random values on every run. */
 int job_fill_inputs(struct job *job);
 
-/* Notes a file that no output may replace. The job notes its model, inputs and profile itself. */
+/* Notes an existing file that no output may replace. The job notes its model, inputs and profile
+ * itself. */
 void job_use_file(struct job *job, const char *role, const char *path);
 int job_check_unused(const struct job *job, const char *option, const char *path);
 
 /* Records the runs between these two in a trace file. Without a path they do nothing. */
 int job_start_profile(struct job *job, const char *path);
 int job_finish_profile(struct job *job);
+/* Tells the profile of a plan that was made or resized since it started. */
+void job_follow_plan(struct job *job);
 
 void job_close(struct job *job);
 

@@ -1,18 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "json.h"
 #include "report.h"
 #include "text.h"
 
+/* NULL is json-c's null. */
+static void insert(struct json_object *parent, const char *key, struct json_object *value)
+{
+	int failed = key ? json_object_object_add(parent, key, value) :
+			   json_object_array_add(parent, value);
+
+	must_have(failed ? NULL : parent);
+}
+
 static struct json_object *add(struct json_object *parent, const char *key,
 			       struct json_object *value)
 {
-	int failed = key ? json_object_object_add(parent, key, must_have(value)) :
-			   json_object_array_add(parent, must_have(value));
-
-	return must_have(failed ? NULL : value);
+	insert(parent, key, must_have(value));
+	return value;
 }
 
 struct json_object *json_add_object(struct json_object *parent, const char *key)
@@ -38,10 +46,19 @@ void json_add_integer(struct json_object *parent, const char *key, int64_t value
 	add(parent, key, json_object_new_int64(value));
 }
 
+void json_add_unsigned(struct json_object *parent, const char *key, uint64_t value)
+{
+	add(parent, key, json_object_new_uint64(value));
+}
+
 void json_add_real(struct json_object *parent, const char *key, double value)
 {
 	char text[32];
 
+	if (!isfinite(value)) {
+		insert(parent, key, NULL);
+		return;
+	}
 	snprintf(text, sizeof(text), "%.9g", value);
 	add(parent, key, json_object_new_double_s(value, text));
 }
@@ -59,11 +76,20 @@ struct json_object *json_new(void)
 	return must_have(json_object_new_object());
 }
 
-void json_print(struct json_object *root)
+static void print(struct json_object *root, int style)
 {
-	int style =
-		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-
+	style |= JSON_C_TO_STRING_NOSLASHESCAPE;
 	puts(must_have((char *)json_object_to_json_string_ext(root, style)));
 	json_object_put(root);
+}
+
+void json_print(struct json_object *root)
+{
+	print(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED);
+}
+
+void json_print_line(struct json_object *root)
+{
+	print(root, JSON_C_TO_STRING_PLAIN);
+	fflush(stdout);
 }

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "command.h"
 #include "file.h"
 #include "labels.h"
 #include "report.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define MAX_CLASS_NUMBER (1u << 20)
 
 struct lines {
 	char **text;
@@ -210,21 +212,92 @@ static char *read_text(const char *path)
 	return text;
 }
 
-static struct lines take_text(struct labels *labels, char *text, size_t classes)
+static bool is_background(const char *name)
 {
-	struct lines lines;
+	static const char *const names[] = { "???", "background", "__background__",
+					     "_background_" };
 
+	for (size_t i = 0; name && i < ARRAY_SIZE(names); i++)
+		if (!strcasecmp(name, names[i]))
+			return true;
+	return false;
+}
+
+/* A name after one blank line each time. */
+static bool is_double_spaced(const struct lines *lines)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		if ((*lines->text[i] == '\0') != i % 2)
+			return false;
+	return true;
+}
+
+/*
+ * With no count to check it against, a blank line may or may not stand for a class. So the list
+ * ends there, and the classes after it get no name rather than a wrong one.
+ */
+static size_t count_plain(struct lines *lines, const char *path)
+{
+	size_t count = 0;
+
+	while (lines->count && !*lines->text[lines->count - 1])
+		lines->count--;
+	if (is_double_spaced(lines))
+		return (lines->count + 1) / 2;
+	while (count < lines->count && *lines->text[count])
+		count++;
+	if (count < lines->count)
+		report("note: %s: line %zu is blank, so the labels end there", path, count + 1);
+	lines->count = count;
+	return count;
+}
+
+/* How many classes a list is for. */
+static size_t count_classes(struct lines *lines, const char *path)
+{
+	size_t lowest = SIZE_MAX, highest = 0, count = 0, number = 0;
+
+	for (size_t i = 0; i < lines->count; i++) {
+		if (!*lines->text[i])
+			continue;
+		if (!split_number(lines->text[i], &number) || number >= MAX_CLASS_NUMBER)
+			return count_plain(lines, path);
+		lowest = number < lowest ? number : lowest;
+		highest = number > highest ? number : highest;
+		count++;
+	}
+	if (!count || has_amounts(lines))
+		return count_plain(lines, path);
+	if (!lowest || highest == count)
+		return highest + !lowest;
+	report("%s: the numbers start at %zu, and may count from 0 or from 1; give class 0 a line",
+	       path, lowest);
+	return 0;
+}
+
+static int take_text(struct labels *labels, struct lines *lines, char *text, const char *path,
+		     size_t classes)
+{
 	labels->text = text;
-	labels->names = allocate(classes, sizeof(*labels->names));
 	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		text += strlen(BYTE_ORDER_MARK);
 	replace_no_break_spaces(text);
-	lines = split_lines(text);
-	drop_spare_blanks(&lines, classes);
-	return lines;
+	*lines = split_lines(text);
+	labels->count = classes ?: count_classes(lines, path);
+	if (!labels->count)
+		return fail("%s: no labels could be read", path);
+	labels->names = allocate(labels->count, sizeof(*labels->names));
+	drop_spare_blanks(lines, labels->count);
+	return 0;
 }
 
-int labels_read(struct labels *labels, const char *path, size_t classes)
+static void skip_background(struct labels *labels, struct classes classes)
+{
+	if (classes.skip_background && is_background(labels->names[0]))
+		memmove(labels->names, labels->names + 1, --labels->count * sizeof(*labels->names));
+}
+
+int labels_read(struct labels *labels, const char *path, struct classes classes)
 {
 	char *text = read_text(path);
 	struct lines lines;
@@ -232,24 +305,35 @@ int labels_read(struct labels *labels, const char *path, size_t classes)
 
 	if (!text)
 		return -1;
-	lines = take_text(labels, text, classes);
-	err = place_labels(labels->names, &lines, path, classes);
+	err = take_text(labels, &lines, text, path, classes.count) ?:
+		      place_labels(labels->names, &lines, path, labels->count);
+	if (!err)
+		skip_background(labels, classes);
 	free(lines.text);
 	return err;
 }
 
-int labels_take(struct labels *labels, char *text, const char *model_path, size_t classes)
+int labels_take(struct labels *labels, char *text, const char *model_path, struct classes classes)
 {
-	struct lines lines = take_text(labels, text, classes);
-	int err = 0;
+	struct lines lines;
+	int err = take_text(labels, &lines, text, model_path, classes.count);
 
-	if (lines.count == classes)
-		memcpy(labels->names, lines.text, classes * sizeof(*labels->names));
-	else
+	if (!err && lines.count != labels->count)
 		err = fail("%s: its metadata has %zu labels for %zu classes; give --labels",
-			   model_path, lines.count, classes);
+			   model_path, lines.count, labels->count);
+	if (!err) {
+		memcpy(labels->names, lines.text, labels->count * sizeof(*labels->names));
+		skip_background(labels, classes);
+	}
 	free(lines.text);
 	return err;
+}
+
+const char *labels_name(const struct labels *labels, size_t index)
+{
+	return index < labels->count && labels->names[index] && *labels->names[index] ?
+		       labels->names[index] :
+		       NULL;
 }
 
 void labels_release(struct labels *labels)

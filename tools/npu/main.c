@@ -14,7 +14,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "run", cmd_run, "run a model once" },
+	{ "run", cmd_run, "run a model on a file, or on many" },
 	{ "bench", cmd_bench, "time a model" },
 	{ "generate", cmd_generate, "continue a prompt with a language model" },
 	{ "plan", cmd_plan, "show where each operator runs, and why" },

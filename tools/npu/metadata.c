@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* The metadata is a FlatBuffer in one of the model's buffers. Its files are in an appended zip. */
+/* TFLite's is a FlatBuffer in one of the model's buffers. Its files are in an appended zip. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <unzip.h>
 
 #include "file.h"
 #include "util/flatbuffer.h"
 #include "labels.h"
 #include "metadata.h"
 #include "report.h"
+#include "zip.h"
 
 /* Fields of schema.fbs. */
 enum {
@@ -31,8 +30,14 @@ enum {
 	METADATA_SUBGRAPHS = 3,
 	SUBGRAPH_INPUTS = 2,
 	SUBGRAPH_OUTPUTS = 3,
+	TENSOR_CONTENT = 3,
 	TENSOR_PROCESS_UNITS = 4,
 	TENSOR_FILES = 6,
+	CONTENT_TYPE = 0,
+	CONTENT_PROPERTIES = 1,
+	CONTENT_TYPE_AUDIO = 4,
+	AUDIO_SAMPLE_RATE = 0,
+	AUDIO_CHANNELS = 1,
 	UNIT_TYPE = 0,
 	UNIT_OPTIONS = 1,
 	UNIT_TYPE_NORMALISATION = 1,
@@ -41,11 +46,11 @@ enum {
 	FILE_NAME = 0,
 	FILE_TYPE = 2,
 	FILE_TYPE_AXIS_LABELS = 2,
+	FILE_TYPE_VALUE_LABELS = 3,
 };
 
 #define IDENTIFIER "M001"
 #define IDENTIFIER_AT 4
-#define CASE_SENSITIVE 1
 
 struct metadata {
 	struct file file;
@@ -189,58 +194,101 @@ int metadata_normalisation(const struct inference *inference, size_t input,
 	return result;
 }
 
-static int fail_member(const struct file *file, const char *name, const char *cause)
+const char *metadata_property(const struct inference *inference, const char *key)
 {
-	return fail("%s: cannot read the labels '%s' that its metadata names: %s; give --labels",
-		    file->path, name, cause);
+	struct npu_model_info info = NPU_INIT(npu_model_info);
+
+	npu_model_query(inference->model, &info);
+	for (size_t i = 0; i < info.property_count; i++)
+		if (!strcmp(info.properties[i].key, key))
+			return info.properties[i].value;
+	return NULL;
 }
 
-static int read_member(const struct file *file, unzFile zip, const char *name, char **text)
+int metadata_audio(const struct inference *inference, size_t input, struct audio_format *format)
 {
-	unz_file_info64 info;
-	int bytes;
+	const char *rate = metadata_property(inference, "sample_rate");
+	struct metadata metadata;
+	struct fb_table content;
+	int err;
 
-	if (unzLocateFile(zip, name, CASE_SENSITIVE) ||
-	    unzGetCurrentFileInfo64(zip, &info, NULL, 0, NULL, 0, NULL, 0))
-		return fail_member(file, name, "they are not in its archive");
-	if (info.uncompressed_size > LABELS_MAX_BYTES)
-		return fail_member(file, name, "they are too large");
-	if (unzOpenCurrentFile(zip))
-		return fail_member(file, name, "they are damaged, or compressed in an unknown way");
+	if (metadata_open(&metadata, inference))
+		return -1;
+	if (rate)
+		format->rate = strtoul(rate, NULL, 10);
+	content = fb_table(element(metadata.subgraph, SUBGRAPH_INPUTS, input), TENSOR_CONTENT);
+	if (fb_int(content, CONTENT_TYPE, 1, 0) == CONTENT_TYPE_AUDIO) {
+		struct fb_table audio = fb_table(content, CONTENT_PROPERTIES);
 
-	*text = allocate(info.uncompressed_size + 1, 1);
-	bytes = unzReadCurrentFile(zip, *text, info.uncompressed_size);
-	if (unzCloseCurrentFile(zip) || bytes != (int)info.uncompressed_size) {
-		free(*text);
-		return fail_member(file, name, "they are damaged");
+		format->rate = fb_int(audio, AUDIO_SAMPLE_RATE, 4, 0);
+		format->channels = fb_int(audio, AUDIO_CHANNELS, 4, 0);
 	}
-	return 1;
+	err = check_intact(&metadata, "the samples as an .npy file");
+	file_release(&metadata.file);
+	return err;
 }
 
 static int unzip(const struct file *file, const char *name, char **text)
 {
-	unzFile zip = unzOpen64(file->path);
-	int result;
+	const char *cause = "missing: no archive follows the model";
+	unzFile zip = zip_open(file);
+	struct file member = { 0 };
 
-	if (!zip)
-		return fail_member(file, name, "no archive follows the model");
-	result = read_member(file, zip, name, text);
-	unzClose(zip);
-	return result;
+	if (zip) {
+		cause = zip_read(zip, name, LABELS_MAX_BYTES, &member);
+		unzClose(zip);
+	}
+	if (cause)
+		return fail(
+			"%s: the list of labels '%s' that its metadata names is %s; give --labels",
+			file->path, name, cause);
+	*text = (char *)member.data;
+	return 1;
+}
+
+/* Of several languages, the first is the default. */
+static const char *labels_file(const struct metadata *metadata, size_t output)
+{
+	struct fb_table tensor = element(metadata->subgraph, SUBGRAPH_OUTPUTS, output);
+	struct fb_table file = find_by_type(tensor, TENSOR_FILES, FILE_TYPE, FILE_TYPE_AXIS_LABELS);
+
+	if (!file.fields)
+		file = find_by_type(tensor, TENSOR_FILES, FILE_TYPE, FILE_TYPE_VALUE_LABELS);
+	return fb_string(file, FILE_NAME);
+}
+
+/* A line for each string in a Python dictionary such as {0: 'person', 1: "cat's toy"}. */
+static char *quoted_strings(const char *dictionary)
+{
+	char *text = allocate(strlen(dictionary) + 1, 1), *end = text, quote = 0;
+
+	for (const char *at = dictionary; *at; at++) {
+		if (!quote) {
+			quote = strchr("'\"", *at) ? *at : 0;
+		} else if (*at == quote) {
+			quote = 0;
+			*end++ = '\n';
+		} else {
+			at += at[0] == '\\' && (at[1] == quote || at[1] == '\\');
+			*end++ = *at;
+		}
+	}
+	return text;
 }
 
 int metadata_labels(const struct inference *inference, size_t output, char **text)
 {
+	const char *name = metadata_property(inference, "names");
 	struct metadata metadata;
-	const char *name;
 	int result;
 
+	if (name && !strncmp(name, "{0:", 3)) {
+		*text = quoted_strings(name);
+		return 1;
+	}
 	if (metadata_open(&metadata, inference))
 		return -1;
-	/* Of several languages, the first is the default. */
-	name = fb_string(find_by_type(element(metadata.subgraph, SUBGRAPH_OUTPUTS, output),
-				      TENSOR_FILES, FILE_TYPE, FILE_TYPE_AXIS_LABELS),
-			 FILE_NAME);
+	name = labels_file(&metadata, output);
 	result = check_intact(&metadata, "--labels");
 	if (!result && *name)
 		result = unzip(&metadata.file, name, text);

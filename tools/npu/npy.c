@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "kernels/ref/number.h"
+#include "convert.h"
 #include "npy.h"
 #include "report.h"
 #include "tensor.h"
@@ -65,6 +64,17 @@ static bool has_type(const struct npy_header *header, enum npu_type type)
 	if (type == NPU_TYPE_FLOAT8_E5M2 && !strcmp(header->type, "float8"))
 		return true;
 	return !strcmp(header->type, is_void(type) ? "void8" : npu_type_name(type));
+}
+
+/* The type of the file's elements, if they are the wanted ones or can be converted; else 0. */
+static enum npu_type stored_type(const struct npy_header *header, enum npu_type wanted)
+{
+	if (has_type(header, wanted))
+		return wanted;
+	for (enum npu_type type = NPU_TYPE_FLOAT32; type <= NPU_TYPE_UINT64; type++)
+		if (npu_type_name(type) && !is_void(type) && has_type(header, type))
+			return type;
+	return 0;
 }
 
 static bool parse_shape(const char *text, struct npu_shape *shape)
@@ -171,6 +181,15 @@ static void copy_elements(const struct npy_header *header, const uint8_t *source
 	}
 }
 
+/* One sample passes for a batch of one. */
+static void add_leading_ones(struct npu_shape *shape, uint32_t rank)
+{
+	for (; shape->rank < rank; shape->rank++) {
+		memmove(shape->dims + 1, shape->dims, shape->rank * sizeof(*shape->dims));
+		shape->dims[0] = 1;
+	}
+}
+
 int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 		  struct npu_shape *shape)
 {
@@ -179,7 +198,9 @@ int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 
 	if (read_header(file, &header))
 		return -1;
-	if (!has_type(&header, info->type) ||
+	if (info->unknown_dims && !shapes_match(&header.shape, &info->shape))
+		add_leading_ones(&header.shape, info->shape.rank);
+	if (!stored_type(&header, info->type) ||
 	    (header.shape.rank != info->shape.rank && !has_open_rank) ||
 	    (shapes_match(&header.shape, &info->shape) && !info->unknown_dims))
 		return 0;
@@ -187,42 +208,43 @@ int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 	return 1;
 }
 
+static int read_converted(const struct file *file, const struct npy_header *header,
+			  const struct npu_tensor_info *info, void *data)
+{
+	struct npu_tensor_info stored = { .type = stored_type(header, info->type),
+					  .shape = header->shape,
+					  .bytes = file->bytes - header->data_offset };
+	void *elements = allocate(stored.bytes, 1);
+	int err;
+
+	copy_elements(header, file->data + header->data_offset, &stored, elements);
+	err = convert_elements(file->path, &stored, elements, info, data);
+	free(elements);
+	return err;
+}
+
 int npy_read(const struct file *file, const struct npu_tensor_info *info, void *data)
 {
 	struct npy_header header = { 0 };
-	const size_t wanted = tensor_elements(info) * npu_type_size(info->type);
-	bool same_type;
-	size_t bytes;
+	enum npu_type type;
+	size_t bytes, wanted;
 
 	if (read_header(file, &header))
 		return -1;
-	same_type = has_type(&header, info->type);
-	if (!same_type || !shapes_match(&header.shape, &info->shape))
+	type = stored_type(&header, info->type);
+	if (!type || !shapes_match(&header.shape, &info->shape))
 		return fail("%s: wrong %s: the file holds %s, and input '%s' takes %s", file->path,
-			    same_type ? "shape" : "type",
-			    describe_type(header.type, &header.shape).text, tensor_name(info),
-			    tensor_describe(info).text);
+			    type ? "shape" : "type", describe_type(header.type, &header.shape).text,
+			    tensor_name(info), tensor_describe(info).text);
 	bytes = file->bytes - header.data_offset;
+	wanted = tensor_elements(info) * npu_type_size(type);
 	if (bytes != wanted)
 		return fail("%s: %s: %zu bytes of data, and its header says %zu", file->path,
 			    bytes < wanted ? "truncated" : "too long", bytes, wanted);
+	if (type != info->type)
+		return read_converted(file, &header, info, data);
 	copy_elements(&header, file->data + header.data_offset, info, data);
 	return 0;
-}
-
-static int narrow_ids(const struct file *file, const struct npu_tensor_info *info, int32_t *ids)
-{
-	int64_t *wide = allocate(info->bytes, 1);
-	int err = npy_read(file, info, wide);
-
-	for (size_t i = 0; !err && i < tensor_elements(info); i++) {
-		ids[i] = (int32_t)wide[i];
-		if (ids[i] != wide[i])
-			err = fail("%s: token id %lld, at index %zu, is outside every vocabulary",
-				   file->path, (long long)wide[i], i);
-	}
-	free(wide);
-	return err;
 }
 
 int npy_read_ids(const struct file *file, int32_t **ids, size_t *count)
@@ -234,26 +256,24 @@ int npy_read_ids(const struct file *file, int32_t **ids, size_t *count)
 		return fail("%s: not a .npy file", file->path);
 	if (read_header(file, &header))
 		return -1;
-	if (!strcmp(header.type, "int64"))
-		info.type = NPU_TYPE_INT64;
 	info.shape.dims[0] = header.shape.rank ? header.shape.dims[header.shape.rank - 1] : 1;
-	if (strcmp(header.type, npu_type_name(info.type)) != 0 ||
-	    !shapes_match(&header.shape, &info.shape))
+	if (!strstr(header.type, "int") || !shapes_match(&header.shape, &info.shape))
 		return fail("%s: the file holds %s, and token ids are one row of int32 or int64",
 			    file->path, describe_type(header.type, &header.shape).text);
 	*count = info.shape.dims[0];
-	info.bytes = *count * npu_type_size(info.type);
-	if (info.bytes > file->bytes)
+	info.bytes = *count * sizeof(**ids);
+	if (*count > file->bytes)
 		return fail("%s: truncated: its header says %zu ids", file->path, *count);
 	*ids = allocate(*count, sizeof(**ids));
-	if (info.type == NPU_TYPE_INT64)
-		return narrow_ids(file, &info, *ids);
 	return npy_read(file, &info, *ids);
 }
 
 /* The same bytes as numpy.save() writes, but for the spaces that pad the header. */
-static void write_array(FILE *stream, const struct npu_tensor_info *info, const void *data)
+static bool write_array(FILE *stream, const void *content)
 {
+	const struct tensor_view *array = content;
+	const struct npu_tensor_info *info = &array->info;
+	const void *data = array->data;
 	size_t size = npu_type_size(info->type), start = MAGIC_BYTES + 4;
 	const unsigned int bits = tensor_field_bits(info);
 	const struct npu_shape *shape = &info->shape;
@@ -274,31 +294,10 @@ static void write_array(FILE *stream, const struct npu_tensor_info *info, const 
 		fwrite(data, 1, info->bytes, stream);
 	for (size_t i = 0, count = bits ? tensor_elements(info) : 0; i < count; i++)
 		putc(sub_byte_load(data, i, bits) & ((1 << bits) - 1), stream);
+	return true;
 }
 
-static bool write_file(const char *path, const struct npu_tensor_info *info, const void *data)
+int npy_write(const char *path, const struct tensor_view *array)
 {
-	FILE *stream = fopen(path, "we");
-	bool failed;
-
-	if (!stream)
-		return false;
-	write_array(stream, info, data);
-	failed = ferror(stream);
-	return !fclose(stream) && !failed;
-}
-
-int npy_write(const char *path, const struct npu_tensor_info *info, const void *data)
-{
-	size_t size = strlen(path) + 32;
-	char *partial = allocate(size, 1);
-	int err = 0;
-
-	snprintf(partial, size, "%s.%d.part", path, getpid());
-	if (!write_file(partial, info, data) || rename(partial, path)) {
-		err = fail("cannot write %s: %s", path, strerror(errno));
-		unlink(partial);
-	}
-	free(partial);
-	return err;
+	return file_replace(path, write_array, array);
 }

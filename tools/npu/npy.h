@@ -3,26 +3,25 @@
 #ifndef CLI_NPY_H
 #define CLI_NPY_H
 
-#include <npu/npu.h>
-
 #include "file.h"
+#include "tensor.h"
 
 #define NPY_MAGIC "\x93NUMPY"
 
 /*
- * 1 if the file has the input's type and decides its shape, which shape then is: one of the input's
- * rank, that is another or fills in open dimensions. 0 if it does not.
+ * 1 if the file decides the input's shape, which shape then is: one of the input's rank that is
+ * another, or one that fills in open dimensions. 0 if it does not.
  */
 int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 		  struct npu_shape *shape);
 
-/* Fills a tensor from a file that must have its type and shape. */
+/* Fills a tensor from a file that must have its shape, and values that fit its type. */
 int npy_read(const struct file *file, const struct npu_tensor_info *info, void *data);
 
 /* A row of token ids of any length, from int32 or int64. The list is to be freed. */
 int npy_read_ids(const struct file *file, int32_t **ids, size_t *count);
 
 /* An existing file is replaced only by a complete one. */
-int npy_write(const char *path, const struct npu_tensor_info *info, const void *data);
+int npy_write(const char *path, const struct tensor_view *array);
 
 #endif

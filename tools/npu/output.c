@@ -17,9 +17,7 @@ typedef int visit_fn(const struct job *job, const char *path);
 
 static char *output_path(const char *folder, size_t index)
 {
-	char *path;
-
-	return must_have(asprintf(&path, "%s/" NAME, folder, index) < 0 ? NULL : path);
+	return format_text("%s/" NAME, folder, index);
 }
 
 /* Only our own spelling counts: output_01.npy is somebody else's. */
@@ -105,17 +103,17 @@ static int remove_stale(const struct job *job, const char *path)
 	return 0;
 }
 
-int output_write(const struct job *job, const char *folder)
+int output_write(struct job *job, const char *folder, const struct tensor_view *outputs)
 {
-	const struct inference *inference = &job->inference;
-	/* The profile may have come into being since the last check. */
+	/* The profile or a picture may have come into being since the last check. */
 	int err = make_folders(folder) ?: output_check(job, folder);
 
-	for (size_t k = 0; k < npu_plan_output_count(inference->plan) && !err; k++) {
-		struct npu_tensor_info info = inference_output(inference, k);
+	for (size_t k = 0; k < npu_plan_output_count(job->inference.plan) && !err; k++) {
 		char *path = output_path(folder, k);
 
-		err = npy_write(path, &info, npu_runner_output(inference->runner, k));
+		err = npy_write(path, &outputs[k]);
+		if (!err)
+			job_use_file(job, "result", path);
 		free(path);
 	}
 	return err ?: visit_stale(job, folder, remove_stale);

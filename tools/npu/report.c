@@ -7,11 +7,22 @@
 #include "report.h"
 #include "text.h"
 
+static report_listener_fn *current_listener;
+static void *listener_user;
+
+void report_listen(report_listener_fn *listener, void *user)
+{
+	current_listener = listener;
+	listener_user = user;
+}
+
 void report_args(const char *format, va_list args)
 {
 	char message[8192];
 
 	vsnprintf(message, sizeof(message), format, args);
+	if (current_listener)
+		current_listener(listener_user, message);
 	fflush(stdout);
 	fputs("npu: ", stderr);
 	text_print(stderr, message);
@@ -44,6 +55,18 @@ void *must_have(void *allocation)
 void *allocate(size_t count, size_t size)
 {
 	return must_have(calloc(count ? count : 1, size));
+}
+
+char *format_text(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	return must_have(length < 0 ? NULL : text);
 }
 
 void append(char *buffer, size_t size, const char *format, ...)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <math.h>
+#include <string.h>
 
 #include "kernels/ref/real.h"
 #include "report.h"
@@ -55,6 +56,11 @@ unsigned int tensor_field_bits(const struct npu_tensor_info *info)
 	return number_sub_byte_bits((enum number_type)info->type);
 }
 
+bool shapes_equal(const struct npu_shape *a, const struct npu_shape *b)
+{
+	return a->rank == b->rank && !memcmp(a->dims, b->dims, a->rank * sizeof(*a->dims));
+}
+
 void tensor_set_shape(struct npu_tensor_info *info, const struct npu_shape *shape)
 {
 	double bytes = tensor_field_bits(info) ? tensor_field_bits(info) / 8.0 :
@@ -64,6 +70,13 @@ void tensor_set_shape(struct npu_tensor_info *info, const struct npu_shape *shap
 		bytes *= shape->dims[i];
 	info->shape = *shape;
 	info->bytes = (size_t)fmin(ceil(bytes), 0x1p31);
+}
+
+struct npu_tensor_info tensor_row(struct npu_tensor_info info, size_t rows)
+{
+	info.shape.dims[0] /= (int32_t)rows;
+	info.bytes /= rows;
+	return info;
 }
 
 size_t tensor_elements(const struct npu_tensor_info *info)
