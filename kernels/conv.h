@@ -7,6 +7,7 @@
 
 #include "kernels/fixed_point.h"
 #include "kernels/isa.h"
+#include "kernels/ref/window.h"
 
 /* A kernel may read this far past the last pixel of a staged input. */
 #define CONV_INPUT_SLACK 64
@@ -63,6 +64,7 @@ struct conv_layer {
 	bool writes_sums, float_scaling;
 	struct byte_coding coding;
 	float min, max;
+	struct window_axis y, x; /* of what a kernel that clips its taps reads */
 };
 
 /* One call's share of a layer. Pointers are to channel 0; offsets and strides are in bytes. */
@@ -82,6 +84,8 @@ struct conv_call {
 	size_t rows, columns;
 	size_t in_row_stride, in_pixel_stride;
 	size_t out_row_stride, out_pixel_stride;
+	/* A kernel that clips its taps takes a grid too. It starts here, and in is at row 0. */
+	size_t first_row;
 };
 
 struct conv_request {
@@ -106,6 +110,7 @@ struct conv_kernel {
 	uint16_t finish_lanes; /* channels whose sums it scales at once, if not that many */
 	uint16_t rate; /* about how many multiply-adds it does in a cycle */
 	bool pairs_rows; /* its rounding depends on which two rows it makes together */
+	bool clips_taps; /* it leaves out those that are outside the input, so needs no padding */
 
 	/* Optional, instead of rate: cycles for an output pixel, or UINT64_MAX to decline. */
 	uint64_t (*cycles)(const struct conv_request *request);

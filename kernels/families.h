@@ -7,9 +7,9 @@
 #ifdef __x86_64__
 #define CONV_FAMILIES(X)						\
 	X(gemm_u8_avx512) X(gemm_u8_amx) X(depthwise_strips_avx512)	\
-	EVERY_WIDTH(X, avx512)						\
+	X(depthwise_rows_avx512) EVERY_WIDTH(X, avx512) X(dot_avx512)	\
 	X(gemm_u8_avxvnni) X(gemm_s16_avxvnni) X(depthwise_int_avxvnni)	\
-	EVERY_WIDTH(X, avx2)
+	X(depthwise_rows_avx2) EVERY_WIDTH(X, avx2) X(dot_avx2) X(dot_avxvnni)
 #else
 #define CONV_FAMILIES(X)						\
 	X(gemm_s8_i8mm) X(gemm_sve) X(gemm_f16_fp16)			\

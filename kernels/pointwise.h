@@ -24,6 +24,32 @@ struct byte_source {
 	uint8_t flip;
 };
 
+/* How a float becomes a byte: round(value * inverse_step) + zero ^ flip. An int16 has no zero. */
+struct rounding_source {
+	struct byte_source bytes;
+	float inverse_step;
+};
+
+/* Each element is written so many times. */
+struct repeat_params {
+	size_t times;
+	const uint8_t *places; /* from repeat_places() */
+};
+
+#define REPEAT_BLOCK_BYTES 16
+
+static inline size_t repeat_places_bytes(size_t times)
+{
+	return times * REPEAT_BLOCK_BYTES + CACHE_LINE;
+}
+
+/* Which byte of a block each byte of its result is. */
+static inline void repeat_places(uint8_t *places, size_t size, size_t times)
+{
+	for (size_t i = 0; i < times * REPEAT_BLOCK_BYTES; i++)
+		places[i] = (uint8_t)(i / size / times * size + i % size);
+}
+
 struct quantized_params {
 	struct byte_source a, b;
 	struct byte_coding out;
@@ -46,13 +72,25 @@ struct linear_params {
 	int32_t shift;
 };
 
-/* From a convolution's int32 sums. The arrays start at the span's first channel. */
+/* By channel. Each array has a cache line to spare. */
+struct real_scaling {
+	const int32_t *weight_sums;
+	const float *scales, *bias;
+};
+
+/* From a convolution's int32 sums. */
 struct rescale_params {
+	size_t first_channel; /* the span's, in the arrays */
 	const struct multiplier *multipliers;
 	const int64_t *bias; /* rescale_wide only; may be NULL */
 	bool to_int16;
 	struct byte_coding coding;
 	int32_t min, max; /* int16 only */
+
+	/* To floats: (sum - zero * weight_sum) * step * scale + bias. */
+	struct real_scaling reals;
+	int32_t zero;
+	float step, real_min, real_max;
 };
 
 enum float_op {
@@ -80,6 +118,12 @@ struct pointwise_kernels {
 	pointwise_fn widen; /* struct byte_source: bytes to int16 */
 	pointwise_fn rescale; /* struct rescale_params: by scale_int32() */
 	pointwise_fn rescale_wide; /* the same by scale_int64(), to int16 */
+	pointwise_fn rescale_reals; /* the same, to floats */
+	pointwise_fn round_to_bytes, round_to_int16; /* struct rounding_source */
+	/* struct repeat_params. It counts a's bytes, and reads up to a block past them. */
+	pointwise_fn repeat;
+	/* The smallest and the largest of these and 0. NaN is beyond any number of its sign. */
+	struct float_params (*range)(const float *values, size_t count);
 
 	pointwise_fn look_up; /* uint8_t[256] */
 	pointwise_fn add, multiply, squared_difference; /* struct quantized_params */

@@ -11,8 +11,11 @@ ALWAYS_INLINE __m256i load_two_blocks(const uint8_t *from, size_t stride)
 #if SIMD_BYTES == 64
 ALWAYS_INLINE vu8 blocks_load(const uint8_t *from, size_t stride)
 {
-	__m512i value = _mm512_castsi256_si512(load_two_blocks(from, stride));
+	__m512i value;
 
+	if (__builtin_constant_p(stride) && !stride)
+		return (vu8)_mm512_broadcast_i32x4(load_quarter(from));
+	value = _mm512_castsi256_si512(load_two_blocks(from, stride));
 	value = _mm512_inserti32x4(value, load_quarter(from + 2 * stride), 2);
 	return (vu8)_mm512_inserti32x4(value, load_quarter(from + 3 * stride), 3);
 }

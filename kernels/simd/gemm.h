@@ -27,8 +27,7 @@
 
 #define IS_FLOAT (OPERAND == OPERAND_F32)
 #define STEP (IS_FLOAT ? 1 : OPERAND == OPERAND_S16 ? 2 : 4)
-/* A small tile of floats waits for each multiply-add, and takes most of the time of a whole one. */
-#define MOST_REPEATED(rows) (IS_FLOAT ? (rows) / 2 - 1 : 1)
+#define SMALL_ROWS 4
 #define PANEL (VECTORS * LANES)
 #define HEADER_VECTORS (IS_FLOAT ? 1 : sizeof(struct scaling) / SIMD_BYTES)
 
@@ -86,6 +85,7 @@ struct panel {
 	const struct conv_layer *layer;
 	const struct conv_call *call;
 	const vi32 *packed;
+	const uint32_t *in_offsets, *out_offsets;
 	const int32_t *pixel_starts; /* added to each pixel's sums; may be NULL */
 	char *out;
 	size_t out_bytes; /* of a pixel */
@@ -101,7 +101,7 @@ static __attribute__((noinline, unused)) void store_ragged(const struct panel *p
 							   size_t vectors)
 {
 	for (size_t r = 0; r < rows; r++) {
-		char *out = panel->out + panel->call->out_offsets[pixel + r];
+		char *out = panel->out + panel->out_offsets[pixel + r];
 
 		for (size_t at = 0; at < panel->out_bytes; at += SIMD_BYTES)
 			copy_short(out + at, &values[r * vectors + at / SIMD_BYTES],
@@ -131,7 +131,7 @@ ALWAYS_INLINE void store_rows(char *base, const uint32_t *offsets, const size_t 
 ALWAYS_INLINE void store_tile(const struct panel *panel, size_t pixel, const size_t rows,
 			      const size_t vectors, const size_t whole_bytes, const vu8 *values)
 {
-	const uint32_t *offsets = panel->call->out_offsets + pixel;
+	const uint32_t *offsets = panel->out_offsets + pixel;
 	size_t bytes = panel->out_bytes;
 	char *base = panel->out;
 
@@ -213,8 +213,8 @@ ALWAYS_INLINE void finish_bytes(const struct panel *panel, size_t pixel, const s
 			sums[r][v] = opaque(scale(sums[r][v], &by, finish));
 	}
 #if SIMD_BYTES == 64
-	store_masked(panel->out, panel->call->out_offsets + pixel, first_bits(panel->out_bytes),
-		     sums, &coding, rows, vectors, finish);
+	store_masked(panel->out, panel->out_offsets + pixel, first_bits(panel->out_bytes), sums,
+		     &coding, rows, vectors, finish);
 #else
 	vu8 values[MAX_ROWS];
 
@@ -376,7 +376,7 @@ ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, co
 
 	UNROLL
 	for (size_t r = 0; r < rows; r++) {
-		in[r] = panel->call->in + panel->call->in_offsets[pixel + r];
+		in[r] = panel->call->in + panel->in_offsets[pixel + r];
 		UNROLL
 		for (size_t v = 0; v < vectors; v++)
 			sums[r][v] = panel->packed[v * HEADER_VECTORS];
@@ -390,33 +390,59 @@ ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, co
 	finish_tile(panel, pixel, rows, vectors, sums);
 }
 
+/* The lists of a call's last tile. Where that has rows to spare, they repeat the last pixel. */
+struct last_pixels {
+	uint32_t in_offsets[MAX_ROWS], out_offsets[MAX_ROWS];
+	int32_t starts[MAX_ROWS];
+};
+
+ALWAYS_INLINE void list_last_pixels(struct panel *panel, struct last_pixels *last, size_t first,
+				    size_t end, const size_t rows)
+{
+	UNROLL
+	for (size_t r = 0; r < rows; r++) {
+		const size_t pixel = MIN(first + r, end - 1);
+
+		last->in_offsets[r] = panel->in_offsets[pixel];
+		last->out_offsets[r] = panel->out_offsets[pixel];
+		if (OPERAND == OPERAND_U8 && panel->pixel_starts)
+			last->starts[r] = panel->pixel_starts[pixel];
+	}
+	panel->in_offsets = last->in_offsets;
+	panel->out_offsets = last->out_offsets;
+	if (panel->pixel_starts)
+		panel->pixel_starts = last->starts;
+}
+
+/* The pixels that are left take one small tile, as each would read all of the weights again. */
 ALWAYS_INLINE void run_panel(struct panel *panel, const size_t vectors, const bool has_parts)
 {
-	const size_t rows = ROWS(vectors), pixels = panel->call->pixels;
-	const char *next =
-		(const char *)panel->packed + vectors * column_bytes(&panel->layer->shape);
-	size_t pixel = 0;
+	const size_t rows = ROWS(vectors);
+	size_t pixel = 0, pixels = panel->call->pixels;
+	struct last_pixels last;
 
-	panel->prefetch = next;
-	for (size_t tiles = 0; pixel + rows <= pixels; tiles++) {
+	panel->prefetch =
+		(const char *)panel->packed + vectors * column_bytes(&panel->layer->shape);
+	for (size_t tiles = 0; pixel + MIN(rows, SMALL_ROWS + 1) <= pixels;
+	     tiles++, pixel += rows) {
 		/* The first tiles fetch the next panel; later ones have nothing to fetch. */
 		if (tiles >= VECTORS)
 			panel->prefetch = (const char *)panel->packed;
+		if (pixel + rows > pixels) {
+			list_last_pixels(panel, &last, pixel, pixels, rows);
+			pixel = 0;
+			pixels = rows;
+		}
 		tile(panel, pixel, rows, vectors, has_parts);
-		pixel += rows;
-		/* Just short of a tile, doing pixels twice is faster than the small tiles. */
-		if (rows > 2 && pixel + rows > pixels &&
-		    pixel + rows <= pixels + MOST_REPEATED(rows))
-			pixel = pixels - rows;
 	}
-	if (IS_FLOAT && pixel + 2 <= pixels && pixel + rows / 2 > pixels && pixels >= rows / 2)
-		pixel = pixels - rows / 2;
-	if (rows > 2 && pixel + rows / 2 <= pixels) {
-		tile(panel, pixel, rows / 2, vectors, has_parts);
-		pixel += rows / 2;
-	}
-	for (; pixel < pixels; pixel++)
+	if (pixel + 1 == pixels) {
 		tile(panel, pixel, 1, vectors, has_parts);
+	} else if (pixel + 2 == pixels && rows == 6) {
+		tile(panel, pixel, 2, vectors, has_parts);
+	} else if (pixel < pixels && rows > SMALL_ROWS) {
+		list_last_pixels(panel, &last, pixel, pixels, SMALL_ROWS);
+		tile(panel, 0, SMALL_ROWS, vectors, has_parts);
+	}
 }
 
 /* Each has a function of its own, in which no pointer has to leave its register. */
@@ -463,6 +489,8 @@ ALWAYS_INLINE struct panel panel_at(const struct conv_layer *layer, const struct
 		.call = call,
 		.packed = (const vi32 *)((const char *)layer->packed +
 					 first / LANES * column_bytes(&layer->shape)),
+		.in_offsets = call->in_offsets,
+		.out_offsets = call->out_offsets,
 		.out = call->out + first * out_size,
 		.out_bytes = MIN(PANEL, call->end_channel - first) * out_size,
 		.segment_bytes = DIV_ROUND_UP(layer->shape.depth, STEP) * 4,
@@ -500,22 +528,36 @@ static __attribute__((unused)) void gemm_run(const struct conv_layer *layer,
 	gemm_run_from(layer, call, NULL);
 }
 
+/* A step takes a small tile as long as its multiply-add's result is to come. */
+static uint64_t gemm_cycles(const struct conv_request *request)
+{
+	const struct conv_shape *shape = &request->shape;
+	const size_t vectors = DIV_ROUND_UP(shape->channels, LANES), pixels = request->pixels;
+	const size_t steps = shape->segments * DIV_ROUND_UP(shape->depth, STEP);
+	/* One vector loads a word for each multiply-add. */
+	double step = MAX((double)vectors, 1.4) / MULTIPLIES_PER_CYCLE;
+
+	if (pixels)
+		step = MAX(step, (double)(DIV_ROUND_UP(vectors, VECTORS) * 4) / (double)pixels);
+	return (uint64_t)((double)steps * step) + vectors * (IS_FLOAT ? 2 : 4);
+}
+
 /* Exports the kernel as a family of one. */
-#define GEMM_FAMILY(family, kernel_name, run_function, vectors_per_cycle)         \
-	static const struct conv_kernel kernel = {                                \
-		.name = SIMD_NAME(kernel_name),                                   \
-		.isa = SIMD_LEVEL,                                                \
-		.operand = OPERAND,                                               \
-		.depth_step = STEP,                                               \
-		.channel_step = PANEL,                                            \
-		.lanes = LANES,                                                   \
-		.rate = (uint16_t)((vectors_per_cycle) * (double)(LANES * STEP)), \
-		.can_scale = IS_FLOAT ? NULL : scaling_fits,                      \
-		.packed_bytes = gemm_packed_bytes,                                \
-		.pack = gemm_pack,                                                \
-		.unpack = IS_FLOAT ? gemm_unpack : NULL,                          \
-		.run = (run_function),                                            \
-	};                                                                        \
+#define GEMM_FAMILY(family, kernel_name, run_function)       \
+	static const struct conv_kernel kernel = {           \
+		.name = SIMD_NAME(kernel_name),              \
+		.isa = SIMD_LEVEL,                           \
+		.operand = OPERAND,                          \
+		.depth_step = STEP,                          \
+		.channel_step = PANEL,                       \
+		.lanes = LANES,                              \
+		.cycles = gemm_cycles,                       \
+		.can_scale = IS_FLOAT ? NULL : scaling_fits, \
+		.packed_bytes = gemm_packed_bytes,           \
+		.pack = gemm_pack,                           \
+		.unpack = IS_FLOAT ? gemm_unpack : NULL,     \
+		.run = (run_function),                       \
+	};                                                   \
 	const struct conv_family SIMD_SYMBOL(family) = { .kernels = &kernel, .count = 1 }
 
 #endif

@@ -6,4 +6,4 @@
 
 #include "kernels/simd/gemm.h"
 
-GEMM_FAMILY(gemm_f32, "f32_gemm", gemm_run, MULTIPLIES_PER_CYCLE);
+GEMM_FAMILY(gemm_f32, "f32_gemm", gemm_run);

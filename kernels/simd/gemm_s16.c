@@ -7,4 +7,4 @@
 
 #include "kernels/simd/gemm.h"
 
-GEMM_FAMILY(gemm_s16, "s16_gemm", gemm_run, MULTIPLIES_PER_CYCLE);
+GEMM_FAMILY(gemm_s16, "s16_gemm", gemm_run);

@@ -21,7 +21,13 @@ ALWAYS_INLINE void u8_store_part(void *to, vu8 value, size_t bytes)
 
 ALWAYS_INLINE vi32 words_load_part(const void *from, size_t words)
 {
+#ifdef SIMD_X86
+	const vi32 lanes = { 0, 1, 2, 3, 4, 5, 6, 7 };
+
+	return (vi32)_mm256_maskload_epi32(from, (vint)(lanes < (int32_t)words));
+#else
 	return (vi32)u8_load_part(from, words * 4);
+#endif
 }
 
 ALWAYS_INLINE void words_store_part(void *to, vi32 value, size_t words)

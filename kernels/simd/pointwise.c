@@ -3,6 +3,7 @@
 
 #include "kernels/simd/finish.h"
 #include "kernels/simd/look_up.h"
+#include "kernels/simd/shuffle.h"
 
 /* Where a step is in a span, and how many elements it has. */
 struct step {
@@ -37,7 +38,11 @@ struct step {
 ALWAYS_INLINE vu8 load(const struct step *step, const char *row, size_t size)
 {
 	row += step->at * size;
-	return step->is_whole ? u8_load(row) : u8_load_part(row, step->count * size);
+	if (step->is_whole)
+		return u8_load(row);
+	if (size == 4)
+		return (vu8)words_load_part(row, step->count);
+	return u8_load_part(row, step->count * size);
 }
 
 ALWAYS_INLINE void store(const struct step *step, vu8 value, size_t size)
@@ -102,7 +107,8 @@ static void rescale(const struct span *span, const void *data)
 		vi32 value = {}, left = {}, right = {};
 
 		for (size_t lane = 0; lane < count; lane++) {
-			struct multiplier by = params->multipliers[at + lane];
+			struct multiplier by =
+				params->multipliers[params->first_channel + at + lane];
 
 			value[lane] = by.value;
 			left[lane] = MAX(by.shift, 0);
@@ -126,20 +132,23 @@ static void rescale(const struct span *span, const void *data)
 /* scale_int64() on whole vectors. */
 static void rescale_wide(const struct span *span, const void *data)
 {
-	typedef int64_t vi64 __attribute__((vector_size(SIMD_BYTES * 2)));
-	typedef uint64_t vu64 __attribute__((vector_size(SIMD_BYTES * 2)));
+	typedef int64_t vi64x2 __attribute__((vector_size(SIMD_BYTES * 2)));
+	typedef uint64_t vu64x2 __attribute__((vector_size(SIMD_BYTES * 2)));
 	const struct rescale_params *params = data;
 	const vi32 min = i32_splat(params->min), max = i32_splat(params->max);
 
 	for (size_t at = 0; at < span->count; at += LANES) {
 		size_t count = MIN(LANES, span->count - at);
-		vu64 value = {}, start = {};
-		vi64 shift = {};
+		vu64x2 value = {}, start = {};
+		vi64x2 shift = {};
 
 		for (size_t lane = 0; lane < count; lane++) {
-			struct short_multiplier by =
-				multiplier_reduced(params->multipliers[at + lane]);
-			uint64_t bias = params->bias ? (uint64_t)params->bias[at + lane] : 0;
+			struct short_multiplier by = multiplier_reduced(
+				params->multipliers[params->first_channel + at + lane]);
+			uint64_t bias =
+				params->bias ?
+					(uint64_t)params->bias[params->first_channel + at + lane] :
+					0;
 
 			value[lane] = by.factor;
 			shift[lane] = by.shift;
@@ -147,15 +156,123 @@ static void rescale_wide(const struct span *span, const void *data)
 		}
 		for (size_t row = 0; row < span->rows; row++) {
 			vi32 sum = words_load_part(span->a + row * span->a_stride + at * 4, count);
-			vu64 product = (vu64) __builtin_convertvector(sum, vi64) * value + start;
-			vi64 scaled = (vi64)product >> shift;
-			vi32 upper = (vi32) __builtin_convertvector((vu64)scaled >> 31, vu32);
+			vu64x2 product =
+				(vu64x2) __builtin_convertvector(sum, vi64x2) * value + start;
+			vi64x2 scaled = (vi64x2)product >> shift;
+			vi32 upper = (vi32) __builtin_convertvector((vu64x2)scaled >> 31, vu32);
 
 			sum = i32_select(upper == upper >> 31,
 					 __builtin_convertvector(scaled, vi32),
 					 (upper >> 31) ^ INT32_MAX);
 			store_int16(span->out + row * span->out_stride + at * 2,
 				    i32_min(i32_max(sum, min), max), count);
+		}
+	}
+}
+
+ALWAYS_INLINE void reals_step(const struct step *step, const struct rescale_params *params)
+{
+	const struct real_scaling *by = &params->reals;
+	const size_t channel = params->first_channel + step->at;
+	const vu32 owed = (vu32)i32_load(by->weight_sums + channel) * (uint32_t)params->zero;
+	const vf32 sum = __builtin_convertvector((vi32)((vu32)load(step, step->a, 4) - owed), vf32);
+	const vf32 value = f32_fma(sum, f32_load(by->scales + channel) * params->step,
+				   f32_load(by->bias + channel));
+
+	store(step, (vu8)f32_clamp(value, f32_splat(params->real_min), f32_splat(params->real_max)),
+	      4);
+}
+
+static void rescale_reals(const struct span *span, const void *data)
+{
+	const struct rescale_params params = *(const struct rescale_params *)data;
+
+	FOR_EACH_STEP(span, step, LANES, reals_step(&step, &params));
+}
+
+/* A step's vector number index of floats, in steps of the grid. */
+ALWAYS_INLINE vi32 load_rounded(const struct step *step, size_t index, float inverse_step)
+{
+	const char *from = step->a + (step->at + index * LANES) * sizeof(float);
+	vi32 bits = {};
+
+	if (step->is_whole)
+		bits = i32_load(from);
+	else if (step->count > index * LANES)
+		bits = words_load_part(from, MIN(step->count - index * LANES, LANES));
+	return i32_nearest((vf32)bits * inverse_step);
+}
+
+ALWAYS_INLINE void round_step(const struct step *step, struct rounding_source source,
+			      const size_t size)
+{
+	vi32 values[4];
+
+	UNROLL
+	for (size_t i = 0; i < 4 / size; i++)
+		values[i] = load_rounded(step, i, source.inverse_step) +
+			    (size == 1 ? source.bytes.zero : 0);
+	store(step,
+	      size == 1 ?
+		      u8_narrow(values[0], values[1], values[2], values[3]) ^ source.bytes.flip :
+		      (vu8)i16_narrow(values[0], values[1]),
+	      size);
+}
+
+static void round_to_bytes(const struct span *span, const void *params)
+{
+	const struct rounding_source source = *(const struct rounding_source *)params;
+
+	FOR_EACH_STEP(span, step, SIMD_BYTES, round_step(&step, source, 1));
+}
+
+static void round_to_int16(const struct span *span, const void *params)
+{
+	const struct rounding_source source = *(const struct rounding_source *)params;
+
+	FOR_EACH_STEP(span, step, SIMD_BYTES / 2, round_step(&step, source, 2));
+}
+
+/* As integers, the largest positive float is the largest, and so is a negative one, negated. */
+static struct float_params range(const float *values, size_t count)
+{
+	vi32 above = {}, below = {};
+
+	for (size_t i = 0; i < count; i += LANES) {
+		const vi32 bits = i + LANES <= count ? i32_load(values + i) :
+						       words_load_part(values + i, count - i);
+
+		above = i32_max(above, bits);
+		below = i32_max(below, bits ^ INT32_MIN);
+	}
+	return (struct float_params){ .min = -((vf32)i32_fold_max(below))[0],
+				      .max = ((vf32)i32_fold_max(above))[0] };
+}
+
+/* What a store leaves past its block's result, the next one overwrites. */
+static void repeat(const struct span *span, const void *data)
+{
+	const struct repeat_params params = *(const struct repeat_params *)data;
+	const struct span all = *span;
+	const size_t each = params.times * BLOCK_BYTES;
+
+	for (size_t row = 0; row < all.rows; row++) {
+		const uint8_t *from = (const uint8_t *)all.a + row * all.a_stride;
+		char *to = all.out + row * all.out_stride;
+
+		for (size_t done = 0, total = all.count * params.times; done < total;
+		     done += each, from += BLOCK_BYTES) {
+			const vu8 block = blocks_load(from, 0);
+			const size_t left = total - done;
+
+			for (size_t at = 0; at < MIN(each, left); at += SIMD_BYTES) {
+				const vu8 bytes = blocks_lookup(block, u8_load(params.places + at));
+
+				if (at + SIMD_BYTES <= left)
+					u8_store(to + done + at, bytes);
+				else
+					u8_store_part(to + done + at, bytes, left - at);
+			}
 		}
 	}
 }
@@ -327,6 +444,11 @@ const struct pointwise_kernels SIMD_SYMBOL(pointwise_kernels) = {
 	.widen = widen,
 	.rescale = rescale,
 	.rescale_wide = rescale_wide,
+	.rescale_reals = rescale_reals,
+	.round_to_bytes = round_to_bytes,
+	.round_to_int16 = round_to_int16,
+	.repeat = repeat,
+	.range = range,
 	.look_up = look_up,
 	.add = add,
 	.multiply = multiply,

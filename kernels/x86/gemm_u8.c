@@ -27,16 +27,6 @@ ALWAYS_INLINE __m128i totals(const vi32 *sums)
 	return _mm_add_epi32(_mm256_castsi256_si128(two), _mm256_extracti128_si256(two, 1));
 }
 
-/* The words of the mask's set lanes, and no others. */
-ALWAYS_INLINE vi32 load_words(const char *from, size_t words, vi32 mask)
-{
-#ifdef SIMD_MASKS
-	return words_load_part(from, words);
-#else
-	return (vi32)_mm256_maskload_epi32((const int *)from, (vint)mask);
-#endif
-}
-
 /* Weights whose zero point is not 0 owe each sum that offset times the sum of the pixel's inputs.
  */
 static void find_pixel_starts(const struct conv_layer *layer, const struct conv_call *call)
@@ -45,7 +35,7 @@ static void find_pixel_starts(const struct conv_layer *layer, const struct conv_
 	const size_t rest = layer->shape.depth - whole, words = DIV_ROUND_UP(rest, 4);
 	const size_t pixels = call->pixels, segments = layer->shape.segments;
 	const vu8 ones = u8_splat(1);
-	const vi32 last_ones = (vi32)u8_load_part(&ones, rest), mask = last_ones != 0;
+	const vi32 last_ones = (vi32)u8_load_part(&ones, rest);
 	const __m128i factor = _mm_set1_epi32(-layer->weight_offset);
 
 	for (size_t pixel = 0; pixel < pixels; pixel += 4) {
@@ -66,7 +56,7 @@ static void find_pixel_starts(const struct conv_layer *layer, const struct conv_
 			}
 			UNROLL
 			for (size_t r = 0; r < 4; r++)
-				sums[r] = i32_dot_u8(sums[r], load_words(in[r] + at, words, mask),
+				sums[r] = i32_dot_u8(sums[r], words_load_part(in[r] + at, words),
 						     last_ones);
 		}
 		_mm_storeu_si128((__m128i *)(call->scratch + pixel),
@@ -87,4 +77,4 @@ static void run(const struct conv_layer *layer, const struct conv_call *call)
 	gemm_run_from(layer, call, pixel_starts);
 }
 
-GEMM_FAMILY(gemm_u8, "u8_gemm", run, MULTIPLIES_PER_CYCLE);
+GEMM_FAMILY(gemm_u8, "u8_gemm", run);

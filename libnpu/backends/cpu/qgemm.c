@@ -6,8 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "backends/cpu/epilogue.h"
-#include "backends/cpu/grid.h"
+#include "backends/cpu/conv/chain.h"
 #include "backends/cpu/qgemm_weights.h"
 #include "ops/matmul.h"
 #include "ops/weighted.h"
@@ -57,21 +56,20 @@ static bool is_convolution(const struct qgemm *self)
 	return self->product.node->op->code == OP_CONV_2D;
 }
 
-/* Rounding a window's inputs pays only if enough channels use them. */
-static bool beats_floats(const struct cpu *cpu, const struct qgemm *self)
+/* Rounding each window's inputs pays only if enough channels use them. */
+static bool beats_chain(const struct cpu *cpu, const struct qgemm *self)
 {
-	const struct window_axis *y = &self->product.window.y, *x = &self->product.window.x;
 	const size_t channels = self->weights.shape.channels, depth = self->weights.shape.depth;
 	const struct qgemm_kernel *integers =
 		qgemm_select(cpu->isas, &self->weights.shape, true, SIZE_MAX);
-	const struct qgemm_kernel *floats =
-		qgemm_select(cpu->isas, &self->weights.shape, false, SIZE_MAX);
-	const bool suits_winograd = y->size == 3 && x->size == 3 && y->stride * x->stride == 1;
 	const size_t padded = ROUND_UP(depth, 2 * QGEMM_CHUNK) + QGEMM_CHUNK;
+	struct stage stage;
 
-	return padded / ELEMENTS_PREPARED_PER_CYCLE +
-		       padded * ROUND_UP(channels, integers->layout->lanes) / integers->rate <
-	       depth * channels / floats->rate / (suits_winograd ? 2 : 1);
+	return !stage_of_node(cpu, self->product.node, &stage) ||
+	       padded / ELEMENTS_PREPARED_PER_CYCLE +
+			       padded * ROUND_UP(channels, integers->layout->lanes) /
+				       integers->rate <
+		       stage_price(&stage);
 }
 
 static bool describe(const struct cpu *cpu, const struct node *node, struct qgemm *self)
@@ -97,7 +95,7 @@ static bool describe(const struct cpu *cpu, const struct node *node, struct qgem
 	/* Rounding the scales to 11 bits adds next to nothing to the error of rounding the rows. */
 	self->weights.shape.has_float_scales =
 		tensor_has_float_block_scales(product->weights) && !self->kernel->is_dynamic;
-	return !is_convolution(self) || (self->kernel->is_dynamic && beats_floats(cpu, self));
+	return !is_convolution(self) || (self->kernel->is_dynamic && beats_chain(cpu, self));
 }
 
 static bool qgemm_supports(const struct cpu *cpu, const struct node *node)

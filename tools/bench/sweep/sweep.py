@@ -75,7 +75,8 @@ def run_case(isa: str, holds_peer: bool, folder: Path | None, case: str) -> Outc
 def bytes_per_ns(size_bits: int) -> float:
     """Read and written by a copy that touches about that much memory."""
     source = np.ones(1 << max(size_bits - 1, 14), np.uint8)
-    return 2 * source.size / least_ns(partial(np.copyto, np.empty_like(source), source), 2, 20)
+    copy = partial(np.copyto, np.empty_like(source), source)
+    return float(2 * source.size / least_ns(copy, 2, 20))
 
 
 def share_of_limit(outcome: Outcome, peak: dict[str, float]) -> float:

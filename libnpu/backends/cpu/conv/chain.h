@@ -22,6 +22,7 @@ struct stage {
 	struct product product;
 	struct window window; /* the product's, or one that is the same in memory */
 	const struct conv_kernel *kernel;
+	bool rounds_input; /* from floats, for an integer kernel */
 	struct conv_shape shape; /* of one group */
 	uint64_t pixel_cycles; /* likewise */
 	struct conv_request request; /* that the kernel was chosen for */
@@ -42,8 +43,10 @@ struct stage {
 	size_t window_rows, window_offset;
 	uint8_t padding; /* every byte of a padding pixel */
 	pointwise_fn convert; /* into the window; NULL if the stage before writes it directly */
-	struct byte_source source;
+	struct rounding_source source;
 	size_t unconverted_offset; /* where the stage before writes instead */
+	struct repeat_params repeat; /* for a depth multiplier, which only a first stage has */
+	size_t unrepeated_offset;
 	struct layout out;
 	struct layout written; /* by the kernel: out, or that of the sums */
 	size_t sums_offset;
@@ -58,6 +61,7 @@ struct chain {
 	const struct tensor *output;
 	const struct pointwise_kernels *pointwise;
 	const char *name;
+	size_t survey_tasks; /* that find an image's range, if it is rounded */
 
 	struct grid grid;
 	bool has_all_scratch; /* of its workload */
@@ -94,10 +98,24 @@ static inline size_t window_channels(const struct stage *stage)
 						      stage->window.in_channels);
 }
 
+/* Floats take the place of their sums, and narrower results do not. */
+static inline bool stage_keeps_sums_apart(const struct stage *stage)
+{
+	return stage->layer.writes_sums && !stage->rounds_input;
+}
+
 static inline size_t stage_weight_bytes(const struct stage *stage)
 {
 	return stage->product.groups * stage->shape.channels * stage->shape.segments *
 	       stage->shape.depth * operand_size(stage->kernel->operand);
+}
+
+/* The cycles of a pixel, and more for the precision that one grid of bytes gives up. */
+static inline uint64_t stage_price(const struct stage *stage)
+{
+	if (stage->rounds_input && stage->kernel->operand != OPERAND_S16)
+		return stage->pixel_cycles * 4 / 3;
+	return stage->pixel_cycles;
 }
 
 static inline uint64_t stage_cycles(const struct stage *stage)
@@ -150,5 +168,10 @@ int chain_create(const struct cpu *cpu, const struct product *product, struct ch
 /* run.c: of the run's tensors, it reads only the epilogues' other operands. */
 int chain_run(const struct cpu *cpu, const struct chain *chain, const void *in, void *out,
 	      const struct run *run);
+
+/* round.c: chain_run() for a first stage that rounds. Its window is of one image. */
+int chain_run_rounded(const struct cpu *cpu, const struct chain *chain, const float *in, float *out,
+		      const struct run *run);
+size_t chain_survey_tasks(const struct cpu *cpu, const struct chain *chain);
 
 #endif

@@ -55,7 +55,8 @@ static bool extends(const struct cpu *cpu, const struct chain *chain, const stru
 
 	if (!tensor_is_transient(chain->output) || node_input(node, 0) != chain->output ||
 	    cpu_find_layer(cpu, node) != &conv_layer || !stage_of_node(cpu, node, next) ||
-	    !is_modest(last) || !is_modest(next) || next->window.y.in != last->window.y.out)
+	    next->rounds_input || !is_modest(last) || !is_modest(next) ||
+	    next->window.y.in != last->window.y.out)
 		return false;
 	if (next->product.is_depthwise)
 		return chain->stage_count == 1 && !last->product.is_depthwise &&
@@ -72,6 +73,10 @@ void chain_gather(const struct cpu *cpu, struct node *const *nodes, uint32_t cou
 
 	*chain = (struct chain){ .stage_count = 1 };
 	stage_of_node(cpu, nodes[0], last);
+	if (last->rounds_input && last->window.batches > 1) {
+		last->window.batches = 1;
+		count = 1;
+	}
 	for (;;) {
 		const struct node *node;
 

@@ -45,13 +45,15 @@ static int create_stage(const struct cpu *cpu, struct stage *stage, uint8_t flip
 
 static const char *chain_name(const struct cpu *cpu, const struct chain *chain)
 {
-	const char *parts[CHAIN_STAGES * (MAX_EPILOGUES + 2)];
+	const char *parts[CHAIN_STAGES * (MAX_EPILOGUES + 2) + 1];
 	size_t count = 0, bytes = 0;
 	char *name, *end;
 
 	for (uint32_t i = 0; i < chain->stage_count; i++) {
 		const struct stage *stage = &chain->stages[i];
 
+		if (stage->rounds_input)
+			parts[count++] = "dynamic_round";
 		parts[count++] = stage->kernel->name;
 		if (stage->layer.writes_sums)
 			parts[count++] = "rescale";
@@ -77,6 +79,8 @@ static int finish_chain(const struct cpu *cpu, struct chain *chain)
 		if (err)
 			return err;
 	}
+	if (chain->stages[0].rounds_input)
+		chain->survey_tasks = chain_survey_tasks(cpu, chain);
 	chain_divide(cpu, chain);
 	chain->name = chain_name(cpu, chain);
 	return chain->name ? chain_lay_out(cpu, chain) : -ENOMEM;
@@ -111,9 +115,12 @@ static int conv_create(const struct cpu *cpu, struct workload *workload, const v
 static int conv_execute(const struct cpu *cpu, const void *layer, const struct run *run)
 {
 	const struct chain *chain = layer;
+	const void *in = run->data[chain->stages[0].product.in->id];
+	void *out = run->data[chain->output->id];
 
-	return chain_run(cpu, chain, run->data[chain->stages[0].product.in->id],
-			 run->data[chain->output->id], run);
+	if (chain->stages[0].rounds_input)
+		return chain_run_rounded(cpu, chain, in, out, run);
+	return chain_run(cpu, chain, in, out, run);
 }
 
 static void conv_list_reads(const void *layer, uint32_t worker, struct prefetch_list *list)

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/conv/chain.h"
 #include "kernels/macros.h"
+#include "kernels/pack.h"
 #include "kernels/simd/map.h"
 #include "ops/convert.h"
 
@@ -15,6 +16,7 @@ struct packed_weights {
 	const char *groups; /* of each matrix; NULL if the weights come in each run */
 	size_t group_bytes;
 	const struct multiplier *multipliers;
+	struct real_scaling reals;
 	bool writes_sums;
 };
 
@@ -55,6 +57,11 @@ static struct conv_filter filter_of(const struct stage *stage)
 	if (operand == OPERAND_F32)
 		return filter;
 	filter.type = tensor_operand(product->weights);
+	if (stage->rounds_input) {
+		filter.bias = NULL;
+		filter.input_zero = operand == OPERAND_S8 ? -128 : 0;
+		return filter;
+	}
 	filter.weight_zero = tensor_zero_point(product->weights);
 	filter.float_scaling = node_has_float_scaling(product->node);
 	if (operand != OPERAND_S16)
@@ -139,20 +146,24 @@ static bool has_kernel_order(const struct product *product)
 	return product->is_depthwise || product->order == WEIGHTS_BY_CHANNEL;
 }
 
-static bool has_kernel_form(const struct product *product)
+static bool has_kernel_form(const struct stage *stage)
 {
-	return has_kernel_order(product) && (product->in->type != NPU_TYPE_FLOAT32 ||
-					     product->weights->type == NPU_TYPE_FLOAT32);
+	const struct product *product = &stage->product;
+
+	return has_kernel_order(product) &&
+	       (product->in->type != NPU_TYPE_FLOAT32 || stage->rounds_input ||
+		product->weights->type == NPU_TYPE_FLOAT32);
 }
 
 /* Some channels as the kernel's pack() takes them: where they are, or in room. */
-static const void *read_slice(const struct cpu *cpu, const struct product *product, size_t first,
+static const void *read_slice(const struct cpu *cpu, const struct stage *stage, size_t first,
 			      size_t channels, void *room)
 {
+	const struct product *product = &stage->product;
 	const struct tensor *weights = product->weights;
 	const char *stored = weights->data + type_bytes(weights->type, first * product->depth);
 
-	if (has_kernel_form(product))
+	if (has_kernel_form(stage))
 		return stored;
 	if (weights->type == product->in->type || product->in->type != NPU_TYPE_FLOAT32)
 		product_read_weights(product, first, channels, room);
@@ -181,7 +192,8 @@ static int pack_slice(const struct packing *packing, struct conv_filter *filter,
 
 	if (err)
 		return err;
-	filter->weights = read_slice(packing->cpu, product, first, filter->shape.channels, room);
+	filter->weights =
+		read_slice(packing->cpu, packing->stage, first, filter->shape.channels, room);
 	packing->stage->kernel->pack(filter, to);
 	weights_unpin_part(cache, product->weights, start, end);
 	return 0;
@@ -205,7 +217,7 @@ static int pack_slices(const struct packing *packing, const struct conv_filter *
 	const size_t channels = stage->shape.channels, step = slice_channels(stage);
 	void *room = NULL;
 
-	if (!has_kernel_form(product)) {
+	if (!has_kernel_form(stage)) {
 		room = arena_alloc(temporary, step * product->depth, operand_size(all->type));
 		if (!room)
 			return -ENOMEM;
@@ -249,6 +261,48 @@ static int pack_groups(const struct packing *packing, const struct conv_filter *
 	return err;
 }
 
+/* The caller has pinned the weights. */
+static int describe_reals(const struct product *product, struct arena *arena,
+			  struct real_scaling *reals)
+{
+	const size_t channels = (size_t)product->window.out_channels;
+	const size_t room = channels + CACHE_LINE / sizeof(float);
+	const struct quant *quant = &product->weights->quant;
+	const struct conv_filter negated = { .shape = { channels, 1, product->depth },
+					     .type = OPERAND_S8,
+					     .weights = product->weights->data,
+					     .input_zero = -1 };
+	int32_t *sums = arena_new(arena, int32_t, room);
+	float *scales = arena_new(arena, float, room), *bias = arena_new(arena, float, room);
+
+	if (!sums || !scales || !bias)
+		return -ENOMEM;
+	for (size_t c = 0; c < channels; c++) {
+		sums[c] = filter_start(&negated, c);
+		scales[c] = quant->scales[c % quant->count];
+	}
+	if (product->bias)
+		memcpy(bias, product->bias->data, channels * sizeof(float));
+	*reals = (struct real_scaling){ .weight_sums = sums, .scales = scales, .bias = bias };
+	return 0;
+}
+
+static int pack_rounded(const struct packing *packing, const struct conv_filter *filter,
+			struct arena *arena, struct arena *temporary, struct packed_weights *packed)
+{
+	const struct product *product = &packing->stage->product;
+	int err = weights_pin(packing->cpu->weights, product->weights);
+
+	if (err)
+		return err;
+	packed->writes_sums = true;
+	err = describe_reals(product, arena, &packed->reals);
+	if (!err)
+		err = pack_groups(packing, filter, arena, temporary, packed);
+	weights_unpin(packing->cpu->weights, product->weights);
+	return err;
+}
+
 static int fill_entry(const struct packing *packing, struct arena *arena, struct arena *temporary,
 		      struct packed_weights *packed)
 {
@@ -261,7 +315,7 @@ static int fill_entry(const struct packing *packing, struct arena *arena, struct
 		if (!filter.bias)
 			return -ENOMEM;
 	}
-	if (filter.type != OPERAND_F32) {
+	if (filter.type != OPERAND_F32 && !stage->rounds_input) {
 		filter.multipliers = packed->multipliers = multipliers_of(stage, arena);
 		if (!filter.multipliers)
 			return -ENOMEM;
@@ -270,6 +324,8 @@ static int fill_entry(const struct packing *packing, struct arena *arena, struct
 			filter.multipliers = NULL;
 	}
 	packed->group_bytes = ROUND_UP(stage->kernel->packed_bytes(&filter), CACHE_LINE);
+	if (stage->rounds_input)
+		return pack_rounded(packing, &filter, arena, temporary, packed);
 	return product->weights->data ? pack_groups(packing, &filter, arena, temporary, packed) : 0;
 }
 
@@ -316,6 +372,15 @@ static void describe_integers(const struct cpu *cpu, struct stage *stage, uint8_
 		filter->multipliers = packed->multipliers;
 }
 
+static void describe_rounding(const struct cpu *cpu, struct stage *stage,
+			      const struct packed_weights *packed)
+{
+	stage->layer.writes_sums = true;
+	stage->rescale_kernel = SIMD_PICK(pointwise_kernels, cpu->isas)->rescale_reals;
+	stage->rescale.reals = packed->reals;
+	node_clamp_float(stage->product.node, &stage->rescale.real_min, &stage->rescale.real_max);
+}
+
 int stage_pack(const struct cpu *cpu, struct stage *stage, uint8_t extra_flip)
 {
 	struct packing packing = { .cpu = cpu, .stage = stage };
@@ -333,7 +398,9 @@ int stage_pack(const struct cpu *cpu, struct stage *stage, uint8_t extra_flip)
 	stage->group_bytes = packed->group_bytes;
 	stage->layer.shape = stage->shape;
 	stage->layer.packed = packed->groups;
-	if (stage->product.in->type == NPU_TYPE_FLOAT32)
+	if (stage->rounds_input)
+		describe_rounding(cpu, stage, packed);
+	else if (stage->product.in->type == NPU_TYPE_FLOAT32)
 		node_clamp_float(stage->product.node, &stage->layer.min, &stage->layer.max);
 	else
 		describe_integers(cpu, stage, extra_flip, packed);

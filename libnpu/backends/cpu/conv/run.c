@@ -87,40 +87,36 @@ static struct plane input_rows(const struct task *task, size_t row)
 	};
 }
 
-/* For a depth multiplier: spreads each pixel's leading channels over the whole pixel. */
-static void repeat_channels(const struct plane *plane, const struct region *region, size_t times)
-{
-	const size_t size = plane->layout.element;
-
-	for (size_t y = 0; y < region->rows; y++) {
-		for (size_t x = 0; x < region->width; x++) {
-			char *pixel = plane->at + y * plane->layout.row + x * plane->layout.pixel;
-			char *to = pixel + plane->layout.pixel;
-
-			for (size_t c = region->end_channel; c--;)
-				for (size_t i = 0; i < times * size; i++)
-					*--to = pixel[(c + 1) * size - 1 - i % size];
-		}
-	}
-}
-
 static void convert_rows(const struct stage *stage, struct region region, struct plane to,
 			 struct plane from)
 {
-	const size_t times = window_channels(stage) / (size_t)stage->window.in_channels;
-	struct plane out = to;
-
 	/* A copy counts in bytes. */
 	if (from.layout.element == to.layout.element) {
 		region.first_channel *= to.layout.element;
 		region.end_channel *= to.layout.element;
-		out.layout.element = from.layout.element = 1;
+		to.layout.element = from.layout.element = 1;
 	}
-	map_region(stage->convert, &stage->source, &region, out, from, (struct plane){});
-	if (times > 1) {
-		region.end_channel = (size_t)stage->window.in_channels;
-		repeat_channels(&to, &region, times);
-	}
+	map_region(stage->convert, &stage->source, &region, to, from, (struct plane){});
+}
+
+/* For a depth multiplier. */
+static void convert_and_repeat(const struct task *task, const struct stage *stage,
+			       struct region region, char *to, struct plane from)
+{
+	const size_t pixel = stage->in.element * region.end_channel, row = pixel * region.width;
+	const struct plane once = {
+		.at = task->scratch + stage->unrepeated_offset,
+		.layout = { .element = stage->in.element, .pixel = pixel, .row = row },
+	};
+
+	convert_rows(stage, region, once, from);
+	task->chain->pointwise->repeat(&(struct span){ .out = to,
+						       .a = once.at,
+						       .count = row,
+						       .rows = region.rows,
+						       .out_stride = stage->in.row,
+						       .a_stride = row },
+				       &stage->repeat);
 }
 
 static void make_rows(const struct task *task, uint32_t index, size_t first, size_t rows,
@@ -152,7 +148,10 @@ static void fetch_rows(const struct task *task, uint32_t index, size_t first, si
 		region.first_channel = task->first_channel;
 		region.end_channel = task->end_channel;
 	}
-	convert_rows(stage, region, (struct plane){ .at = to, .layout = stage->in }, from);
+	if (stage->repeat.times)
+		convert_and_repeat(task, stage, region, to, from);
+	else
+		convert_rows(stage, region, (struct plane){ .at = to, .layout = stage->in }, from);
 }
 
 /* Makes the window hold input rows [top, end), and returns where the first of them starts. */
@@ -211,6 +210,19 @@ static void run_on_grids(const struct stage *stage, const struct region *region,
 	}
 }
 
+static void run_clipped(const struct stage *stage, const struct region *region, size_t first,
+			struct conv_call *call)
+{
+	call->first_row = stage->in_place ? first : 0;
+	call->rows = region->rows;
+	call->columns = region->width;
+	call->in_row_stride = stage->in.row;
+	call->in_pixel_stride = stage->in.pixel;
+	call->out_row_stride = stage->written.row;
+	call->out_pixel_stride = stage->written.pixel;
+	stage->kernel->run(&stage->layer, call);
+}
+
 static void run_on_groups(const struct stage *stage, struct conv_call *call)
 {
 	const size_t in_step = stage->in.pixel / stage->product.groups;
@@ -225,7 +237,7 @@ static void run_on_groups(const struct stage *stage, struct conv_call *call)
 	}
 }
 
-static void rescale(const struct task *task, const struct stage *stage, const struct region *region,
+static void rescale(const struct stage *stage, const struct region *region, char *sums,
 		    struct plane out)
 {
 	/* Its parameters go by channel, so it is told of a broadcast operand: no run passes a
@@ -233,13 +245,9 @@ static void rescale(const struct task *task, const struct stage *stage, const st
 	const struct plane by_channel = { .at = NULL, .layout = { .element = 1 } };
 	struct rescale_params params = stage->rescale;
 
-	params.multipliers += region->first_channel;
-	if (params.bias)
-		params.bias += region->first_channel;
+	params.first_channel = region->first_channel;
 	map_region(stage->rescale_kernel, &params, region, out,
-		   (struct plane){ .at = task->scratch + stage->sums_offset,
-				   .layout = stage->written },
-		   by_channel);
+		   (struct plane){ .at = sums, .layout = stage->written }, by_channel);
 }
 
 static void apply_epilogue(const struct task *task, const struct epilogue *epilogue,
@@ -265,8 +273,9 @@ static void make_rows(const struct task *task, uint32_t index, size_t first, siz
 				       .end_channel = is_shared ? task->end_channel :
 								  (size_t)window->out_channels };
 	const struct plane result = { .at = out, .layout = stage->out };
+	char *written = stage_keeps_sums_apart(stage) ? task->scratch + stage->sums_offset : out;
 	struct conv_call call = {
-		.out = stage->layer.writes_sums ? task->scratch + stage->sums_offset : out,
+		.out = written,
 		.first_channel = region.first_channel,
 		.end_channel = region.end_channel,
 		.pixels = rows * region.width,
@@ -276,20 +285,22 @@ static void make_rows(const struct task *task, uint32_t index, size_t first, siz
 	};
 
 	if (stage->in_place)
-		call.in = input_rows(task, (size_t)top).at;
+		call.in = input_rows(task, stage->kernel->clips_taps ? 0 : (size_t)top).at;
 	else
 		call.in = slide_window(task, index, top,
 				       top + axis_extent(&window->y, (int64_t)rows));
 
 	if (stage->kernel->size)
 		run_on_grids(stage, &region, &call);
+	else if (stage->kernel->clips_taps)
+		run_clipped(stage, &region, first, &call);
 	else if (stage->product.groups > 1)
 		run_on_groups(stage, &call);
 	else
 		stage->kernel->run(&stage->layer, &call);
 
 	if (stage->layer.writes_sums)
-		rescale(task, stage, &region, result);
+		rescale(stage, &region, written, result);
 	for (uint32_t i = 0; i < stage->epilogue_count; i++)
 		apply_epilogue(task, &stage->epilogues[i], &region,
 			       task->image * (size_t)window->y.out + first, result);

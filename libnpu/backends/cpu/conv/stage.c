@@ -5,6 +5,7 @@
 #include "backends/cpu/conv/chain.h"
 #include "kernels/macros.h"
 #include "ops/convert.h"
+#include "ops/weighted.h"
 
 /* Of the smallest window. Only a huge padding or dilation comes near it. */
 #define WINDOW_LIMIT (256 << 20)
@@ -18,6 +19,10 @@
  */
 #define MANY_HALF_BYTES (16 << 20)
 #define PROCESS_BYTES (8 << 20)
+
+/* A rounded image takes this long to start on, and its sums stay in 32 bits up to this depth. */
+#define ROUNDING_CYCLES 500
+#define MAX_ROUNDED_DEPTH (1 << 16)
 
 struct choice {
 	const struct cpu *cpu;
@@ -235,6 +240,33 @@ static void choose_kernel(const struct cpu *cpu, const struct conv_request *requ
 	}
 }
 
+static bool may_round_input(const struct product *product)
+{
+	const struct tensor *weights = product->weights;
+
+	return product->node->op->code == OP_CONV_2D && node_may_quantize_input(product->node) &&
+	       weights->type == NPU_TYPE_INT8 && !tensor_is_packed(weights) &&
+	       product->depth <= MAX_ROUNDED_DEPTH;
+}
+
+/* The input is read twice more, and the output once. */
+static void consider_rounding(const struct cpu *cpu, struct conv_request request,
+			      struct stage *stage)
+{
+	const size_t inputs = window_input_elements(&stage->window) / (size_t)stage->window.batches;
+	struct stage rounded = *stage;
+
+	request.tensor = OPERAND_U8;
+	rounded.request = request;
+	rounded.rounds_input = true;
+	choose_kernel(cpu, &request, &rounded);
+	rounded.pixel_cycles +=
+		(inputs / 5 + ROUNDING_CYCLES) / request.pixels / stage->product.groups +
+		stage->shape.channels / 5 + 4;
+	if (rounded.kernel->isa != ISA_PORTABLE && stage_price(&rounded) < stage_price(stage))
+		*stage = rounded;
+}
+
 bool stage_describe(const struct cpu *cpu, const struct product *product, struct stage *stage)
 {
 	const struct window *window = &stage->window;
@@ -242,6 +274,10 @@ bool stage_describe(const struct cpu *cpu, const struct product *product, struct
 
 	*stage = (struct stage){ .product = *product, .window = product->window };
 	stand_upright(&stage->window);
+	/* All outputs read the one input, as those of an ordinary convolution do. */
+	if (window->in_channels == 1 && window->out_channels > 1 &&
+	    !tensor_is_packed(product->weights))
+		stage->product.is_depthwise = false;
 	if (!has_kernel_types(cpu, stage))
 		return false;
 	if ((double)padded_width(window) * (double)axis_extent(&window->y, 2) * sizeof(float) *
@@ -253,7 +289,7 @@ bool stage_describe(const struct cpu *cpu, const struct product *product, struct
 	request = (struct conv_request){
 		.shape = stage->shape,
 		.tensor = tensor_operand(product->in),
-		.is_depthwise = product->is_depthwise,
+		.is_depthwise = stage->product.is_depthwise,
 		.pixels = (size_t)window->y.out * (size_t)window->x.out,
 	};
 	if (is_square(window) && stage->product.groups == 1) {
@@ -264,6 +300,8 @@ bool stage_describe(const struct cpu *cpu, const struct product *product, struct
 	}
 	stage->request = request;
 	choose_kernel(cpu, &request, stage);
+	if (may_round_input(product))
+		consider_rounding(cpu, request, stage);
 	return true;
 }
 

@@ -22,11 +22,44 @@ static bool can_read_in_place(const struct stage *stage)
 {
 	const struct window *window = &stage->window;
 
+	if (stage->kernel->clips_taps)
+		return window->in_channels == window->out_channels;
 	return !stage->product.is_depthwise &&
 	       stage->kernel->operand == tensor_operand(stage->product.in) &&
 	       stage->shape.depth % stage->kernel->depth_step == 0 && !window->y.pad &&
 	       axis_extent(&window->y, window->y.out) <= window->y.in &&
 	       padded_width(window) == window->x.in;
+}
+
+/* A window has its padding in it. */
+static void describe_input_axes(struct stage *stage)
+{
+	struct conv_layer *layer = &stage->layer;
+
+	layer->y = stage->window.y;
+	layer->x = stage->window.x;
+	if (stage->in_place) {
+		stage->in.row = stage->in.pixel * (size_t)layer->x.in;
+		return;
+	}
+	layer->y.pad = layer->x.pad = 0;
+	layer->y.in = layer->x.in = INT32_MAX;
+}
+
+static int lay_out_repeats(const struct cpu *cpu, struct chain *chain, struct stage *stage)
+{
+	const size_t times = window_channels(stage) / (size_t)stage->window.in_channels;
+	uint8_t *places;
+
+	if (times == 1)
+		return 0;
+	places = arena_alloc(cpu->arena, repeat_places_bytes(times), 1);
+	if (!places)
+		return -ENOMEM;
+	repeat_places(places, stage->in.element, times);
+	stage->repeat = (struct repeat_params){ .times = times, .places = places };
+	stage->unrepeated_offset = reserve(chain, stage->window_rows * stage->in.row / times);
+	return 0;
 }
 
 static void lay_out_input(struct chain *chain, struct stage *stage)
@@ -38,16 +71,21 @@ static void lay_out_input(struct chain *chain, struct stage *stage)
 	stage->in = dense_layout(operand_size(operand), window_channels(stage),
 				 (size_t)padded_width(&stage->window));
 	stage->in_place = is_first && can_read_in_place(stage);
+	if (stage->kernel->clips_taps)
+		describe_input_axes(stage);
 	if (stage->in_place)
 		return;
 	stage->window_rows = (size_t)axis_extent(&stage->window.y, (int64_t)stage->max_rows);
 	stage->window_offset = reserve(chain, stage->window_rows * stage->in.row);
-	if (is_byte_type(in->type) && operand == OPERAND_S16) {
+	if (stage->rounds_input) {
+		stage->convert = operand == OPERAND_S16 ? chain->pointwise->round_to_int16 :
+							  chain->pointwise->round_to_bytes;
+	} else if (is_byte_type(in->type) && operand == OPERAND_S16) {
 		stage->convert = chain->pointwise->widen;
-		stage->source = byte_source_of(in);
+		stage->source.bytes = byte_source_of(in);
 	} else if (is_first) {
 		stage->convert = chain->pointwise->flip;
-		stage->source.flip = operand == tensor_operand(in) ? 0 : 0x80;
+		stage->source.bytes.flip = operand == tensor_operand(in) ? 0 : 0x80;
 	}
 }
 
@@ -122,11 +160,13 @@ int chain_lay_out(const struct cpu *cpu, struct chain *chain)
 		if (next && next->convert)
 			next->unconverted_offset = reserve(chain, stage->max_rows * stage->out.row);
 		stage->written = stage->out;
-		if (stage->layer.writes_sums) {
+		if (stage_keeps_sums_apart(stage)) {
 			stage->written = dense_layout(sizeof(int32_t), channels, width);
 			stage->sums_offset = reserve(chain, stage->max_rows * stage->written.row);
 		}
-		ret = stage->kernel->size ? 0 : list_pixels(cpu, stage, stage->written);
+		ret = lay_out_repeats(cpu, chain, stage);
+		if (!ret && !stage->kernel->size && !stage->kernel->clips_taps)
+			ret = list_pixels(cpu, stage, stage->written);
 		if (ret)
 			return ret;
 	}
