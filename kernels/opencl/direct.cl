@@ -20,7 +20,8 @@ KERNEL(direct)
 {
 	uint pixel = ITEM / OUT_C, channel = ITEM % OUT_C, row = pixel / OUT_W;
 	uint first_input = channel / GROUP_OUTPUTS * GROUP_INPUTS;
-	value_t sum = 0;
+	sum_t sum = 0;
+	value_t value;
 
 	if (ITEM >= (uint)ITEMS)
 		return;
@@ -36,6 +37,6 @@ KERNEL(direct)
 			sum = add_product(in_value(in[from + k]) - IN_ZERO,
 					  weights_value(weights[weight + k]) - WEIGHT_ZERO, sum);
 	}
-	sum = activate(ARGUMENTS, channels[channel], sum);
-	finish(ARGUMENTS, ITEM, &sum);
+	value = activate(ARGUMENTS, channels[channel], sum);
+	finish(ARGUMENTS, ITEM, &value);
 }

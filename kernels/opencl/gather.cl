@@ -28,6 +28,11 @@ KERNEL(gather)
 	uint place = checked_place(ARGUMENTS, ITEM * LANES);
 
 	place = place == NOWHERE ? 0 : place;
+#ifdef PIECE_START
+	place -= PIECE_START;
+	if (place >= (uint)PIECE_LENGTH)
+		return;
+#endif
 #if GIVES_FLOATS
 	float values[LANES];
 

@@ -19,7 +19,7 @@ KERNEL(matmul)
 	uint first_column = GROUP % across * TILE_W, first_row = GROUP / across % down * TILE_H;
 	uint batch = GROUP / across / down, x = ITEM_IN_GROUP % ACROSS, y = ITEM_IN_GROUP / ACROSS;
 	uint left = LEFT_MATRIX(batch) * HEIGHT * DEPTH, right = RIGHT_MATRIX(batch) * OUT_C * DEPTH;
-	value_t sums[ROWS][COLUMNS] = { { 0 } };
+	sum_t sums[ROWS][COLUMNS] = { { 0 } };
 
 	for (uint done = 0; done < (uint)DEPTH; done += STEP) {
 		for (uint i = ITEM_IN_GROUP; i < STEP * TILE_H; i += GROUP_SIZE) {

@@ -3,6 +3,23 @@
 
 #if IS_FLOAT
 typedef float total_t;
+#elif HAS_CURVES
+typedef long total_t;
+
+/* A function of an int16, as 512 straight pieces. */
+INLINE int curve_at(global const short *points, int x)
+{
+	global const short *point = points + 256 + (x >> 7);
+
+	return (short)(point[0] + (((short)(point[1] - point[0]) * (x & 127) + 64) >> 7));
+}
+
+INLINE int exponential(PARAMETERS, int gap)
+{
+	int x = scale_int32(-min(gap, MAX_GAP), MULTIPLIER, SHIFT) + SHRT_MAX;
+
+	return curve_at(exponentials, max(x, SHRT_MIN));
+}
 #else
 typedef long total_t;
 
@@ -44,6 +61,21 @@ KERNEL(softmax)
 	for (uint at = first; at < end; at += GROUP_SIZE) {
 		float value = IS_LOG ? in[at] - largest - log(sum) :
 				       exp((in[at] - largest) * as_float(BETA)) / sum;
+
+		finish(ARGUMENTS, at, &value);
+	}
+#elif HAS_CURVES
+	for (uint at = first; at < end; at += GROUP_SIZE)
+		sum += exponential(ARGUMENTS, largest - in[at]);
+	COMBINE(total_t, sum, a + b);
+
+	/* The sum is (1 + fraction) * 2^shift. */
+	int shift = 63 - clz(sum), fraction = (((sum << 17 >> shift) + 1) >> 1) - (1 << 16);
+	long share = curve_at(reciprocals, min(fraction + SHRT_MIN, SHRT_MAX));
+
+	for (uint at = first; at < end; at += GROUP_SIZE) {
+		int steps = ((exponential(ARGUMENTS, largest - in[at]) * share * 2 >> shift) + 1) >> 1;
+		int value = place_steps(steps, OUT_ZERO, OUT_MIN, OUT_MAX);
 
 		finish(ARGUMENTS, at, &value);
 	}

@@ -9,7 +9,7 @@
 	X(flash) X(gather) X(gemm) X(link) X(map) X(matmul) X(matvec) X(mma) X(narrow) X(norm) \
 	X(place) X(pool) X(portable) X(ptx) X(reduce) X(resize) X(rope) X(rows) X(scores) \
 	X(search) X(softmax) X(staged) X(sums) X(team) X(tiles) \
-	X(pick) X(step) \
+	X(candidates) X(long_sums) X(lstm) X(pick) X(step) X(suppress) \
 	X(transpose) X(update) X(window)
 /* clang-format on */
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From a sum of products to its channel's result. */
+#define sum_t value_t
 
 #if IS_FLOAT
 INLINE float add_product(float x, float weight, float sum)

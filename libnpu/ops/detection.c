@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The custom operator that ends the detectors of TensorFlow's object detection library. */
-#include "kernels/ref/detection.h"
+#include "ops/detection.h"
 
 #include <string.h>
 
 #include "ops/geometry.h"
 
-enum {
-	IN_ENCODINGS,
-	IN_SCORES,
-	IN_ANCHORS,
-	INPUT_COUNT
-};
 enum {
 	OUT_BOXES,
 	OUT_CLASSES,
@@ -57,15 +51,15 @@ static struct detection_table table_of(const struct tensor *tensor)
 	};
 }
 
-static struct detection detection_of(const struct node *node)
+struct detection node_detection(const struct node *node)
 {
 	const struct detection_params *params = node->params;
 
 	return (struct detection){
-		.encodings = table_of(node->inputs[IN_ENCODINGS]),
-		.scores = table_of(node->inputs[IN_SCORES]),
-		.anchors = table_of(node->inputs[IN_ANCHORS]),
-		.anchor_count = (size_t)node->inputs[IN_ANCHORS]->shape.dims[0],
+		.encodings = table_of(node->inputs[DETECTION_ENCODINGS]),
+		.scores = table_of(node->inputs[DETECTION_SCORES]),
+		.anchors = table_of(node->inputs[DETECTION_ANCHORS]),
+		.anchor_count = (size_t)node->inputs[DETECTION_ANCHORS]->shape.dims[0],
 		.class_count = (size_t)params->num_classes,
 		.max_detections = (size_t)params->max_detections,
 		.by_class = params->use_regular_nms,
@@ -79,17 +73,19 @@ static struct detection detection_of(const struct node *node)
 
 static int check_tables(const struct node *node)
 {
-	int32_t anchors = node->inputs[IN_ANCHORS]->shape.dims[0];
-	int32_t encoded = (int32_t)tensor_channels(node->inputs[IN_ENCODINGS]);
+	int32_t anchors = node->inputs[DETECTION_ANCHORS]->shape.dims[0];
+	int32_t encoded = (int32_t)tensor_channels(node->inputs[DETECTION_ENCODINGS]);
 	const struct npu_shape shapes[] = {
-		[IN_ENCODINGS] = { 3, { 1, anchors, MAX(encoded, 4) } },
-		[IN_SCORES] = { 3,
-				{ 1, anchors, (int32_t)tensor_channels(node->inputs[IN_SCORES]) } },
-		[IN_ANCHORS] = { 2, { anchors, 4 } },
+		[DETECTION_ENCODINGS] = { 3, { 1, anchors, MAX(encoded, 4) } },
+		[DETECTION_SCORES] = { 3,
+				       { 1, anchors,
+					 (int32_t)tensor_channels(
+						 node->inputs[DETECTION_SCORES]) } },
+		[DETECTION_ANCHORS] = { 2, { anchors, 4 } },
 	};
 	int err = 0;
 
-	for (uint32_t i = INPUT_COUNT; !err && i--;) {
+	for (uint32_t i = DETECTION_INPUTS; !err && i--;) {
 		const struct tensor *in = node->inputs[i];
 
 		err = check_type(in, TABLE_TYPES);
@@ -136,7 +132,7 @@ static int check_reals(const struct detection *detection)
 static int detection_infer(struct node *node)
 {
 	const struct detection_params *params = node->params;
-	struct detection detection = detection_of(node);
+	struct detection detection = node_detection(node);
 	int err = check_tables(node);
 	int32_t slots;
 
@@ -158,7 +154,7 @@ static int detection_infer(struct node *node)
 static int detection_prepare(const struct node *node, struct arena *arena,
 			     struct op_prepared *prepared)
 {
-	struct detection detection = detection_of(node);
+	struct detection detection = node_detection(node);
 
 	prepared->scratch_bytes = detection_scratch_bytes(&detection);
 	return 0;
@@ -166,14 +162,14 @@ static int detection_prepare(const struct node *node, struct arena *arena,
 
 static int detection_run(const struct op_call *call)
 {
-	struct detection detection = detection_of(call->node);
+	struct detection detection = node_detection(call->node);
 	struct detection_results results = { .boxes = call->out[OUT_BOXES],
 					     .classes = call->out[OUT_CLASSES],
 					     .scores = call->out[OUT_SCORES] };
 
-	detection.encodings.data = call->in[IN_ENCODINGS];
-	detection.scores.data = call->in[IN_SCORES];
-	detection.anchors.data = call->in[IN_ANCHORS];
+	detection.encodings.data = call->in[DETECTION_ENCODINGS];
+	detection.scores.data = call->in[DETECTION_SCORES];
+	detection.anchors.data = call->in[DETECTION_ANCHORS];
 	for (uint32_t i = 0; i < OUT_COUNT; i++)
 		memset(call->out[i], 0, tensor_bytes(call->node->outputs[i]));
 	*(float *)call->out[OUT_COUNT] = (float)ref_detect(&detection, &results, call->scratch);
@@ -184,8 +180,8 @@ static const struct op rows[] = { {
 	.name = "TFLite_Detection_PostProcess",
 	.code = OP_DETECTION_POSTPROCESS,
 	.types = TABLE_TYPES,
-	.min_inputs = INPUT_COUNT,
-	.max_inputs = INPUT_COUNT,
+	.min_inputs = DETECTION_INPUTS,
+	.max_inputs = DETECTION_INPUTS,
 	.outputs = OUTPUT_COUNT,
 	OP_PARAMS(detection_params, detection_params),
 	.infer = detection_infer,

@@ -13,7 +13,7 @@ target_sources(gpu_choices PRIVATE folder.c)
 target_compile_definitions(gpu_choices PRIVATE TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_sources(gpu_decoding PRIVATE twins.c)
 target_sources(gpu_failures PRIVATE folder.c)
-target_sources(gpu_kernels PRIVATE emulate.c indices.c transformers.c)
+target_sources(gpu_kernels PRIVATE corpus.c emulate.c indices.c transformers.c)
 target_link_options(gpu_kernels PRIVATE -Wl,--wrap=tiling_pick,--wrap=linear_add_find)
 file(GLOB emulation CONFIGURE_DEPENDS *.cl)
 set_source_files_properties(emulate.c PROPERTIES OBJECT_DEPENDS "${emulation}"

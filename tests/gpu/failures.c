@@ -14,6 +14,7 @@
 
 #include "backends/gpu/device.h"
 #include "folder.h"
+#include "kernels/ref/lstm.h"
 #include "runtime/runner.h"
 #include "support/support.h"
 
@@ -468,6 +469,43 @@ static void test_light_work_stays_with_its_neighbours(void **state)
 	net_destroy(net);
 }
 
+static void test_a_driver_that_miscompiles_is_refused(void **state)
+{
+	const struct gpu_device before = *device;
+	struct net *net = small_net();
+
+	strcpy(device->platform, "rusticl");
+	strcpy(device->driver_version, "25.0.7-2+deb13u1");
+	net_compare(net, &lenient);
+	*device = before;
+	assert_placed(net, 0, "cpu", "rusticl 25.0.7-2+deb13u1 may compile kernels wrongly");
+	net_destroy(net);
+}
+
+/* State changes only once a run has succeeded, so the CPU repeats it from the right one. */
+static void test_a_lost_device_leaves_the_state(void **state)
+{
+	const struct npu_tensor_info one = TENSOR(FLOAT32, 1, 1);
+	struct npu_tensor_info kept = one;
+	struct net *net = net_create();
+	int32_t inputs[LSTM_NORM_WEIGHTS];
+
+	kept.flags = NPU_TENSOR_STATE;
+	inputs[LSTM_INPUT] = net_input(net, TENSOR(FLOAT32, 1, 2, 1));
+	for (int i = LSTM_INPUT_WEIGHTS; i < LSTM_OUTPUT_STATE; i++)
+		inputs[i] = i < LSTM_PEEPHOLES ? net_constant(net, one, NULL) : NPU_NO_TENSOR;
+	for (int i = LSTM_BIASES; i < LSTM_PROJECTION; i++)
+		inputs[i] = net_constant(net, TENSOR(FLOAT32, 1), NULL);
+	inputs[LSTM_OUTPUT_STATE] = net_tensor(net, kept);
+	inputs[LSTM_CELL_STATE] = net_tensor(net, kept);
+	net_output(net, net_op(net, "UNIDIRECTIONAL_SEQUENCE_LSTM",
+			       (struct int_list){ inputs, LSTM_NORM_WEIGHTS }, one, NULL));
+	opencl.Finish = finish_lost;
+	net_compare(net, &lenient);
+	assert_non_null(npu_runner_fallback(net->runner));
+	net_destroy(net);
+}
+
 static void test_a_number_picks_the_device(void **state)
 {
 	struct net *net = small_net();
@@ -498,6 +536,8 @@ int main(int argc, char **argv)
 		TEST(test_groups_fit_each_kernels_limit),
 		TEST(test_a_child_gets_a_copy_of_pinned_memory),
 		TEST(test_light_work_stays_with_its_neighbours),
+		TEST(test_a_driver_that_miscompiles_is_refused),
+		TEST(test_a_lost_device_leaves_the_state),
 		TEST(test_a_number_picks_the_device),
 	};
 

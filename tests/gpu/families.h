@@ -26,9 +26,15 @@ void few_rows(long number);
 void attention(long number);
 void norms(long number);
 
+/* corpus.c */
+void int16_layers(long number);
+void lstms(long number);
+void detections(long number);
+
 /* indices.c */
 void cache_step(long number);
 void lookups(long number);
+void large_tables(long number);
 void masks(long number);
 void long_reductions(long number);
 

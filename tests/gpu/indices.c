@@ -113,6 +113,52 @@ void lookups(long number)
 	check_bad_index();
 }
 
+static __typeof__(clCreateBuffer) *create_any_buffer;
+
+static cl_mem create_within_limit(cl_context context, cl_mem_flags flags, size_t bytes, void *data,
+				  cl_int *status)
+{
+	assert_in_range(bytes, 1, device->largest_buffer);
+	return create_any_buffer(context, flags, bytes, data, status);
+}
+
+/* A tied embedding, on a device whose largest buffer cannot hold it. */
+void large_tables(long number)
+{
+	enum {
+		WORDS = 300,
+		WIDTH = 64
+	};
+	static float scales[WORDS];
+	static uint16_t halves[WORDS * WIDTH / 32];
+	const struct npu_tensor_info real = TENSOR(FLOAT32);
+	const struct npu_tensor_info forms[] = {
+		in_blocks(TENSOR(INT4, WORDS, WIDTH), 32, halves),
+		quantized(TENSOR(INT8, WORDS, WIDTH), WORDS, 0, scales, NULL),
+		TENSOR(FLOAT32, WORDS, WIDTH),
+	};
+	const uint64_t largest_buffer = device->largest_buffer;
+	struct net *net = net_create();
+	int ids = add_indices(net, TENSOR(INT32, number % 2 ? 1 : 6), WORDS), table, x;
+
+	start_case(number);
+	for (size_t i = 0; i < ARRAY_SIZE(halves); i++) {
+		halves[i] = (uint16_t)random_int(0x2000, 0x3000);
+		scales[i % WORDS] = random_float(0.001f, 0.01f);
+	}
+	table = net_constant(net, forms[number % 3], NULL);
+	x = net_op(net, "EMBEDDING_LOOKUP", LIST(ids, table), real, NULL);
+	x = net_op(net, "NEG", LIST(x), real, NULL);
+	x = net_op(net, "FULLY_CONNECTED",
+		   LIST(x, table, net_constant(net, TENSOR(FLOAT32, WORDS), NULL)), real, NULL);
+	device->largest_buffer = (const uint64_t[]){ 13000, 16384, 65536 }[number % 3];
+	create_any_buffer = opencl.CreateBuffer;
+	opencl.CreateBuffer = create_within_limit;
+	check(net, x, NULL);
+	opencl.CreateBuffer = create_any_buffer;
+	device->largest_buffer = largest_buffer;
+}
+
 void masks(long number)
 {
 	static const char *const comparisons[] = { "LESS",    "EQUAL",	   "GREATER_EQUAL",

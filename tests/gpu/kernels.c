@@ -70,8 +70,8 @@ enum npu_type start_case(long number)
 	struct gpu_traits *traits = &device->traits;
 
 	*traits = own_traits;
-	/* Oclgrind divides as the host does, and does not say so. */
-	traits->divides_exactly |= is_simulated;
+	/* Oclgrind and llvmpipe divide as the host does, and do not say so. */
+	traits->divides_exactly |= is_simulated || device->is_cpu;
 	traits->specialises = number % 5 != 4;
 	traits->dot = dots[number % 7];
 	/* PoCL takes minutes to compile the barriers of emulated tensor cores. */
@@ -530,6 +530,10 @@ int main(int argc, char **argv)
 		FAMILY(lookups),
 		FAMILY(masks),
 		FAMILY(long_reductions),
+		FAMILY(large_tables),
+		FAMILY(int16_layers),
+		FAMILY(lstms),
+		FAMILY(detections),
 	};
 
 	if (argc >= 3) {

@@ -27,6 +27,7 @@ struct lowering {
 	const struct tensor **homes; /* by id: whose memory a view shares */
 	bool *halves; /* by id: a float tensor that is stored in half precision */
 	const struct workload *workload;
+	uint32_t next_id; /* for lowering_add_tensor() */
 	bool has_sequences; /* it has attention, so its lengths are likely to change */
 	struct tuning *tuning; /* of the present launch */
 };

@@ -18,6 +18,7 @@
 #define MAX_PLATFORMS 16
 #define MAX_DEVICES 32
 #define MAX_GROUP_SIZE 256
+#define LEAST_RUSTICL "26.1"
 
 static struct gpu_device devices[MAX_DEVICES];
 static size_t device_count;
@@ -176,6 +177,17 @@ static int find_device(size_t index, struct gpu_device **device)
 	return 0;
 }
 
+/* Mesa 25.0 loses stores to a struct that is then copied, and so computes wrong products. */
+static int check_driver(const struct gpu_device *device)
+{
+	if (!strcmp(device->platform, "rusticl") &&
+	    strverscmp(device->driver_version, LEAST_RUSTICL) < 0)
+		return fail(-ENODEV,
+			    "rusticl %s may compile kernels wrongly; it takes Mesa %s or later",
+			    device->driver_version, LEAST_RUSTICL);
+	return 0;
+}
+
 /* The context stays for the life of the process: drivers take long to make one. */
 int gpu_device_open(size_t index, struct gpu_device **device)
 {
@@ -183,6 +195,8 @@ int gpu_device_open(size_t index, struct gpu_device **device)
 	cl_int status = CL_SUCCESS;
 	int err = find_device(index, device);
 
+	if (!err)
+		err = check_driver(*device);
 	if (err)
 		return err;
 	pthread_mutex_lock(&lock);

@@ -298,7 +298,10 @@ void plain_weights_describe(struct codegen *codegen, const struct product *produ
 		codegen_read(codegen, "weights", weights);
 	codegen_numbers(codegen, SETTINGS({ "WEIGHT_ZERO",
 					    is_float(out) ? 0 : tensor_zero_point(weights) }));
-	sums_describe(codegen, product, tensor_channels(out), false);
+	if (has_long_sums(product))
+		long_sums_describe(codegen, product);
+	else
+		sums_describe(codegen, product, tensor_channels(out), false);
 }
 
 static int direct_lower(struct lowering *lowering, const struct product *product)
@@ -322,7 +325,7 @@ static int direct_lower(struct lowering *lowering, const struct product *product
 			 { "CHANNEL_STEP", channel_step },
 			 { "TAP_STEP", is_depthwise ? window->out_channels : inputs }));
 	codegen_epilogue(&codegen, node->outputs[0]);
-	return codegen_end_items(&codegen, TEXTS(opencl_sums, opencl_direct),
+	return codegen_end_items(&codegen, TEXTS(plain_sums_text(product), opencl_direct),
 				 tensor_elements(node->outputs[0]));
 }
 
@@ -340,7 +343,7 @@ int convolution_lower(struct lowering *lowering, const struct node *node)
 {
 	struct product product = product_of_layer(node);
 
-	if (!is_one_matrix(&product))
+	if (!is_one_matrix(&product) || has_long_sums(&product))
 		return direct_lower(lowering, &product);
 	if (product.is_depthwise)
 		return separable_lower(lowering, &product);
@@ -356,8 +359,8 @@ int transposed_lower(struct lowering *lowering, const struct node *node)
 
 	product.window = transposed_window(node);
 	/* With larger strides most of a block would get no tap. */
-	if (!product.weights->data || window->y.stride > window->y.size ||
-	    window->x.stride > window->x.size)
+	if (!product.weights->data || has_long_sums(&product) ||
+	    window->y.stride > window->y.size || window->x.stride > window->x.size)
 		return direct_lower(lowering, &product);
 	product = product_of_blocks(node);
 	return gemm_lower(lowering, NULL, &product);

@@ -117,7 +117,8 @@ int gpu_host_alloc(void *context, size_t bytes, void **memory, void **data);
 void gpu_host_free(void *memory);
 int gpu_host_evacuate(void *memory);
 
-/* One more than the highest id among the workload's tensors; the report has that id. */
+/* One more than the highest id among the workload's tensors and the back end's own; the report has
+ * that id. */
 uint32_t workload_tensor_ids(const struct workload *workload);
 
 #endif

@@ -92,19 +92,21 @@ static int take_host_memory(struct gpu_instance *instance, const struct workload
 {
 	const struct gpu_workload *work = instance->work;
 	const uint32_t logits = workload->decoding ? workload->decoding->ports.logits : NO_PORT;
-	size_t bytes = work->report.bytes;
+	const size_t logit_bytes = logits == NO_PORT ? 0 : tensor_bytes(workload->outputs[logits]);
+	size_t bytes = work->report.bytes + logit_bytes;
 	void *data;
 
+	for (uint32_t i = 0; i < workload->output_count; i++)
+		bytes += workload->outputs[i]->is_state ? tensor_bytes(workload->outputs[i]) : 0;
 	if (!bytes)
 		return 0;
-	if (logits != NO_PORT)
-		bytes += tensor_bytes(workload->outputs[logits]);
 	if (gpu_host_alloc((void *)work->gpu, bytes, &instance->pinned, &data))
 		data = arena_alloc(&instance->arena, bytes, 1);
 	if (!data)
 		return -ENOMEM;
-	instance->report = data;
+	instance->report = work->report.bytes ? data : NULL;
 	instance->logits = (char *)data + work->report.bytes;
+	instance->new_state = (char *)instance->logits + logit_bytes;
 	return 0;
 }
 
@@ -263,6 +265,38 @@ static int transfer(const struct gpu_instance *instance, const struct run *run,
 				     uploads);
 }
 
+int gpu_instance_fetch_state(const struct gpu_instance *instance, const struct workload *workload)
+{
+	char *next = instance->new_state;
+	int err = 0;
+
+	for (uint32_t i = 0; !err && i < workload->output_count; i++) {
+		const struct tensor *tensor = workload->outputs[i];
+
+		if (!tensor->is_state)
+			continue;
+		err = gpu_instance_transfer(instance, &instance->work->outputs[i], next,
+					    tensor_bytes(tensor), false);
+		next += tensor_bytes(tensor);
+	}
+	return err;
+}
+
+void gpu_instance_keep_state(const struct gpu_instance *instance, const struct workload *workload,
+			     const struct run *run)
+{
+	const char *next = instance->new_state;
+
+	for (uint32_t i = 0; i < workload->output_count; i++) {
+		const struct tensor *tensor = workload->outputs[i];
+
+		if (!tensor->is_state)
+			continue;
+		memcpy(run->data[tensor->id], next, tensor_bytes(tensor));
+		next += tensor_bytes(tensor);
+	}
+}
+
 /* Whether the caller has given the input and the output one memory. */
 static bool is_in_place(const struct workload *workload, const struct run *run,
 			const struct journal *journal)
@@ -321,9 +355,11 @@ static int run_on_gpu(const struct gpu_instance *instance, const struct workload
 	if (!err)
 		err = gpu_instance_launch_all(instance);
 	for (uint32_t i = 0; !err && i < workload->output_count; i++)
-		if (!has_journal(workload, run, i, false))
+		if (!workload->outputs[i]->is_state && !has_journal(workload, run, i, false))
 			err = transfer(instance, run, workload->outputs[i], &work->outputs[i],
 				       false);
+	if (!err)
+		err = gpu_instance_fetch_state(instance, workload);
 	if (!err)
 		err = gpu_instance_transfer(instance, &work->report, instance->report,
 					    work->report.bytes, false);
@@ -381,6 +417,7 @@ int gpu_instance_execute(const struct workload *workload, const struct run *run,
 		*instance->report = 0;
 	if (err)
 		return err;
+	gpu_instance_keep_state(instance, workload, run);
 	for (uint32_t i = 0; i < work->journal_count; i++) {
 		const struct tensor *tensor = workload->outputs[work->journals[i].output];
 

@@ -11,8 +11,9 @@ struct gpu_instance {
 	cl_mem *slots;
 	cl_kernel *kernels;
 	uint32_t *report; /* the last run's */
-	void *logits; /* of a decoding, after the report */
-	void *pinned; /* what holds those two, unless the arena does */
+	void *logits; /* of a decoding */
+	char *new_state; /* of recurrent layers, until the run has succeeded */
+	void *pinned; /* what holds those three, unless the arena does */
 	uint64_t state_id; /* of the state whose buffer the kernels have */
 	bool has_caches; /* its journals' tensors are as the last run left them in host memory */
 	struct arena arena;
@@ -35,6 +36,10 @@ int gpu_instance_transfer(const struct gpu_instance *instance, const struct laun
 int gpu_instance_launch_all(const struct gpu_instance *instance);
 /* Waits even after an error, which it returns: queued transfers still use the host's memory. */
 int gpu_instance_wait(const struct gpu_instance *instance, int err);
+/* The first queues the downloads. The second follows a run that has succeeded. */
+int gpu_instance_fetch_state(const struct gpu_instance *instance, const struct workload *workload);
+void gpu_instance_keep_state(const struct gpu_instance *instance, const struct workload *workload,
+			     const struct run *run);
 /* The error that a kernel has reported, if any. */
 int gpu_instance_check_report(const struct gpu_instance *instance, const struct workload *workload);
 

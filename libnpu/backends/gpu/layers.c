@@ -168,6 +168,16 @@ static int end_rows(struct codegen *codegen, const struct node *node, const char
 			   tensor_elements(node->inputs[0]) / depth, items);
 }
 
+static void describe_curves(struct codegen *codegen, const struct ref_softmax *softmax)
+{
+	codegen_vectors(codegen, "exponentials", "short", &softmax->exp, sizeof(softmax->exp));
+	codegen_vectors(codegen, "reciprocals", "short", &softmax->reciprocal,
+			sizeof(softmax->reciprocal));
+	codegen_numbers(codegen, SETTINGS({ "MULTIPLIER", softmax->exponent.value },
+					  { "SHIFT", softmax->exponent.shift },
+					  { "MAX_GAP", softmax->max_gap }));
+}
+
 int softmax_lower(struct lowering *lowering, const struct node *node)
 {
 	const struct tensor *in = node->inputs[0];
@@ -179,7 +189,10 @@ int softmax_lower(struct lowering *lowering, const struct node *node)
 	if (!softmax)
 		return codegen.err;
 	define_extremes(&codegen, in, false);
-	if (!is_float(in))
+	codegen_switches(&codegen, SETTINGS({ "HAS_CURVES", in->type == NPU_TYPE_INT16 }));
+	if (in->type == NPU_TYPE_INT16)
+		describe_curves(&codegen, softmax);
+	else if (!is_float(in))
 		codegen_array(&codegen, "exponentials", NPU_TYPE_INT32, softmax->exps, 256);
 	codegen_numbers(&codegen,
 			SETTINGS({ "BETA", float_bits(softmax->beta) },

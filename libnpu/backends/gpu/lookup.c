@@ -3,6 +3,7 @@
 #include "ops/lookup.h"
 
 #include "backends/gpu/lower.h"
+#include "backends/gpu/pieces.h"
 #include "ops/convert.h"
 
 #define MAX_ACCESS_BYTES 16
@@ -91,10 +92,12 @@ static void describe_scales(struct codegen *codegen, const struct tensor *table)
 					  { "MIDDLE", affine.format.zero }));
 }
 
+/* The table may be a piece, which starts at that element of the whole. */
 static int add_gather(struct lowering *lowering, const struct node *node, struct lookup lookup,
-		      const struct tensor *table, const struct tensor *indices)
+		      const struct tensor *table, size_t start)
 {
 	const struct tensor *out = node->outputs[0];
+	const struct tensor *indices = node->inputs[node->op->code != OP_EMBEDDING_LOOKUP];
 	const bool dequantises = is_float(out) && !type_traits(table->type)->is_float;
 	struct codegen codegen;
 
@@ -106,6 +109,9 @@ static int add_gather(struct lowering *lowering, const struct node *node, struct
 	/* A vocabulary's table is uploaded once for all plans. */
 	codegen.has_weights = table->data;
 	describe_places(&codegen, &lookup, indices);
+	if (has_pieces(lowering, node))
+		codegen_variables(&codegen, SETTINGS({ "PIECE_START", start },
+						     { "PIECE_LENGTH", tensor_elements(table) }));
 	codegen_report(&codegen, 0);
 	codegen_switches(&codegen, SETTINGS({ "DEQUANTISES", dequantises },
 					    { "GIVES_FLOATS", is_float(out) }));
@@ -116,10 +122,33 @@ static int add_gather(struct lowering *lowering, const struct node *node, struct
 	return codegen_end_link(&codegen, TEXTS(opencl_place, opencl_gather), tensor_elements(out));
 }
 
+/* Each launch finishes the elements that its piece has, with the same epilogue. */
+static int gather_pieces(struct lowering *lowering, const struct node *node, struct lookup lookup,
+			 const struct tensor *table)
+{
+	const struct pieces pieces = pieces_of(lowering->work->gpu->device, node);
+	struct node *const *next = lowering->next;
+	size_t start = 0;
+	int err = 0;
+
+	if (pieces.count == 1)
+		return add_gather(lowering, node, lookup, table, 0);
+	for (size_t i = 0; !err && i < pieces.count; i++) {
+		const struct tensor *piece =
+			rows_of_constant(lowering, table, i * pieces.rows, pieces.rows);
+
+		if (!piece)
+			return -ENOMEM;
+		lowering->next = next;
+		err = add_gather(lowering, node, lookup, piece, start);
+		start += tensor_elements(piece);
+	}
+	return err;
+}
+
 int gather_lower(struct lowering *lowering, const struct node *node)
 {
-	return add_gather(lowering, node, node_gather_lookup(node), node->inputs[0],
-			  node->inputs[1]);
+	return gather_pieces(lowering, node, node_gather_lookup(node), node->inputs[0]);
 }
 
 int embedding_validate(const struct validation *validation, const struct node *node)
@@ -141,8 +170,8 @@ int embedding_lower(struct lowering *lowering, const struct node *node)
 
 	if (err)
 		return err;
-	return add_gather(lowering, node, lookup,
-			  table->type == node->outputs[0]->type ? table : read_as.data, ids);
+	return gather_pieces(lowering, node, lookup,
+			     table->type == node->outputs[0]->type ? table : read_as.data);
 }
 
 static size_t slice_count(const struct node *node)

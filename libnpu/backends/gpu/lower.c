@@ -2,11 +2,14 @@
 /* Which operators have kernels, and the walk that turns a workload's nodes into launches. */
 #include "backends/gpu/lower.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "backends/gpu/decoding.h"
 #include "backends/gpu/narrow.h"
+#include "backends/gpu/pieces.h"
 #include "backends/gpu/tune.h"
+#include "kernels/ref/lstm.h"
 #include "ops/geometry.h"
 #include "ops/transformer.h"
 
@@ -14,7 +17,6 @@
 #define FARTHEST_PRODUCT 32
 
 #define TYPES_HELD (TYPES_NUMBER | TYPE_BIT(BOOL) | TYPE_BIT(FLOAT16))
-#define TYPES_FILTERED (TYPE_BIT(FLOAT32) | TYPES_8_BIT)
 
 static const struct op_lowering {
 	enum op_code code;
@@ -24,23 +26,23 @@ static const struct op_lowering {
 			const struct node *node); /* optional */
 } op_lowerings[] = {
 	{ .code = OP_CONV_2D,
-	  .types = TYPES_FILTERED,
+	  .types = TYPES_REAL,
 	  .lower = convolution_lower,
 	  .validate = filter_validate },
 	{ .code = OP_DEPTHWISE_CONV_2D,
-	  .types = TYPES_FILTERED,
+	  .types = TYPES_REAL,
 	  .lower = convolution_lower,
 	  .validate = filter_validate },
 	{ .code = OP_TRANSPOSE_CONV,
-	  .types = TYPES_FILTERED,
+	  .types = TYPES_REAL,
 	  .lower = transposed_lower,
 	  .validate = filter_validate },
 	{ .code = OP_FULLY_CONNECTED,
-	  .types = TYPES_FILTERED,
+	  .types = TYPES_REAL,
 	  .lower = matmul_lower,
 	  .validate = filter_validate },
 	{ .code = OP_BATCH_MATMUL,
-	  .types = TYPES_FILTERED,
+	  .types = TYPES_REAL,
 	  .lower = matmul_lower,
 	  .validate = filter_validate },
 	{ .code = OP_AVERAGE_POOL_2D,
@@ -68,7 +70,7 @@ static const struct op_lowering {
 	{ .code = OP_REDUCE_ANY, .types = TYPE_BIT(BOOL), .lower = reduce_lower },
 	{ .code = OP_REDUCE_ALL, .types = TYPE_BIT(BOOL), .lower = reduce_lower },
 	{ .code = OP_SOFTMAX,
-	  .types = TYPES_FILTERED,
+	  .types = TYPES_REAL,
 	  .lower = softmax_lower,
 	  .validate = softmax_validate },
 	{ .code = OP_LOG_SOFTMAX,
@@ -118,6 +120,14 @@ static const struct op_lowering {
 	  .types = TYPE_BIT(FLOAT32),
 	  .lower = attention_lower,
 	  .validate = attention_validate },
+	{ .code = OP_UNIDIRECTIONAL_SEQUENCE_LSTM,
+	  .types = TYPE_BIT(FLOAT32) | TYPE_BIT(INT8),
+	  .lower = lstm_lower,
+	  .validate = lstm_validate },
+	{ .code = OP_DETECTION_POSTPROCESS,
+	  .types = TYPE_BIT(FLOAT32) | TYPE_BIT(UINT8),
+	  .lower = detection_lower,
+	  .validate = detection_validate },
 };
 
 int view_lower(struct lowering *lowering, const struct node *node)
@@ -155,15 +165,27 @@ static const struct tensor *packed_weights_of(const struct node *node)
 	return takes_them && node->inputs[1]->data ? node->inputs[1] : NULL;
 }
 
-static int check_tensors(const struct gpu_device *device, struct tensor *const *tensors,
-			 uint32_t count, const struct tensor *packed)
+/* A view's other inputs only say its shape, and an LSTM's last ones only scales. */
+static uint32_t inputs_read(const struct node *node)
 {
+	if (node->op->code == OP_UNIDIRECTIONAL_SEQUENCE_LSTM)
+		return MIN(node->input_count, LSTM_TENSORS);
+	return is_view(node) ? 1 : node->input_count;
+}
+
+static int check_tensors(const struct gpu_device *device, const struct node *node,
+			 struct tensor *const *tensors, uint32_t count)
+{
+	const struct tensor *packed = packed_weights_of(node);
+	const struct tensor *cut =
+		pieces_of(device, node).count > 1 ? cuttable_weights(node) : NULL;
+
 	for (uint32_t i = 0; i < count; i++) {
 		const struct tensor *tensor = tensors[i];
 
 		if (!tensor)
 			continue;
-		if (tensor->is_state)
+		if (tensor->is_state && node->op->code != OP_UNIDIRECTIONAL_SEQUENCE_LSTM)
 			return fail(-ENOTSUP, "state is kept on the CPU");
 		if (!tensor_has_type(tensor, TYPES_HELD | (tensor == packed ? TYPES_SUB_BYTE : 0)))
 			return fail(-ENOTSUP, "no kernel takes %s", npu_type_name(tensor->type));
@@ -171,9 +193,13 @@ static int check_tensors(const struct gpu_device *device, struct tensor *const *
 			return fail(-ENOTSUP, "no kernel takes quantisation in blocks");
 		if (!tensor_elements(tensor))
 			return fail(-ENOTSUP, "tensor '%s' is empty", tensor->name);
-		if (tensor_elements(tensor) > MAX_ELEMENTS ||
-		    tensor_bytes(tensor) > device->largest_buffer)
+		if (tensor_elements(tensor) > MAX_ELEMENTS)
 			return fail(-ENOTSUP, "tensor '%s' is too large", tensor->name);
+		if (tensor_bytes(tensor) > device->largest_buffer && tensor != cut)
+			return fail(
+				-ENOTSUP,
+				"tensor '%s' has %zu bytes, and the GPU's largest buffer %" PRIu64,
+				tensor->name, tensor_bytes(tensor), device->largest_buffer);
 	}
 	return 0;
 }
@@ -192,12 +218,10 @@ int gpu_validate(const struct gpu_device *device, struct weight_cache *cache,
 	if (!tensor_has_type(typed, entry->types))
 		return fail(-ENOTSUP, "no kernel for %s of %s", node_operator_name(node),
 			    npu_type_name(typed->type));
-	/* A view's other inputs only say its shape. */
-	err = check_tensors(device, node->inputs, node->op->flags & OP_VIEW ? 1 : node->input_count,
-			    packed_weights_of(node));
+	err = check_tensors(device, node, node->inputs, inputs_read(node));
 	if (err)
 		return err;
-	err = check_tensors(device, node->outputs, node->output_count, NULL);
+	err = check_tensors(device, node, node->outputs, node->output_count);
 	return err || !entry->validate ? err : entry->validate(&validation, node);
 }
 
@@ -217,7 +241,7 @@ static uint32_t past_ids(uint32_t ids, struct tensor *const *tensors, uint32_t c
 	return ids;
 }
 
-uint32_t workload_tensor_ids(const struct workload *workload)
+static uint32_t graph_tensor_ids(const struct workload *workload)
 {
 	/* A decoding's inputs need have no reader. */
 	uint32_t ids = past_ids(0, workload->inputs, workload->input_count);
@@ -229,6 +253,30 @@ uint32_t workload_tensor_ids(const struct workload *workload)
 		ids = past_ids(ids, node->outputs, node->output_count);
 	}
 	return ids;
+}
+
+uint32_t workload_tensor_ids(const struct workload *workload)
+{
+	uint32_t ids = graph_tensor_ids(workload);
+
+	for (uint32_t i = 0; i < workload->node_count; i++) {
+		const struct node *node = workload->nodes[i];
+
+		ids += cuttable_weights(node) ? MAX_PIECES :
+						node->op->code == OP_DETECTION_POSTPROCESS;
+	}
+	return ids;
+}
+
+struct tensor *lowering_add_tensor(struct lowering *lowering, const struct tensor *like)
+{
+	struct tensor *tensor = arena_copy(lowering->work->gpu->config->arena, like, sizeof(*like));
+
+	if (!tensor)
+		return NULL;
+	tensor->id = lowering->next_id++;
+	lowering->halves[tensor->id] = lowering->halves[like->id];
+	return tensor;
 }
 
 static struct launch_operand *edge_operands(const struct lowering *lowering,
@@ -246,8 +294,8 @@ static struct launch_operand *edge_operands(const struct lowering *lowering,
 	return operands;
 }
 
-/* Joining and splitting take a launch for each piece, and an update may copy first. */
-static size_t most_launches(const struct workload *workload)
+/* An update may copy first, a detector has two, and a piece of a product is copied afterwards. */
+static size_t most_launches(const struct gpu_device *device, const struct workload *workload)
 {
 	size_t most = workload->decoding ? 2 : 0;
 
@@ -256,7 +304,7 @@ static size_t most_launches(const struct workload *workload)
 
 		most += lowering_of(node)->lower == join_lower ?
 				MAX(node->input_count, node->output_count) :
-				1 + (lowering_of(node)->lower == update_lower);
+				2 * pieces_of(device, node).count;
 	}
 	return most;
 }
@@ -351,7 +399,10 @@ int lower_next(struct lowering *lowering)
 		lowering->pad = node;
 		node = *lowering->next++;
 	}
-	err = lowering_of(node)->lower(lowering, node);
+	if (lowering_of(node)->lower == matmul_lower && has_pieces(lowering, node))
+		err = product_pieces_lower(lowering, node);
+	else
+		err = lowering_of(node)->lower(lowering, node);
 	return err ? node_blame(node, err) : 0;
 }
 
@@ -421,6 +472,7 @@ int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct
 		.work = work,
 		.scratch = scratch,
 		.workload = workload,
+		.next_id = graph_tensor_ids(workload),
 		.has_sequences = workload->decoding || has_attention(workload),
 		.traits = &work->gpu->device->traits,
 		.homes = arena_new(scratch, const struct tensor *, ids),
@@ -429,7 +481,8 @@ int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct
 	};
 	int err;
 
-	work->launches = arena_new(arena, struct launch, most_launches(workload));
+	work->launches =
+		arena_new(arena, struct launch, most_launches(work->gpu->device, workload));
 	work->journals = arena_new(arena, struct journal, workload->input_count);
 	work->report.tensor = arena_copy(arena, &report, sizeof(report));
 	if (!lowering.homes || !lowering.halves || !nodes || !work->launches || !work->journals ||

@@ -21,6 +21,9 @@ struct validation {
 /* Adds the launches of the next node, and of those that it takes on. */
 int lower_next(struct lowering *lowering);
 
+/* A tensor of the back end's own, stored as the one with that id is. NULL without memory. */
+struct tensor *lowering_add_tensor(struct lowering *lowering, const struct tensor *like);
+
 /* Gives the output its input's memory, or copies a constant. */
 int view_lower(struct lowering *lowering, const struct node *node);
 
@@ -71,6 +74,19 @@ void sums_describe(struct codegen *codegen, const struct product *product, size_
 void plain_weights_describe(struct codegen *codegen, const struct product *product,
 			    size_t channel_step);
 
+/* What takes the place of sums.cl in those kernels, for int16. */
+void long_sums_describe(struct codegen *codegen, const struct product *product);
+
+static inline bool has_long_sums(const struct product *product)
+{
+	return product->in->type == NPU_TYPE_INT16;
+}
+
+static inline const char *plain_sums_text(const struct product *product)
+{
+	return has_long_sums(product) ? opencl_long_sums : opencl_sums;
+}
+
 /* Such weights as real numbers, for a kernel that also calls sums_describe(). */
 void real_weights_describe(struct codegen *codegen, const char *name, const struct product *product,
 			   size_t channel_step);
@@ -118,6 +134,11 @@ int rope_lower(struct lowering *lowering, const struct node *node);
 int attention_validate(const struct validation *validation, const struct node *node);
 int attention_lower(struct lowering *lowering, const struct node *node);
 
+int lstm_validate(const struct validation *validation, const struct node *node);
+int lstm_lower(struct lowering *lowering, const struct node *node);
+int detection_validate(const struct validation *validation, const struct node *node);
+int detection_lower(struct lowering *lowering, const struct node *node);
+
 int gather_lower(struct lowering *lowering, const struct node *node);
 int embedding_validate(const struct validation *validation, const struct node *node);
 int embedding_lower(struct lowering *lowering, const struct node *node);
@@ -128,6 +149,9 @@ int update_lower(struct lowering *lowering, const struct node *node);
 int move_validate(const struct validation *validation, const struct node *node);
 int copy_lower(struct lowering *lowering, const struct node *node);
 int join_lower(struct lowering *lowering, const struct node *node);
+/* Copies a piece into the node's output, from that column on. */
+int place_columns(struct lowering *lowering, const struct node *node, const struct tensor *piece,
+		  size_t first);
 int pad_lower(struct lowering *lowering, const struct node *node);
 int mirror_lower(struct lowering *lowering, const struct node *node);
 int repeat_lower(struct lowering *lowering, const struct node *node);

@@ -102,7 +102,7 @@ static int batch_lower(struct lowering *lowering, const struct product *product,
 				  { "ACROSS", tiling.across }, { "DOWN", tiling.down },
 				  { "STEP", STEP }, { "UNROLLED_STEPS", tiling.unrolled_steps }));
 	codegen_epilogue(&codegen, node->outputs[0]);
-	return codegen_end(&codegen, TEXTS(opencl_sums, opencl_matmul),
+	return codegen_end(&codegen, TEXTS(plain_sums_text(product), opencl_matmul),
 			   group_count(matmul, &tiling), tiling_tiles(&tiling));
 }
 
@@ -114,7 +114,7 @@ int matmul_lower(struct lowering *lowering, const struct node *node)
 
 	if (matvec_takes(lowering, node))
 		return matvec_lower(lowering, node);
-	if (has_one_matrix(node))
+	if (has_one_matrix(node) && !has_long_sums(&product))
 		return gemm_lower(lowering, NULL, &product);
 	return batch_lower(lowering, &product, &matmul,
 			   tiling_of(lowering, node, &matmul, product.window));

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "backends/gpu/narrow.h"
+#include "backends/gpu/pieces.h"
 #include "ops/matmul.h"
 #include "ops/quant.h"
 #include "ops/transformer.h"
@@ -42,7 +43,8 @@ static struct narrow_form form_of(const struct lowering *lowering, const struct 
 
 bool matvec_takes(const struct lowering *lowering, const struct node *node)
 {
-	return has_one_matrix(node) && is_float(node->inputs[0]) && rows_of(node) <= MAX_ROWS;
+	return has_one_matrix(node) && is_float(node->inputs[0]) && rows_of(node) <= MAX_ROWS &&
+	       !has_pieces(lowering, node);
 }
 
 bool matvec_joins(const struct lowering *lowering, const struct node *first,

@@ -88,35 +88,52 @@ int slice_lower(struct lowering *lowering, const struct node *node)
 	return add_copy(lowering, node, &copy);
 }
 
+/* Between a piece and its place in each of so many rows of the whole, which is on that side. */
+static struct copy copy_of_piece(const struct tensor *whole, int side, const struct tensor *piece,
+				 size_t rows, size_t start)
+{
+	const size_t width = tensor_elements(piece) / rows;
+	struct copy copy = {};
+
+	copy.tensors[side] = whole;
+	copy.views[side] =
+		(struct view){ .rank = 2,
+			       .offset = (ptrdiff_t)start,
+			       .dims = { rows, width },
+			       .strides = { (ptrdiff_t)(tensor_elements(whole) / rows), 1 } };
+	copy.tensors[!side] = piece;
+	copy.views[!side] = (struct view){ .rank = 2,
+					   .dims = { rows, width },
+					   .strides = { (ptrdiff_t)width, 1 } };
+	return copy;
+}
+
 int join_lower(struct lowering *lowering, const struct node *node)
 {
 	bool joins = node->op->code == OP_CONCATENATION || node->op->code == OP_PACK;
 	const struct tensor *whole = joins ? node->outputs[0] : node->inputs[node->op->typed_input];
-	size_t rows = shape_span(&whole->shape, 0, node_joined_axis(node));
-	ptrdiff_t stride = (ptrdiff_t)(tensor_elements(whole) / rows), start = 0;
+	size_t rows = shape_span(&whole->shape, 0, node_joined_axis(node)), start = 0;
 	uint8_t table[256];
 	int err = 0;
 
 	for (uint32_t i = 0; !err && i < (joins ? node->input_count : node->output_count); i++) {
 		const struct tensor *piece = joins ? node->inputs[i] : node->outputs[i];
-		size_t width = tensor_elements(piece) / rows;
-		struct copy copy = { .table = joins && node_concat_table(node, i, table) ? table :
-											   NULL };
+		struct copy copy = copy_of_piece(whole, joins ? TO : FROM, piece, rows, start);
 
-		copy.tensors[joins ? TO : FROM] = whole;
-		copy.views[joins ? TO : FROM] = (struct view){ .rank = 2,
-							       .offset = start,
-							       .dims = { rows, width },
-							       .strides = { stride, 1 } };
-		copy.tensors[joins ? FROM : TO] = piece;
-		copy.views[joins ? FROM : TO] = (struct view){ .rank = 2,
-							       .offset = 0,
-							       .dims = { rows, width },
-							       .strides = { (ptrdiff_t)width, 1 } };
+		copy.table = joins && node_concat_table(node, i, table) ? table : NULL;
 		err = add_copy(lowering, node, &copy);
-		start += (ptrdiff_t)width;
+		start += tensor_elements(piece) / rows;
 	}
 	return err;
+}
+
+int place_columns(struct lowering *lowering, const struct node *node, const struct tensor *piece,
+		  size_t first)
+{
+	const size_t rows = tensor_elements(piece) / tensor_channels(piece);
+	struct copy copy = copy_of_piece(node->outputs[0], TO, piece, rows, first);
+
+	return add_copy(lowering, node, &copy);
 }
 
 static const char *filling_of(struct codegen *codegen, const struct node *node)

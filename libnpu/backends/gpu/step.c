@@ -162,7 +162,7 @@ static int download(const struct stepper *stepper)
 	const struct decoding *decoding = stepper->workload->decoding;
 	const struct gpu_instance *instance = stepper->instance;
 	const size_t words = stepper->wanted ? stepper->own->picks + 1 + 2 * stepper->wanted : 1;
-	int err = 0;
+	int err = gpu_instance_fetch_state(instance, stepper->workload);
 
 	for (uint32_t i = 0; !err && i < decoding->ports.cache_count; i++)
 		err = copy_out(stepper, &decoding->caches[i]);
@@ -265,7 +265,10 @@ int gpu_instance_step(struct gpu_instance *instance, const struct workload *work
 	stepper.state->is_lost = err;
 	if (!err)
 		err = gpu_instance_check_report(instance, workload);
-	if (!err && stepper.logits)
+	if (err)
+		return err;
+	gpu_instance_keep_state(instance, workload, run);
+	if (stepper.logits)
 		answer(&stepper);
-	return err;
+	return 0;
 }
