@@ -75,7 +75,9 @@ union tiling tiling_pick(struct lowering *lowering, const struct tunable *tunabl
 static int lower_again(const struct lowering *start, struct tuning *tuning, struct arena *scratch,
 		       struct launch *launch)
 {
-	struct gpu_workload work = { .gpu = start->work->gpu, .launches = launch };
+	struct gpu_workload work = { .gpu = start->work->gpu,
+				     .launches = launch,
+				     .decoding = start->work->decoding };
 	struct lowering lowering = *start;
 
 	*launch = (struct launch){};
