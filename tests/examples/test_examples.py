@@ -2,6 +2,7 @@
 """The C examples on the host. tests/examples/guest runs them on the driver."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -53,6 +54,28 @@ def test_classify_with_a_uint8_model(tmp_path):
     (tmp_path / "in.ppm").write_bytes(b"P6 224 224 255\n" + pixels.tobytes())
     answer = example("classify", MOBILENET / "model.tflite", tmp_path / "in.ppm")
     assert int(answer) == np.load(MOBILENET / "output_0.npy").argmax()
+
+
+@pytest.mark.skipif(
+    not MOBILENET.exists() and os.environ.get("CI") != "true", reason="there is no ../shared/models"
+)
+def test_the_commands_of_the_readme(tmp_path):
+    files = {
+        "ssd.tflite": MOBILENET.parent / "ssd_mobilenet_v1_300_u8/model.tflite",
+        "coco.txt": MOBILENET.parent / "labels/coco_labels.txt",
+        "coffee.jpg": ROOT / "Documentation/detection.jpg",
+        "model.tflite": DIGITS,
+        "labels.txt": DEMO / "labels.txt",
+        "photos/seven.png": DEMO / "seven.png",
+    }
+    (tmp_path / "photos").mkdir()
+    for name, target in files.items():
+        (tmp_path / name).symlink_to(target)
+    script = "\n".join(re.findall(r"^npu .*", (ROOT / "README.md").read_text(), flags=re.M))
+    environment = {**os.environ, "PATH": str(ROOT / "build/bin")}
+    shown = subprocess.check_output(["/bin/sh", "-ec", script], cwd=tmp_path, env=environment)
+    assert b"  cup\n" in shown and b'[{"class":7,"label":"seven"' in shown
+    assert Image.open(tmp_path / "out.png").size == (600, 400)
 
 
 def test_graph():

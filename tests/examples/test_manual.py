@@ -41,6 +41,6 @@ def test_the_readme_lists_every_page():
 def test_the_reference_has_the_functions_of_the_headers():
     headers = "".join(header.read_text() for header in (ROOT / "libnpu/include/npu").glob("*.h"))
     declared = set(re.findall(r"^(?:NPU_API|static inline)[^(;]*?(npu_\w+)\(", headers, flags=re.M))
-    reference = (ROOT / "Documentation/api-reference.md").read_text()
+    reference = (ROOT / "Documentation/api.md").read_text().partition("\n## Reference\n")[2]
     assert "npu_version" in declared
     assert set(re.findall(r"`(npu_\w+)\(", reference)) == declared

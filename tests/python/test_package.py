@@ -49,8 +49,8 @@ def test_the_command():
     assert subprocess.run([command, "none"], capture_output=True).returncode == 2
 
 
-def examples():
-    return "\n".join(re.findall(r"^```python\n(.*?)^```", MANUAL.read_text(), flags=re.S | re.M))
+def examples(page=MANUAL):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), flags=re.S | re.M))
 
 
 def test_the_manuals_examples(tmp_path, monkeypatch, capsys):
@@ -61,6 +61,16 @@ def test_the_manuals_examples(tmp_path, monkeypatch, capsys):
     exec(compile(examples(), MANUAL, "exec"), {})
     printed = capsys.readouterr().out
     assert printed.startswith("7\n") and " four, five," in printed
+
+
+def test_the_readmes_example(tmp_path, monkeypatch, capsys):
+    (tmp_path / "model.tflite").symlink_to(DIGITS)
+    (tmp_path / "smollm2").symlink_to(shared(SMOLLM2))
+    monkeypatch.chdir(tmp_path)
+    names = {"image": [[[[-128]] * 8] * 8]}
+    exec(examples(ROOT / "README.md"), names)
+    assert names["scores"].shape == (1, 10)
+    assert capsys.readouterr().out == " four, five,"
 
 
 def test_types(tmp_path):
