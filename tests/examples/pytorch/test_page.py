@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs the blocks of Documentation/pytorch.md. Without NPU_EXPORT, stand-ins replace its exports."""
+"""Runs the blocks of pytorch.md. Without NPU_EXPORT, stand-ins replace its exports."""
 
 import json
 import os
