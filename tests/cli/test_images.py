@@ -108,6 +108,11 @@ def test_other_formats(npu, form):
     assert_array_equal(read(npu, OTHER_FORMS[form]), as_shown(OTHER_FORMS[form]))
 
 
+def test_a_bmp_without_its_last_padding(npu):
+    content = encode(PICTURE.crop((0, 0, 23, 5)), "BMP")[:-3]
+    assert_array_equal(read(npu, content, shape=(1, 5, 23, 3)), PIXELS[:5, :23])
+
+
 def test_open_sizes_are_the_images(npu):
     PICTURE.save("a.png")
     for shape, axes in [((-1, -1, -1, 3), (0, 1, 2)), ((-1, 3, -1, -1), (2, 0, 1))]:

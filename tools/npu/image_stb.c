@@ -26,7 +26,9 @@ static void on_skip(void *user, int bytes)
 {
 	struct reader *reader = user;
 
-	reader->is_truncated |= fseek(reader->stream, bytes, SEEK_CUR) != 0;
+	/* Some programs leave out the padding of the last row. */
+	if (fseek(reader->stream, bytes, SEEK_CUR))
+		fseek(reader->stream, 0, SEEK_END);
 }
 
 static int on_eof(void *user)

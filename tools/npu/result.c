@@ -106,8 +106,14 @@ static int decode(struct results *results, struct decoding *decoding, struct fin
 	const struct head *head = head_find(decoding);
 	int err;
 
-	if (!head)
-		return is_requested(decoding) && fail_no_head(decoding) ? FAILED_FOR_ALL : 0;
+	if (!head && !is_requested(decoding))
+		return 0;
+	if (!head) {
+		fail_no_head(decoding);
+		/* If an earlier file had one, the fault is in this file's size or values. */
+		return results->has_found_head ? -1 : FAILED_FOR_ALL;
+	}
+	results->has_found_head = true;
 	if (*decoding->problem)
 		return report_problem(results, decoding) ? FAILED_FOR_ALL : 0;
 	err = find_labels(results, decoding);

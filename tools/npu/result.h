@@ -17,7 +17,7 @@ struct results {
 	struct labels labels;
 	bool has_sought_labels;
 	struct classes labelled; /* what they were sought for */
-	bool has_noted_head, has_noted_size;
+	bool has_found_head, has_noted_head, has_noted_size;
 };
 
 /* Where one inference's results go. */
