@@ -230,27 +230,40 @@ static void count_compilation(void *user, size_t done, size_t total)
 	*(size_t *)user += done < total;
 }
 
+static int add_open_input(struct net *net, struct npu_tensor_info info)
+{
+	info.unknown_dims = 1;
+	return net_input(net, info);
+}
+
+/* Odd and even, and with a mask that is small enough for a chain and one that is not. */
 static void test_a_new_length_compiles_nothing(void **state)
 {
+	static const int32_t lengths[] = { 9, 16, 23, 100, 511 };
 	const struct npu_tensor_info out = TENSOR(FLOAT32);
 	struct net *net = net_create();
-	int in = net_input(net, TENSOR(FLOAT32, 9, 8)), x;
-	int weights = net_constant(net, TENSOR(FLOAT32, 8, 8), NULL);
-	int keys = net_op(net, "FULLY_CONNECTED", LIST(in, weights), out, NULL);
+	int in = add_open_input(net, TENSOR(FLOAT32, 9, 8)), x;
+	int mask = add_open_input(net, TENSOR(INT32, 9));
+	int weights = net_constant(net, TENSOR(FLOAT32, 8, 8), NULL), keys;
 
+	mask = net_op(net, "CAST", LIST(mask), out, NULL);
+	net_output(net, net_op(net, "CONCATENATION", LIST(mask, mask), out, NULL));
+	net_output(net, net_op(net, "NEG", LIST(in), out, NULL));
+	keys = net_op(net, "FULLY_CONNECTED", LIST(in, weights), out, NULL);
 	x = net_op(net, "BATCH_MATMUL", LIST(in, keys), out, PARAMS({ "adj_y", 1 }));
 	x = net_op(net, "SOFTMAX", LIST(x), out, PARAMS({ "beta", 1 }));
 	x = net_op(net, "BATCH_MATMUL", LIST(x, in), out, NULL);
 	net_output(net, net_op(net, "MEAN", LIST(x, net_ints(net, LIST(0))), out, NULL));
-	for (int32_t tokens = 9; tokens < 30; tokens += 7) {
+	for (size_t i = 0; i < sizeof(lengths) / sizeof(*lengths); i++) {
+		const struct npu_input_shape shapes[] = { { 0, SHAPE(lengths[i], 8) },
+							  { 1, SHAPE(lengths[i]) } };
 		size_t compilations = 0;
 
 		net_plan(net,
 			 &NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT,
 				   .progress = count_compilation, .progress_user = &compilations,
-				   .shape_count = 1,
-				   .shapes = &(struct npu_input_shape){ 0, SHAPE(tokens, 8) }));
-		assert_int_equal(compilations, tokens == 9 ? 3 : 0);
+				   .shape_count = 2, .shapes = shapes));
+		assert_int_equal(compilations > 0, !i);
 	}
 	net_destroy(net);
 }

@@ -476,7 +476,8 @@ int codegen_end_items(struct codegen *codegen, const char *const *texts, size_t 
 
 int codegen_end_link(struct codegen *codegen, const char *const *texts, size_t elements)
 {
-	codegen->launch.link_items = elements / codegen->lanes;
+	codegen->launch.link_items =
+		codegen->lowering->keeps_links_apart ? SIZE_MAX : elements / codegen->lanes;
 	return codegen_end_items(codegen, texts, elements);
 }
 

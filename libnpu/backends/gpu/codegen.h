@@ -29,6 +29,8 @@ struct lowering {
 	const struct workload *workload;
 	uint32_t next_id; /* for lowering_add_tensor() */
 	bool has_sequences; /* it has attention, so its lengths are likely to change */
+	const bool *are_features; /* by id: it follows from embeddings or products */
+	bool keeps_links_apart; /* since which of them are small would follow from a length */
 	struct tuning *tuning; /* of the present launch */
 };
 

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "backends/gpu/lengths.h"
 #include "backends/gpu/lower.h"
 #include "kernels/ref/binary.h"
 #include "kernels/ref/unary.h"
@@ -535,6 +536,14 @@ void codegen_epilogue(struct codegen *codegen, const struct tensor *tensor)
 		tensor);
 }
 
+/* How many rows a sequence has must not matter. */
+static uint32_t map_lanes(const struct lowering *lowering, const struct tensor *out)
+{
+	if (!lowering->has_sequences)
+		return usual_lanes(tensor_elements(out));
+	return steady_lanes(lowering, out, usual_lanes(tensor_channels(out)));
+}
+
 int map_lower(struct lowering *lowering, const struct node *node)
 {
 	size_t elements = tensor_elements(node->outputs[0]);
@@ -542,7 +551,7 @@ int map_lower(struct lowering *lowering, const struct node *node)
 	struct codegen codegen;
 	struct epilogue epilogue = { .codegen = &codegen, .loads = "", .steps = "" };
 
-	codegen_start(&codegen, lowering, node, "map", usual_lanes(elements));
+	codegen_start(&codegen, lowering, node, "map", map_lanes(lowering, node->outputs[0]));
 	codegen_read(&codegen, "in", node->inputs[main]);
 	if (is_broadcast(node, main)) {
 		const struct view view = broadcast_view(node, main);

@@ -9,6 +9,7 @@
 #include "ops/window.h"
 
 #define MAX_UNROLLED_TAPS 64
+#define SEQUENCE_TEAM 64
 /* So that a sum of int16 elements fits 32 bits. */
 #define MAX_POOL_TAPS (1 << 15)
 #define MAX_SOFTMAX_DEPTH (1 << 24)
@@ -26,7 +27,7 @@ static void define_extremes(struct codegen *codegen, const struct tensor *tensor
 	codegen_define(codegen, "HIGHEST", largest);
 }
 
-/* It grows in few steps, so that other lengths find their kernel compiled. */
+/* With sequences either count may be a length, so neither decides. */
 static struct team team_for(const struct lowering *lowering, size_t results, size_t inputs,
 			    bool reads_along)
 {
@@ -34,6 +35,10 @@ static struct team team_for(const struct lowering *lowering, size_t results, siz
 	const size_t wanted = (size_t)traits->compute_units * (reads_along ? 8192 : 512);
 	struct team team = { .size = 1, .reads_along = reads_along };
 
+	if (traits->specialises && lowering->has_sequences) {
+		team.size = reads_along ? MIN(SEQUENCE_TEAM, traits->group_size) : 8;
+		return team;
+	}
 	while (traits->specialises && team.size < traits->group_size &&
 	       inputs > (size_t)team.size * MAX_UNROLLED_TAPS && results * team.size < wanted)
 		team.size = MIN(team.size * 16, traits->group_size);
@@ -85,8 +90,9 @@ int pool_lower(struct lowering *lowering, const struct node *node)
 	const uint32_t lanes = usual_lanes(tensor_channels(out));
 	const size_t results = tensor_elements(out) / lanes;
 	/* Float scaling promises the reference's order of additions. */
-	const struct team team =
-		team_for(lowering, results, node_has_float_scaling(node) ? 1 : taps, false);
+	const struct team team = node_has_float_scaling(node) ?
+					 (struct team){ .size = 1 } :
+					 team_for(lowering, results, taps, false);
 	struct codegen codegen;
 
 	codegen_start(&codegen, lowering, node, "pool", lanes);
@@ -158,7 +164,8 @@ static int end_rows(struct codegen *codegen, const struct node *node, const char
 		    size_t depth)
 {
 	const struct gpu_traits *traits = codegen->lowering->traits;
-	const uint32_t items = power_reaching(depth, traits->specialises ? traits->group_size : 2);
+	const size_t usual = codegen->lowering->has_sequences ? ITEMS_IN_GROUP : depth;
+	const uint32_t items = power_reaching(usual, traits->specialises ? traits->group_size : 2);
 
 	codegen_read(codegen, "in", node->inputs[0]);
 	codegen_lengths(codegen, SETTINGS({ "DEPTH", depth }));

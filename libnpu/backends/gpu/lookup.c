@@ -2,11 +2,11 @@
 /* Operators that read or write a table where indices say. */
 #include "ops/lookup.h"
 
+#include "backends/gpu/lengths.h"
 #include "backends/gpu/lower.h"
 #include "backends/gpu/pieces.h"
 #include "ops/convert.h"
 
-#define MAX_ACCESS_BYTES 16
 /* Each looks at all the later ones, to find if it is replaced. */
 #define MAX_SCATTERED_SLICES 16384
 
@@ -24,11 +24,6 @@ static uint32_t simplify(struct lookup *lookup, uint32_t most)
 		if (lookup->axes[k].length > 1)
 			lanes = power_dividing((size_t)lookup->axes[k].stride, lanes);
 	return lookup->indices.strides[lookup->indices.rank - 1] ? 1 : lanes;
-}
-
-static uint32_t widest_lanes(const struct tensor *tensor)
-{
-	return MAX_ACCESS_BYTES / (uint32_t)npu_type_size(tensor->type);
 }
 
 /* What place.cl needs, but for the report. Unless they are clamped, bad indices fail the run. */
@@ -101,7 +96,8 @@ static int add_gather(struct lowering *lowering, const struct node *node, struct
 	const bool dequantises = is_float(out) && !type_traits(table->type)->is_float;
 	struct codegen codegen;
 
-	codegen_start(&codegen, lowering, node, "gather", simplify(&lookup, widest_lanes(out)));
+	codegen_start(&codegen, lowering, node, "gather",
+		      simplify(&lookup, widest_lanes(lowering, out)));
 	if (dequantises)
 		describe_scales(&codegen, table);
 	else
@@ -274,7 +270,8 @@ int update_lower(struct lowering *lowering, const struct node *node)
 		if (err)
 			return err;
 	}
-	codegen_start(&codegen, lowering, node, "update", simplify(&lookup, widest_lanes(out)));
+	codegen_start(&codegen, lowering, node, "update",
+		      simplify(&lookup, widest_lanes(lowering, out)));
 	codegen_read(&codegen, "values", values);
 	codegen_write(&codegen, "table", out);
 	describe_places(&codegen, &lookup, node->inputs[scatters ? 1 : 2]);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backends/gpu/decoding.h"
+#include "backends/gpu/lengths.h"
 #include "backends/gpu/narrow.h"
 #include "backends/gpu/pieces.h"
 #include "backends/gpu/tune.h"
@@ -381,14 +382,6 @@ static void bring_products_together(const struct lowering *lowering, struct node
 	}
 }
 
-static bool has_attention(const struct workload *workload)
-{
-	for (uint32_t i = 0; i < workload->node_count; i++)
-		if (workload->nodes[i]->op->code == OP_ATTENTION)
-			return true;
-	return false;
-}
-
 int lower_next(struct lowering *lowering)
 {
 	const struct node *node = *lowering->next++;
@@ -473,7 +466,6 @@ int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct
 		.scratch = scratch,
 		.workload = workload,
 		.next_id = graph_tensor_ids(workload),
-		.has_sequences = workload->decoding || has_attention(workload),
 		.traits = &work->gpu->device->traits,
 		.homes = arena_new(scratch, const struct tensor *, ids),
 		.halves = arena_new(scratch, bool, ids),
@@ -488,6 +480,9 @@ int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct
 	if (!lowering.homes || !lowering.halves || !nodes || !work->launches || !work->journals ||
 	    !work->report.tensor)
 		return -ENOMEM;
+	err = lengths_survey(&lowering, ids);
+	if (err)
+		return err;
 	if (may_halve(&lowering))
 		choose_halves(lowering.halves, ids, workload);
 	lowering.next = work->nodes = nodes;

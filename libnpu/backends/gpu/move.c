@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Operators that only move elements. */
+#include "backends/gpu/lengths.h"
 #include "backends/gpu/lower.h"
 #include "ops/geometry.h"
 #include "ops/movement.h"
 
-#define MAX_ACCESS_BYTES 16
 #define TILE_SIDE 64
+#define SEQUENCE_TILE_SIDE 32
 /* With its padding, a tile fits the 32 KiB of local memory that every device has. */
 #define TILE_BYTES 16384
 
@@ -29,11 +30,6 @@ int move_validate(const struct validation *validation, const struct node *node)
 	return 0;
 }
 
-static uint32_t widest_lanes(const struct tensor *tensor)
-{
-	return MAX_ACCESS_BYTES / (uint32_t)npu_type_size(tensor->type);
-}
-
 static int end_copy(struct codegen *codegen, const struct copy *copy, const char *source,
 		    const char *inside, const char *filling)
 {
@@ -53,7 +49,7 @@ static int end_copy(struct codegen *codegen, const struct copy *copy, const char
 
 static int add_copy(struct lowering *lowering, const struct node *node, struct copy *copy)
 {
-	uint32_t lanes = widest_lanes(copy->tensors[TO]);
+	uint32_t lanes = widest_lanes(lowering, node->outputs[0]);
 	struct codegen codegen;
 
 	views_merge(copy->views, SIDES, 1);
@@ -177,7 +173,8 @@ int pad_lower(struct lowering *lowering, const struct node *node)
 	struct codegen codegen;
 	struct copy copy;
 
-	codegen_start(&codegen, lowering, node, "copy", power_dividing(sizes, widest_lanes(in)));
+	codegen_start(&codegen, lowering, node, "copy",
+		      power_dividing(sizes, widest_lanes(lowering, out)));
 	for (uint32_t axis = 0; axis < from.rank; axis++) {
 		from.offset -= paddings.before[axis] * from.strides[axis];
 		from.dims[axis] = (size_t)out->shape.dims[axis];
@@ -205,7 +202,8 @@ int mirror_lower(struct lowering *lowering, const struct node *node)
 	const char *source = "0";
 	struct codegen codegen;
 
-	codegen_start(&codegen, lowering, node, "copy", power_dividing(run, widest_lanes(in)));
+	codegen_start(&codegen, lowering, node, "copy",
+		      power_dividing(run, widest_lanes(lowering, out)));
 	for (uint32_t axis = 0; axis < from.rank; axis++) {
 		const char *place = place_in_input(&codegen, out, &paddings, axis);
 		const char *length = codegen_length(&codegen, in->shape.dims[axis]);
@@ -270,9 +268,11 @@ static int turn_tiles(struct lowering *lowering, const struct node *node, const 
 	struct view sources = other_axes(from, dense_axis), targets = other_axes(to, dense_axis);
 	size_t width = from->dims[dense_axis], height = from->dims[from->rank - 1];
 	uint32_t area = TILE_BYTES / (uint32_t)MAX(npu_type_size(node->inputs[0]->type), 4);
-	/* Where one axis is short, the tile grows along the other. */
-	uint32_t tile_w = power_reaching(width, area / power_reaching(height, TILE_SIDE));
-	uint32_t tile_h = power_reaching(height, area / tile_w);
+	/* Where one axis is short, the tile grows along the other, unless that may be a length. */
+	size_t usual_w = lowering->has_sequences ? SEQUENCE_TILE_SIDE : width;
+	size_t usual_h = lowering->has_sequences ? SEQUENCE_TILE_SIDE : height;
+	uint32_t tile_w = power_reaching(usual_w, area / power_reaching(usual_h, TILE_SIDE));
+	uint32_t tile_h = power_reaching(usual_h, area / tile_w);
 	struct codegen codegen;
 
 	codegen_start(&codegen, lowering, node, "transpose", 1);
