@@ -13,29 +13,38 @@
 #define ROW (ITEM_IN_GROUP % WARP / 4)
 #define QUAD (ITEM_IN_GROUP % 4)
 
-/* So many elements of x that follow one another along the depth. */
-#define LOAD_RUN(x, at, count, to)                                        \
-	UNROLL for (uint i = 0; i < (count); i += x##_LANES) {            \
-		x##_pack pack = LOAD_PACK(x, (at) + i * x##_DEPTH);       \
-                                                                          \
-		UNROLL for (uint lane = 0; lane < x##_LANES; lane++)      \
-			(to)[i + lane] = pack.lanes[lane];                \
+/*
+ * So many elements that follow one another along the depth. The name of a cache or a constant is a
+ * macro, so a macro cannot hand it to another that would paste it.
+ */
+#define LOAD_LANES(from, pack_t, bits_t, lanes_of_pack, step, count, to)            \
+	UNROLL for (uint i = 0; i < (count); i += lanes_of_pack) {                  \
+		pack_t pack = { *(global const bits_t *)((from) + i * step) };      \
+                                                                                    \
+		UNROLL for (uint lane = 0; lane < lanes_of_pack; lane++)            \
+			(to)[i + lane] = pack.lanes[lane];                          \
 	}
+#define LOAD_RUN(x, at, count, to) \
+	LOAD_LANES(x + (at), x##_pack, x##_bits, x##_LANES, x##_DEPTH, count, to)
 
 /* The thread's quarter of a row, in pieces that keep a quad's loads together. */
-#define LOAD_QUARTER(x, at, to)                                                     \
-	UNROLL for (uint k = 0; k < QUARTER; k += PIECE)                            \
-		LOAD_RUN(x, (at) + (k * 4 + QUAD * PIECE) * x##_DEPTH, PIECE, (to) + k)
+#define LOAD_QUARTER(x, at, to)                                                             \
+	UNROLL for (uint k = 0; k < QUARTER; k += PIECE)                                    \
+		LOAD_LANES(x + ((at) + (k * 4 + QUAD * PIECE) * x##_DEPTH), x##_pack,       \
+			   x##_bits, x##_LANES, x##_DEPTH, PIECE, (to) + k)
 
 INLINE uint two_of(float a, float b)
 {
 	return two_halves(as_uint2((float2)(a, b)));
 }
 
-#define TWO(x, a, b)                                                           \
-	(sizeof(x##_t) == 2 && !USES_BFLOAT ? upsample((ushort)(b), (ushort)(a)) : \
-					      two_of(x##_value(a), x##_value(b)))
-#define FOUR(x, four) ((uint2)(TWO(x, (four)[0], (four)[1]), TWO(x, (four)[2], (four)[3])))
+#define PAIR(type, value, a, b)                                                    \
+	(sizeof(type) == 2 && !USES_BFLOAT ? upsample((ushort)(b), (ushort)(a)) : \
+					     two_of(value(a), value(b)))
+#define TWO(x, a, b) PAIR(x##_t, x##_value, a, b)
+#define FOUR(x, four)                                               \
+	((uint2)(PAIR(x##_t, x##_value, (four)[0], (four)[1]), \
+		 PAIR(x##_t, x##_value, (four)[2], (four)[3])))
 
 /* Of the thread's two queries. */
 struct progress {
