@@ -42,7 +42,7 @@ INLINE int add_term(int x, int weight, int sum)
 
 INLINE int join_sums(PARAMETERS, uint column, int of_input, int of_state)
 {
-	int bias = HAS_NORMS ? 0 : terms[column].x;
+	int bias = HAS_NORMS ? 0 : cell_terms[column].x;
 	int first = scaled((uint)of_input + bias, multipliers[BY_INPUT + column / CELLS]);
 
 	return convert_short_sat((long)convert_short_sat(first) +
@@ -53,7 +53,7 @@ INLINE int peep(PARAMETERS, uint column, int sum, int cell)
 {
 	int2 by = multipliers[BY_CELL + min(column / CELLS, (uint)CELL_GATE)];
 
-	return convert_short_sat((long)sum + scaled(terms[column].y * cell, by));
+	return convert_short_sat((long)sum + scaled(cell_terms[column].y * cell, by));
 }
 
 INLINE int high_product(int a, int b)
@@ -107,7 +107,7 @@ INLINE int open_gate(PARAMETERS, uint column, int sum, const struct spread *spre
 {
 	if (HAS_NORMS) {
 		int normal = scaled(sum * 1024 - spread->mean, spread->gain);
-		int weighted = (uint)normal * terms[column].z + terms[column].x;
+		int weighted = (uint)normal * cell_terms[column].z + cell_terms[column].x;
 		int2 by = multipliers[BY_NORM + column / CELLS] + (int2)(0, 12);
 
 		sum = convert_short_sat(scaled(shift_rounding(weighted, 10), by));
@@ -161,7 +161,7 @@ INLINE float join_sums(PARAMETERS, uint column, float of_input, float of_state)
 
 INLINE float peep(PARAMETERS, uint column, float sum, float cell)
 {
-	return sum + terms[column].y * cell;
+	return sum + cell_terms[column].y * cell;
 }
 
 INLINE void find_spread(PARAMETERS, local const float *sums, uint gate, struct spread *spread)
@@ -180,8 +180,8 @@ INLINE void find_spread(PARAMETERS, local const float *sums, uint gate, struct s
 INLINE float open_gate(PARAMETERS, uint column, float sum, const struct spread *spread)
 {
 	if (HAS_NORMS)
-		sum = (sum - spread->mean) * spread->gain * terms[column].z;
-	sum += terms[column].x;
+		sum = (sum - spread->mean) * spread->gain * cell_terms[column].z;
+	sum += cell_terms[column].x;
 	return column / CELLS == CELL_GATE ? activate(ARGUMENTS, sum) : 1 / (1 + exp(-sum));
 }
 
@@ -252,7 +252,7 @@ INLINE value_t output_value(PARAMETERS, uint i, local const value_t *hidden)
 	if (!PROJECTS)
 		return hidden[i];
 	return projected(ARGUMENTS, column_sum(hidden, HIDDEN_ZERO, column, CELLS, OUTPUTS),
-			 terms[COLUMNS + i].x);
+			 cell_terms[COLUMNS + i].x);
 }
 
 KERNEL(lstm)

@@ -162,7 +162,7 @@ static void describe_weights(struct codegen *codegen, const struct layer_filling
 					   .fill = fill_weights,
 					   .params = layer });
 	codegen_weights(
-		codegen, "terms", lstm->is_integer ? "int4" : "float4",
+		codegen, "cell_terms", lstm->is_integer ? "int4" : "float4",
 		(struct constant){ .bytes = (columns + lstm->outputs) * sizeof(struct gate_terms),
 				   .fill = fill_terms,
 				   .params = layer });
