@@ -35,7 +35,8 @@ static const struct node *first_update(const struct tensor *input, const struct 
 		if (is_update(node))
 			update = node;
 		tensor = node->inputs[0];
-		if (!tensor_is_transient(tensor))
+		/* Attention may read what the last update gives. */
+		if (update && !tensor_is_transient(tensor))
 			return NULL;
 	}
 	return update;
