@@ -69,6 +69,12 @@ INLINE float logistic_gate(float x, float slope)
 	return x / (1 + exp(-slope));
 }
 
+/* Of a number below 2^31. The multiplier is 2^(31 + shift) over the divisor, rounded up. */
+INLINE uint quotient(uint number, uint multiplier, uint shift)
+{
+	return mul_hi(2 * number, multiplier) >> shift;
+}
+
 /* The divisor is positive. */
 INLINE long floor_quotient(long a, long b)
 {

@@ -14,9 +14,11 @@ INLINE float weight_at(const uint *words, uint number)
 #elif BITS == 16
 	return from_half(word >> shift);
 #else
-	/* The low bits of 2^23 count ones, which spares a slow conversion. */
-	return as_float(0x4b000000 | (word >> shift & ((1 << BITS) - 1))) -
-	       (0x1p23f + (1 << (BITS - 1)));
+	/* Bit n of the float 2^(23 - n) counts ones, which spares a conversion and most shifts. */
+	uint place = shift % 16, power = (127 + 23 - place) << 23;
+
+	return as_float(mask_into(word >> (shift - place), ((1 << BITS) - 1) << place, power)) -
+	       (as_float(power) + (1 << (BITS - 1)));
 #endif
 }
 

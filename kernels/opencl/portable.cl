@@ -14,6 +14,28 @@ INLINE ushort to_half(float value)
 	return bits;
 }
 
+/* OpenCL 1.2 promises no order among groups, so only tests have relays with these. */
+INLINE uint load_acquire(global uint *word)
+{
+	return atomic_or(word, 0);
+}
+
+INLINE void add_release(global uint *word, uint value)
+{
+	atomic_add(word, value);
+}
+
+INLINE void await_change(global uint *word, uint bits, uint old)
+{
+	for (uint polls = 0; polls < 1 << 28 && !((load_acquire(word) ^ old) & bits); polls++)
+		;
+}
+
+INLINE uint mask_into(uint word, uint kept, uint bits)
+{
+	return word & kept | bits;
+}
+
 #define quick_erfc erfc
 
 /* Four bytes of input times four weights, which are signed except in Arm's unsigned product. */

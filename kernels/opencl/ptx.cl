@@ -26,6 +26,35 @@ INLINE int add_bytes(uint x, uint w, int sum, bool is_signed)
 	return sum;
 }
 
+/* These order memory among all groups of the device. */
+INLINE uint load_acquire(global uint *word)
+{
+	uint value;
+
+	asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+	return value;
+}
+
+INLINE void add_release(global uint *word, uint value)
+{
+	asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
+}
+
+/* A wait of many seconds fails the launch, where it would otherwise hold the card for ever. */
+INLINE void await_change(global uint *word, uint bits, uint old)
+{
+	for (uint polls = 0; !((load_acquire(word) ^ old) & bits); polls++)
+		if (polls == 1 << 26)
+			asm volatile("trap;");
+}
+
+/* (word & kept) | bits, which the compiler would make two instructions. */
+INLINE uint mask_into(uint word, uint kept, uint bits)
+{
+	asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(word) : "r"(kept), "r"(bits));
+	return word;
+}
+
 /* Within 4e-6 of its value, at half the cost of erfc(). The polynomial is a fit. */
 INLINE float quick_erfc(float x)
 {

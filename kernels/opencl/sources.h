@@ -10,7 +10,7 @@
 	X(place) X(pool) X(portable) X(ptx) X(reduce) X(resize) X(rope) X(rows) X(scores) \
 	X(search) X(softmax) X(staged) X(sums) X(team) X(tiles) \
 	X(candidates) X(long_sums) X(lstm) X(pick) X(step) X(suppress) \
-	X(transpose) X(update) X(window)
+	X(leg) X(query) X(transpose) X(turn) X(update) X(window)
 /* clang-format on */
 
 #define OPENCL_DECLARE_SOURCE(name) extern const char opencl_##name[];

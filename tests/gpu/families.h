@@ -7,6 +7,7 @@
 #include "support/sweep.h"
 
 extern struct gpu_device *device;
+extern struct gpu_traits own_traits;
 extern bool is_simulated;
 extern char kernels_of_last_check[128];
 extern uint32_t launches_of_last_check;
@@ -23,7 +24,9 @@ void check_with(struct net *net, uint32_t flags, const char *kernel);
 void narrow_weights(long number);
 void projections(long number);
 void few_rows(long number);
+void rounded_rows(long number);
 void attention(long number);
+void relays(long number);
 void norms(long number);
 
 /* corpus.c */

@@ -19,12 +19,12 @@
 #define MAX_CHANNELS 300
 
 struct gpu_device *device;
+struct gpu_traits own_traits;
 bool is_simulated;
 char kernels_of_last_check[128];
 uint32_t launches_of_last_check;
 
 static long first_case, end_case = 1;
-static struct gpu_traits own_traits;
 static bool wanders, float_scaling;
 static size_t linear_sums;
 
@@ -76,6 +76,7 @@ enum npu_type start_case(long number)
 	traits->dot = dots[number % 7];
 	/* PoCL takes minutes to compile the barriers of emulated tensor cores. */
 	traits->has_mma = number % 7 % 2 && (own_traits.has_mma || is_simulated);
+	traits->has_relays = false;
 	/* A small device gives small layers the tiles of large ones. */
 	traits->compute_units = number % 2 ? 1 : (uint32_t)random_pick(4, 132);
 	wanders = random_int(0, 1);
@@ -525,6 +526,8 @@ int main(int argc, char **argv)
 		FAMILY(projections),
 		FAMILY(few_rows),
 		FAMILY(attention),
+		FAMILY(relays),
+		FAMILY(rounded_rows),
 		FAMILY(norms),
 		FAMILY(cache_step),
 		FAMILY(lookups),

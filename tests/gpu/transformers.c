@@ -131,6 +131,9 @@ void few_rows(long number)
 	int in = net_input(net, TENSOR(FLOAT32, random_pick(1, 1, 3, 4), width)), x, gate;
 
 	start_case(number);
+	/* Idle work-items cost a simulator as much as others. */
+	if (is_simulated)
+		device->traits.group_size = MIN_GROUP_SIZE;
 	x = add_channel_step(net, "MUL", add_norm(net, in, LIST(1), false), width);
 	gate = add_dense(net, x, form, inner, width, false);
 	gate = add_float(net, "MUL", LIST(gate, add_float(net, "LOGISTIC", LIST(gate))));
@@ -140,6 +143,22 @@ void few_rows(long number)
 		net_output(net, add_dense(net, x, form, random_size(30), width, false));
 	check_with(net, 0, "matvec");
 	assert_int_equal(launches_of_last_check, 3);
+}
+
+/* Rows that may be rounded keep 16 bits. The weights have one scale for a block or a column. */
+void rounded_rows(long number)
+{
+	const struct weight_form form = forms[number % 2 * 4];
+	const int32_t depth = random_pick(512, 533, 1100);
+	struct net *net = net_create();
+	int x = net_input(net, TENSOR(FLOAT32, random_int(1, 2), depth));
+
+	start_case(number);
+	device->traits.specialises = true;
+	device->traits.group_size = MIN_GROUP_SIZE;
+	net_output(net, add_dense(net, x, form, random_pick(7, 16), depth, true));
+	net->tolerance = 2e-4f;
+	check_with(net, 0, "matvec");
 }
 
 static int add_mask(struct net *net, int scores, int32_t queries, int32_t keys)
@@ -162,9 +181,12 @@ void attention(long number)
 {
 	const bool is_halved = number % 7 % 2, is_decoding = number % 3 == 2;
 	const int32_t queries = is_decoding ? 1 : 8 + random_size(30);
-	const int32_t keys = 1 + random_size(is_halved ? 100 : 690), heads = random_size(2);
+	const int32_t keys =
+		1 + (is_decoding ? random_int(1, 690) : random_size(is_halved ? 100 : 690));
+	const int32_t heads = random_size(2);
 	const int32_t depth = is_halved ? random_pick(16, 32, 48, 64) : random_pick(6, 8, 16);
 	const int32_t value_depth = is_halved ? random_pick(16, 32, 64) : random_pick(3, 8, 20);
+	const char *kernel = "attention";
 	const bool turns_keys = random_int(0, 3), turns_values = !random_int(0, 3);
 	struct net *net = net_create();
 	int x = net_input(net, TENSOR(FLOAT32, heads, random_size(3), queries, depth));
@@ -174,6 +196,12 @@ void attention(long number)
 				      turns_values ? keys : value_depth));
 
 	start_case(number);
+	if (is_decoding && device->traits.specialises) {
+		device->traits.compute_units = 132;
+		kernel = "query";
+	} else if (!is_decoding && device->traits.has_mma) {
+		kernel = "flash";
+	}
 	/* What a launch computes may be stored as halves. */
 	if (random_int(0, 1)) {
 		k = add_float(net, "NEG", LIST(k));
@@ -192,8 +220,51 @@ void attention(long number)
 	if (is_halved)
 		net->tolerance = 3e-3f;
 	check_with(net, is_halved ? NPU_PLAN_FP16 : 0, NULL);
-	assert_non_null(strstr(kernels_of_last_check,
-			       device->traits.has_mma && !is_decoding ? "flash" : "attention"));
+	assert_non_null(strstr(kernels_of_last_check, kernel));
+}
+
+/* A layer of one token, whose residual sum goes on. */
+static int add_layer(struct net *net, int in, int32_t heads, int32_t depth, int32_t keys)
+{
+	const int32_t width = heads * depth;
+	const struct npu_tensor_info real = TENSOR(FLOAT32);
+	const int caches[] = { net_input(net, TENSOR(FLOAT32, heads, keys, depth)),
+			       net_input(net, TENSOR(FLOAT32, heads, keys, depth)) };
+	int x = add_dense(net, add_norm(net, in, LIST(1), false), forms[0], width, width, false);
+	int k;
+
+	x = net_op(net, "RESHAPE", LIST(x, net_ints(net, LIST(heads, 1, depth))), real, NULL);
+	k = net_op(net, "DYNAMIC_UPDATE_SLICE",
+		   LIST(caches[0], x, net_ints(net, LIST(0, keys / 2, 0))), real, NULL);
+	x = net_op(net, "BATCH_MATMUL", LIST(add_float(net, "NEG", LIST(x)), k), real,
+		   PARAMS({ "adj_y", 1 }));
+	x = net_op(net, "SOFTMAX", LIST(x), real, PARAMS({ "beta", 1 }));
+	x = add_float(net, "BATCH_MATMUL", LIST(x, caches[1]));
+	x = net_op(net, "RESHAPE", LIST(x, net_ints(net, LIST(1, width))), real, NULL);
+	return add_float(net, "ADD", LIST(in, add_dense(net, x, forms[0], width, width, false)));
+}
+
+/* A launch starts at each attention. */
+void relays(long number)
+{
+	const int32_t heads = random_int(1, 3), depth = random_pick(32, 64);
+	const int32_t keys = random_int(2, 600);
+	struct net *net;
+	int x;
+
+	/* PoCL starts groups in order too. Oclgrind would call every handover a race. */
+	if (!own_traits.has_relays && strcmp(device->platform, "Portable Computing Language") != 0)
+		skip();
+	net = net_create();
+	x = net_input(net, TENSOR(FLOAT32, 1, heads * depth));
+	start_case(number);
+	device->traits.specialises = device->traits.has_relays = true;
+	device->traits.compute_units = 8;
+	for (int i = 0; i < 2; i++)
+		x = add_layer(net, x, heads, depth, keys);
+	check(net, x, NULL);
+	assert_non_null(strstr(kernels_of_last_check, "relay"));
+	assert_int_equal(launches_of_last_check, 3);
 }
 
 /* Of rows, or of groups of channels over all rows. */

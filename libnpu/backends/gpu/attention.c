@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Attention, for attention.cl or on tensor cores for flash.cl. */
+/* Attention, for attention.cl, query.cl, or on tensor cores for flash.cl. */
 #include "backends/gpu/lower.h"
 #include "ops/transformer.h"
 
@@ -11,6 +11,10 @@
 /* With the shares of a group, these fit the local memory that every device has. */
 #define STAGED_FLOATS 2048
 #define WEIGHT_FLOATS 4096
+/* What a work-item of query.cl holds: of each key's values, of a key, and of a round's keys. */
+#define QUERY_RESULTS 4
+#define KEY_ELEMENTS 16
+#define ROUND_ELEMENTS 64
 #define NO_AXIS NPU_MAX_RANK
 
 static const char *const names[NEST_OPERANDS] = {
@@ -186,6 +190,49 @@ static int flash_lower(struct lowering *lowering, const struct runs *runs)
 			   DIV_ROUND_UP(lots * slices, warps), (size_t)warps * WARP);
 }
 
+static uint32_t query_team(const struct runs *runs)
+{
+	return power_reaching(DIV_ROUND_UP(runs->attention.depth, KEY_ELEMENTS), MIN_GROUP_SIZE);
+}
+
+static size_t query_parts(const struct runs *runs)
+{
+	return DIV_ROUND_UP(runs->attention.value_depth, (size_t)query_team(runs) * QUERY_RESULTS);
+}
+
+static size_t query_groups(const struct runs *runs)
+{
+	return runs->count * runs->queries * query_parts(runs);
+}
+
+/* Its groups repeat each other's work, which is free only while the device has room for them. */
+static bool suits_query(const struct gpu_traits *traits, const struct runs *runs)
+{
+	return traits->specialises && runs->queries <= MAX_LOT &&
+	       query_groups(runs) <= 4 * (size_t)traits->compute_units;
+}
+
+static int query_lower(struct lowering *lowering, const struct runs *runs)
+{
+	const uint32_t team = query_team(runs), key_lanes = lanes_of(runs, ATTENTION_KEY, 4);
+	const size_t elements = MAX(DIV_ROUND_UP(runs->attention.depth, team), KEY_ELEMENTS);
+	struct codegen codegen;
+
+	codegen_start(&codegen, lowering, runs->node, "query", 1);
+	describe_operand(&codegen, runs, ATTENTION_QUERY,
+			 lanes_of(runs, ATTENTION_QUERY, key_lanes));
+	describe_operand(&codegen, runs, ATTENTION_KEY, key_lanes);
+	describe_operand(&codegen, runs, ATTENTION_VALUE,
+			 lanes_of(runs, ATTENTION_VALUE, QUERY_RESULTS));
+	describe_operand(&codegen, runs, NEST_OUTPUT, 1);
+	describe_scores(&codegen, runs);
+	codegen_switches(&codegen, SETTINGS({ "TEAM", team }, { "RESULTS", QUERY_RESULTS },
+					    { "STEPS", DIV_ROUND_UP(ROUND_ELEMENTS, elements) },
+					    { "PARTS", query_parts(runs) }));
+	return codegen_end_leg(&codegen, TEXTS(opencl_scores, opencl_query), query_groups(runs),
+			       lowering->traits->group_size);
+}
+
 /* Queries share their reads of the keys where there are enough to keep the device busy. */
 static uint32_t lot_size(const struct runs *runs)
 {
@@ -210,6 +257,8 @@ int attention_lower(struct lowering *lowering, const struct node *node)
 
 	if (suits_flash(lowering, &runs))
 		return flash_lower(lowering, &runs);
+	if (suits_query(traits, &runs))
+		return query_lower(lowering, &runs);
 	codegen_start(&codegen, lowering, node, "attention", 1);
 	describe_operand(&codegen, &runs, ATTENTION_QUERY, 1);
 	describe_operand(&codegen, &runs, ATTENTION_KEY, lanes_of(&runs, ATTENTION_KEY, 4));

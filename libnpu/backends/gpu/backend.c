@@ -44,7 +44,7 @@ static int weigh(void *context, struct node *const *nodes, uint32_t count)
 
 static int check_memory(const struct gpu_workload *work)
 {
-	uint64_t limit = work->gpu->config->options->max_tensor_memory, bytes = 0;
+	uint64_t limit = work->gpu->config->options->max_tensor_memory, bytes = work->relay_bytes;
 
 	for (uint32_t i = 0; i < work->slot_count; i++)
 		bytes += work->slot_bytes[i];
@@ -151,7 +151,7 @@ static int compile_in(struct gpu_workload *work, const struct workload *workload
 
 	if (err)
 		return err;
-	err = gpu_chain_launches(work, scratch);
+	err = gpu_chain_launches(work, workload, scratch);
 	if (err)
 		return err;
 	err = gpu_assign_slots(work, workload, scratch);

@@ -1,105 +1,79 @@
 // SPDX-License-Identifier: MIT
 /*
- * A chain is one group that runs several small kernels, its links, with a barrier where one needs
- * what another has written. Each link's text keeps its names: macros give the functions and types
- * the link's number, and all its macros end with it.
+ * Which launches become one. A chain runs several small kernels, its links. Those that need each
+ * other's results are a strand, which is one group with barriers. A relay has legs, which are
+ * chains or larger kernels. Each leg has its own groups, which wait until those of the leg before
+ * have ended.
  */
-#include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "backends/gpu/codegen.h"
 
 /* What a group gets through in less time than a launch takes. */
 #define MAX_LINK_ITEMS 2048
-#define MAX_LINKS 24
+#define LONE_LINK_GROUPS 4
+#define MAX_PARTS 24
 /* Every device takes that much. */
 #define MAX_ARGUMENT_BYTES 1024
+/* For each compute unit. With more, a kernel gains by having only its own registers. */
+#define MAX_LEG_GROUPS 4
 
-/* Links may share memory, so no pointer is restricted. */
-static const char as_links[] = "#undef KERNEL\n"
-			       "#define KERNEL(name) INLINE void link_item(PARAMETERS, uint item)\n"
-			       "#undef ITEM\n"
-			       "#define ITEM item\n";
-
-struct name {
-	const char *start;
-	int length;
-};
-
-static bool is_in_name(char c)
+static bool is_small_link(const struct launch *launch)
 {
-	return isalnum((unsigned char)c) || c == '_';
+	return launch->link_items && launch->link_items <= MAX_LINK_ITEMS;
 }
 
-static struct name name_at(const char *start)
+static bool is_leg(const struct gpu_traits *traits, const struct launch *launch, size_t group_size)
 {
-	struct name name = { .start = start };
-
-	while (is_in_name(start[name.length]))
-		name.length++;
-	return name;
+	return traits->has_relays && launch->part_source && !launch->link_items &&
+	       launch->group_size == group_size &&
+	       launch->groups <= (size_t)MAX_LEG_GROUPS * traits->compute_units;
 }
 
-static struct name name_before(const char *end)
+/* A relay starts at each, so that equal layers have the same. */
+static bool is_attention(const struct launch *launch)
 {
-	while (is_in_name(end[-1]))
-		end--;
-	return name_at(end);
+	return launch->node->op->code == OP_ATTENTION;
 }
 
-static bool starts_with(const char *line, const char *start)
+/* The first operand, from that part on, with the same buffer; it may be the same. */
+static const struct launch_operand *first_with_buffer(const struct launch *part,
+						      const struct launch_operand *operand)
 {
-	return !strncmp(line, start, strlen(start));
+	for (;; part++)
+		for (uint32_t i = 0; i < part->operand_count; i++)
+			if (have_one_buffer(&part->operands[i], operand))
+				return &part->operands[i];
 }
 
-/* The function or type that a line declares; empty if there is none. */
-static struct name declared_name(const char *line)
+/* At most, since some operands may get cells. */
+static size_t argument_bytes(const struct launch *first, const struct launch *part)
 {
-	if (starts_with(line, "INLINE "))
-		return name_before(strchr(line, '('));
-	if (starts_with(line, "typedef "))
-		return name_before(strchr(line, '\n') - 1);
-	if (starts_with(line, "struct "))
-		return name_at(line + strlen("struct "));
-	if (starts_with(line, "KERNEL("))
-		return name_at("link_item");
-	return name_at("");
+	size_t buffers = !!part->constants;
+
+	for (uint32_t i = 0; i < part->operand_count; i++)
+		buffers += first_with_buffer(first, &part->operands[i]) == &part->operands[i];
+	return buffers * sizeof(cl_ulong) +
+	       ROUND_UP(part->number_count * sizeof(int32_t), sizeof(cl_ulong));
 }
 
-static void print_link(FILE *file, const char *source, uint32_t number)
+static uint32_t count_parts(const struct gpu_workload *work, const struct launch *first,
+			    const struct launch *end)
 {
-	for (const char *line = source; *line; line = strchr(line, '\n') + 1) {
-		const struct name name = declared_name(line);
+	const size_t group_size = gpu_group_size_at(work, first->position);
+	size_t bytes = sizeof(cl_ulong); /* for the room */
+	uint32_t count = 0, legs = 0;
 
-		if (name.length)
-			fprintf(file, "#define %.*s %.*s_%u\n", name.length, name.start,
-				name.length, name.start, number);
+	for (const struct launch *part = first; part < end && count < MAX_PARTS; part++, count++) {
+		if (!is_small_link(part) && !is_leg(&work->gpu->device->traits, part, group_size))
+			break;
+		bytes += argument_bytes(first, part);
+		legs += starts_leg(first, count);
+		if (bytes > MAX_ARGUMENT_BYTES || legs > MAX_LEGS || (count && is_attention(part)))
+			break;
 	}
-	fputs(source, file);
-	for (const char *line = source; *line; line = strchr(line, '\n') + 1) {
-		const struct name name = starts_with(line, "#define ") ?
-						 name_at(line + strlen("#define ")) :
-						 declared_name(line);
-
-		if (name.length)
-			fprintf(file, "#undef %.*s\n", name.length, name.start);
-	}
+	return count;
 }
 
-/* Each with a comma after it, in the order of set_arguments(). */
-static void print_arguments(FILE *file, const struct launch *link, uint32_t number, bool declares)
-{
-	for (uint32_t i = 0; i < link->operand_count + !!link->constants; i++)
-		fprintf(file, "%smemory_%u_%u, ", declares ? "global void *" : "", number, i);
-	if (link->number_count && declares)
-		fprintf(file, "struct numbers_%u ", number);
-	if (link->number_count)
-		fprintf(file, "numbers_%u, ", number);
-}
-
-static bool depends_on(const struct launch *link, const struct launch *earlier)
+bool gpu_link_depends_on(const struct launch *link, const struct launch *earlier)
 {
 	for (uint32_t i = 0; i < link->operand_count; i++)
 		for (uint32_t k = 0; k < earlier->operand_count; k++)
@@ -109,98 +83,138 @@ static bool depends_on(const struct launch *link, const struct launch *earlier)
 	return false;
 }
 
-static void print_kernel(FILE *file, const struct launch *links, uint32_t count)
+static void merge_strands(struct launch *parts, uint32_t count, uint32_t a, uint32_t b)
 {
-	fputs("kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void chain(", file);
 	for (uint32_t i = 0; i < count; i++)
-		print_arguments(file, &links[i], i, true);
-	fseek(file, -(long)strlen(", "), SEEK_CUR);
-	fputs(")\n{\nuint start = 0;\n", file);
-	for (uint32_t i = 0, since_barrier = 0; i < count; i++) {
-		for (uint32_t k = since_barrier; k < i; k++) {
-			if (depends_on(&links[i], &links[k])) {
-				fputs("barrier(CLK_GLOBAL_MEM_FENCE);\n", file);
-				since_barrier = i;
-				break;
-			}
+		if (parts[i].strand == MAX(a, b))
+			parts[i].strand = MIN(a, b);
+}
+
+/* No strand's groups follow from a length, so that a new length finds the same kernel. */
+static void find_strands(struct launch *parts, uint32_t count)
+{
+	for (uint32_t i = 0, leg_start = 0; i < count; i++) {
+		leg_start = starts_leg(parts, i) ? i : leg_start;
+		parts[i].strand = i;
+		for (uint32_t k = leg_start; k < i; k++)
+			if (gpu_link_depends_on(&parts[i], &parts[k]))
+				merge_strands(parts, i + 1, parts[i].strand, parts[k].strand);
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		if (parts[i].strand != i) {
+			parts[i].groups = 0;
+			parts[parts[i].strand].groups = 1;
+		} else if (parts[i].link_items) {
+			parts[i].groups = LONE_LINK_GROUPS;
 		}
-		fprintf(file, "start = run_link_%u(", i);
-		print_arguments(file, &links[i], i, false);
-		fputs("start);\n", file);
 	}
-	fputs("}\n", file);
 }
 
-static const char *chain_source(const struct gpu_traits *traits, const struct launch *chain,
-				struct arena *scratch)
+static void count_uses(uint32_t *uses, const struct launch_operand *operands, uint32_t count)
 {
-	const char *source = NULL;
-	char *text = NULL;
-	size_t length;
-	FILE *file = open_memstream(&text, &length);
+	for (uint32_t i = 0; i < count; i++)
+		uses[operands[i].tensor->id]++;
+}
 
-	if (!file)
+/* By tensor id, how many operands of the workload it is; NULL if there is no memory. */
+static uint32_t *all_uses(const struct gpu_workload *work, const struct workload *workload,
+			  struct arena *scratch)
+{
+	uint32_t *uses = arena_new(scratch, uint32_t, work->report.tensor->id + 1);
+
+	if (!uses)
 		return NULL;
-	fprintf(file, "#define GROUP_SIZE %zu\n%s%s%s", chain->group_size, opencl_common,
-		instructions_of(traits), as_links);
-	for (uint32_t i = 0; i < chain->link_count; i++)
-		print_link(file, chain->links[i].link_source, i);
-	print_kernel(file, chain->links, chain->link_count);
-	if (!(ferror(file) | fclose(file)))
-		source = arena_copy(scratch, text, length + 1);
-	free(text);
-	return source;
+	count_uses(uses, work->inputs, workload->input_count);
+	count_uses(uses, work->outputs, workload->output_count);
+	count_uses(uses, &work->report, 1);
+	for (uint32_t i = 0; i < work->launch_count; i++)
+		count_uses(uses, work->launches[i].operands, work->launches[i].operand_count);
+	return uses;
 }
 
-static uint32_t count_links(const struct launch *first, const struct launch *end)
+static bool suits_cell(const struct launch *whole, const struct launch_operand *operand,
+		       const uint32_t *uses)
 {
-	size_t bytes = 0;
-	uint32_t count = 0;
+	uint32_t inside = 0;
 
-	for (const struct launch *link = first; link < end && count < MAX_LINKS; link++, count++) {
-		bytes += (link->operand_count + !!link->constants) * sizeof(cl_ulong) +
-			 ROUND_UP(link->number_count * sizeof(int32_t), sizeof(cl_ulong));
-		if (!link->link_source || link->link_items > MAX_LINK_ITEMS ||
-		    bytes > MAX_ARGUMENT_BYTES)
-			break;
+	for (const struct launch *part = whole->parts; part < whole->parts + whole->part_count;
+	     part++)
+		for (uint32_t i = 0; i < part->operand_count; i++)
+			inside += part->operands[i].tensor == operand->tensor;
+	return whole->is_relay && operand->bytes <= CELL_BYTES &&
+	       inside == uses[operand->tensor->id];
+}
+
+/* Gives the bytes of room that the launch needs, if it is a relay. */
+static uint32_t spare_arguments(const struct launch *whole, const uint32_t *uses)
+{
+	uint32_t end = COUNTERS_BYTES;
+
+	for (struct launch *part = whole->parts; part < whole->parts + whole->part_count; part++) {
+		for (uint32_t i = 0; i < part->operand_count; i++) {
+			struct launch_operand *operand = &part->operands[i];
+			const struct launch_operand *first =
+				first_with_buffer(whole->parts, operand);
+
+			if (first == operand && suits_cell(whole, operand, uses)) {
+				operand->cell = end;
+				end += CELL_BYTES;
+			}
+			operand->cell = first->cell;
+			operand->is_implied = operand->cell || first != operand;
+		}
 	}
-	return count;
+	return end;
 }
 
-static int make_chain(const struct gpu_workload *work, const struct launch *first, uint32_t count,
-		      struct arena *scratch, struct launch *made)
+static int join_parts(struct gpu_workload *work, const struct launch *first, uint32_t count,
+		      const uint32_t *uses, struct arena *scratch, struct launch *made)
 {
-	struct launch chain = {
-		.kernel = "chain",
+	struct launch whole = {
 		.node = first->node,
-		.groups = 1,
 		.group_size = gpu_group_size_at(work, first->position),
 		.position = first->position,
-		.links = arena_copy(work->gpu->config->arena, first, count * sizeof(*first)),
-		.link_count = count,
+		.parts = arena_copy(work->gpu->config->arena, first, count * sizeof(*first)),
+		.part_count = count,
 	};
+	size_t room;
 
-	chain.source =
-		chain.links ? chain_source(&work->gpu->device->traits, &chain, scratch) : NULL;
-	if (!chain.source)
+	if (!whole.parts)
 		return fail_no_memory();
-	*made = chain;
+	find_strands(whole.parts, count);
+	for (uint32_t i = 0; i < count; i++) {
+		whole.groups += whole.parts[i].groups;
+		whole.is_relay |= !first[i].link_items;
+	}
+	room = spare_arguments(&whole, uses);
+	if (whole.is_relay)
+		work->relay_bytes = MAX(work->relay_bytes, room);
+	whole.kernel = whole.is_relay ? "relay" : "chain";
+	whole.source = gpu_splice_parts(&work->gpu->device->traits, &whole, scratch);
+	if (!whole.source)
+		return fail_no_memory();
+	*made = whole;
 	return 0;
 }
 
 /* Where kernels are not specialised, a launch is cheap and a compile is not. */
-int gpu_chain_launches(struct gpu_workload *work, struct arena *scratch)
+int gpu_chain_launches(struct gpu_workload *work, const struct workload *workload,
+		       struct arena *scratch)
 {
 	struct launch *kept = work->launches, *end = kept + work->launch_count;
+	const uint32_t *uses;
 	int err = 0;
 
 	if (!work->gpu->device->traits.specialises)
 		return 0;
+	uses = all_uses(work, workload, scratch);
+	if (!uses)
+		return fail_no_memory();
 	for (struct launch *next = work->launches; next < end; kept++) {
-		const uint32_t count = err ? 0 : count_links(next, end);
+		const uint32_t count = err ? 0 : count_parts(work, next, end);
 
 		if (count > 1)
-			err = make_chain(work, next, count, scratch, kept);
+			err = join_parts(work, next, count, uses, scratch, kept);
 		if (count > 1 && !err)
 			next += count;
 		else

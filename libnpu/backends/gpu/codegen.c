@@ -157,9 +157,39 @@ const char *codegen_float(struct codegen *codegen, float value)
 	return codegen_text(codegen, "as_float(%s)", codegen_int(codegen, float_bits(value)));
 }
 
-const char *codegen_index(struct codegen *codegen, const struct view *view)
+/* A GPU has no instruction for it, so a division by an argument would take hundreds of cycles. */
+static const char *quotient_by(struct codegen *codegen, size_t divisor)
 {
-	const char *sum = view->offset ? codegen_length(codegen, view->offset) : "0";
+	const uint32_t shift = divisor > 1 ? 64 - (uint32_t)__builtin_clzl(divisor - 1) : 0;
+	const char *multiplier =
+		argument(codegen, (int64_t)DIV_ROUND_UP((uint64_t)1 << (31 + shift), divisor));
+
+	return codegen_text(codegen, "quotient(at, %s, %s)", multiplier, argument(codegen, shift));
+}
+
+/* Each step along an axis also takes back a whole run of the next, so no remainder is needed. */
+static const char *index_by_arguments(struct codegen *codegen, const struct view *view,
+				      const char *sum)
+{
+	size_t inner = 1;
+	int64_t run = 0;
+
+	for (uint32_t axis = view->rank; axis--; inner *= view->dims[axis]) {
+		if (view->strides[axis] || run) {
+			const char *steps =
+				axis + 1 < view->rank ? quotient_by(codegen, inner) : "(at)";
+
+			sum = codegen_text(codegen, "%s + %s * %s", sum, steps,
+					   argument(codegen, view->strides[axis] - run));
+		}
+		run = view->strides[axis] * (int64_t)view->dims[axis];
+	}
+	return sum;
+}
+
+static const char *index_by_numbers(struct codegen *codegen, const struct view *view,
+				    const char *sum)
+{
 	size_t inner = 1;
 
 	for (uint32_t axis = view->rank; axis--; inner *= view->dims[axis]) {
@@ -169,14 +199,25 @@ const char *codegen_index(struct codegen *codegen, const struct view *view)
 			continue;
 		if (axis + 1 < view->rank)
 			place = codegen_text(codegen, "(at) / %s",
-					     codegen_length(codegen, (int64_t)inner));
+					     codegen_int(codegen, (int64_t)inner));
 		if (axis)
 			place = codegen_text(codegen, "%s %% %s", place,
-					     codegen_length(codegen, (int64_t)view->dims[axis]));
+					     codegen_int(codegen, (int64_t)view->dims[axis]));
 		sum = codegen_text(codegen, "%s + %s * %s", sum, place,
-				   codegen_length(codegen, view->strides[axis]));
+				   codegen_int(codegen, view->strides[axis]));
 	}
-	return codegen_text(codegen, "(%s)", sum);
+	return sum;
+}
+
+const char *codegen_index(struct codegen *codegen, const struct view *view)
+{
+	const struct lowering *lowering = codegen->lowering;
+	const char *first = view->offset ? codegen_length(codegen, view->offset) : "0";
+
+	return codegen_text(codegen, "(%s)",
+			    lowering->has_sequences || !lowering->traits->specialises ?
+				    index_by_arguments(codegen, view, first) :
+				    index_by_numbers(codegen, view, first));
 }
 
 uint32_t lanes_within(const struct view *view, uint32_t most)
@@ -322,6 +363,7 @@ static void add_tensor(struct codegen *codegen, const char *name, const struct t
 				     .tensor = home_of(codegen->lowering, tensor),
 				     .bytes = start + tensor_elements(tensor) * npu_type_size(type),
 				     .is_written = is_written,
+				     .is_window = window,
 			     });
 }
 
@@ -451,8 +493,13 @@ int codegen_end(struct codegen *codegen, const char *const *texts, size_t groups
 	for (; *texts; texts++)
 		body = codegen_text(codegen, "%s%s", body, *texts);
 	if (launch->link_items)
-		launch->link_source =
+		launch->part_source =
 			codegen_text(codegen, "%s%s%s", codegen->head, body, opencl_link);
+	if (codegen->is_leg) {
+		launch->part_source = codegen_text(codegen, "%s%s", codegen->head, body);
+		codegen_define(codegen, "LEG_NAME", launch->kernel);
+		body = codegen_text(codegen, "%s%s%s", opencl_turn, body, opencl_leg);
+	}
 	codegen_switches(codegen, SETTINGS({ "GROUP_SIZE", (int64_t)group_size },
 					   { "HAS_KHRONOS_DOT", traits->dot == GPU_DOT_KHRONOS },
 					   { "HAS_ARM_DOT", traits->dot == GPU_DOT_ARM }));
@@ -479,6 +526,13 @@ int codegen_end_link(struct codegen *codegen, const char *const *texts, size_t e
 	codegen->launch.link_items =
 		codegen->lowering->keeps_links_apart ? SIZE_MAX : elements / codegen->lanes;
 	return codegen_end_items(codegen, texts, elements);
+}
+
+int codegen_end_leg(struct codegen *codegen, const char *const *texts, size_t groups,
+		    size_t group_size)
+{
+	codegen->is_leg = true;
+	return codegen_end(codegen, texts, groups, group_size);
 }
 
 int codegen_end_teams(struct codegen *codegen, const char *const *texts, size_t results,

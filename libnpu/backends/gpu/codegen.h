@@ -55,6 +55,7 @@ struct codegen {
 	struct constant *constants;
 	struct weight_key key; /* all that they are made of */
 	bool has_weights;
+	bool is_leg;
 	bool has_shaped_constants; /* so the places of later ones are lengths */
 	size_t constant_bytes;
 	int err;
@@ -133,6 +134,9 @@ int codegen_end(struct codegen *codegen, const char *const *texts, size_t groups
 int codegen_end_items(struct codegen *codegen, const char *const *texts, size_t elements);
 /* The same for one that has no barrier or local memory, and so may become a link of a chain. */
 int codegen_end_link(struct codegen *codegen, const char *const *texts, size_t elements);
+/* For a kernel that is written as turn.cl says, and so may become a leg of a relay. */
+int codegen_end_leg(struct codegen *codegen, const char *const *texts, size_t groups,
+		    size_t group_size);
 
 /* For team.cl. The members of a team read neighbouring elements, or else the teams do. */
 struct team {

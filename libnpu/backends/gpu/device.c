@@ -76,6 +76,7 @@ struct gpu_traits gpu_device_traits(const struct gpu_device *device)
 	return (struct gpu_traits){
 		.dot = architecture >= 61 ? GPU_DOT_PTX : dot_extension(id),
 		.has_mma = architecture >= 80,
+		.has_relays = architecture >= 80,
 		.divides_exactly = query(id, CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config) &
 				   CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
 		.specialises = !device->is_cpu,
@@ -226,6 +227,6 @@ int npu_gpu_query(size_t index, struct npu_gpu_info *info)
 			 .compute_units = device->traits.compute_units,
 			 .flags = device->is_cpu ? NPU_GPU_IS_CPU : 0);
 	if (device->traits.has_mma)
-		whole.fast_paths = "dp4a,mma";
+		whole.fast_paths = "dp4a,mma,relay";
 	return sized_write(info, &whole);
 }

@@ -22,6 +22,9 @@ enum gpu_dot {
 struct gpu_traits {
 	enum gpu_dot dot;
 	bool has_mma; /* NVIDIA's tensor cores */
+	/* Groups start in the order of their numbers, and one may wait for what earlier ones write.
+	 */
+	bool has_relays;
 	bool divides_exactly;
 	/* A kernel is compiled for each layer's numbers, which pays where launches are short. */
 	bool specialises;

@@ -10,6 +10,16 @@
 /* Word 0 of a report, unless the node with that number has met a bad index. */
 #define NO_FAULT UINT32_MAX
 
+/*
+ * A runner's relays share one buffer, their room. It starts with the legs' counters, each in a line
+ * of the cache; relays of each length have their own. Then come cells, for tensors that only one
+ * relay uses, since each buffer among the arguments makes a launch slower.
+ */
+#define MAX_LEGS 8
+#define COUNTER_BYTES 128
+#define COUNTERS_BYTES (COUNTER_BYTES * MAX_LEGS * MAX_LEGS)
+#define CELL_BYTES 65536
+
 /* The back end's part of a plan. */
 struct gpu {
 	const struct backend_config *config;
@@ -22,7 +32,15 @@ struct launch_operand {
 	size_t bytes; /* as the GPU stores it */
 	uint32_t slot;
 	bool is_written;
+	bool is_window; /* in the one buffer of a generator's caches */
+	bool is_implied; /* it has a cell, or an earlier operand of the launch has its buffer */
+	uint32_t cell; /* its place in the relays' room, in place of a slot; or 0 */
 };
+
+static inline bool have_one_buffer(const struct launch_operand *a, const struct launch_operand *b)
+{
+	return a->tensor == b->tensor || (a->is_window && b->is_window);
+}
 
 struct launch {
 	const char *kernel;
@@ -39,17 +57,20 @@ struct launch {
 	size_t groups, group_size;
 	uint32_t position; /* in the workload, of the node that its lowering began at */
 
-	const char *link_source; /* as long as the source: its own part, if a chain could run it */
-	size_t link_items;
-	struct launch *links; /* of a chain, which has no arguments but theirs */
-	uint32_t link_count;
+	const char *part_source; /* as long as the source: its own text, if it is a link or a leg */
+	size_t link_items; /* 0 unless it is a link */
+	/* Of a part: the first of those that share its groups. Only that one counts them. */
+	uint32_t strand;
+	struct launch *parts; /* of a chain or a relay, which takes their arguments */
+	uint32_t part_count;
+	bool is_relay; /* so its last argument is the relays' room */
 };
 
 /* The launches whose arguments a kernel takes, in their order. */
 static inline struct launch *launch_parts(const struct launch *launch, uint32_t *count)
 {
-	*count = launch->link_count ?: 1;
-	return launch->links ?: (struct launch *)launch;
+	*count = launch->part_count ?: 1;
+	return launch->parts ?: (struct launch *)launch;
 }
 
 /*
@@ -69,6 +90,7 @@ struct gpu_workload {
 	uint32_t launch_count;
 	size_t *slot_bytes;
 	uint32_t slot_count;
+	size_t relay_bytes; /* of their room; 0 if there is no relay */
 	uint32_t *group_limits; /* by a launch's position: what its kernel allows, or 0 */
 	struct launch_operand *inputs, *outputs; /* as in struct workload */
 	struct node **nodes; /* the workload's, in the order of the launches */
@@ -91,7 +113,21 @@ int gpu_validate(const struct gpu_device *device, struct weight_cache *cache,
 int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct arena *scratch);
 
 /* Makes one launch of each run of small ones, and so spares the host their cost. */
-int gpu_chain_launches(struct gpu_workload *work, struct arena *scratch);
+int gpu_chain_launches(struct gpu_workload *work, const struct workload *workload,
+		       struct arena *scratch);
+
+/* Whether one writes what the other reads or writes. */
+bool gpu_link_depends_on(const struct launch *link, const struct launch *earlier);
+
+/* The text of a chain or a relay, in the arena; NULL if there is no room. */
+const char *gpu_splice_parts(const struct gpu_traits *traits, const struct launch *whole,
+			     struct arena *scratch);
+
+/* Neighbouring links are one leg. */
+static inline bool starts_leg(const struct launch *parts, uint32_t index)
+{
+	return !index || !parts[index].link_items || !parts[index - 1].link_items;
+}
 
 /* What the kernel at this position of the workload may have. */
 uint32_t gpu_group_size_at(const struct gpu_workload *work, uint32_t position);

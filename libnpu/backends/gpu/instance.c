@@ -15,8 +15,9 @@ static cl_int set_arguments(const struct gpu_instance *instance, const struct la
 	cl_int status = CL_SUCCESS;
 
 	for (uint32_t i = 0; !status && i < part->operand_count; i++)
-		status = opencl.SetKernelArg(kernel, (*next)++, sizeof(cl_mem),
-					     &instance->slots[part->operands[i].slot]);
+		if (!part->operands[i].is_implied)
+			status = opencl.SetKernelArg(kernel, (*next)++, sizeof(cl_mem),
+						     &instance->slots[part->operands[i].slot]);
 	if (!status && part->constants)
 		status = opencl.SetKernelArg(kernel, (*next)++, sizeof(cl_mem), &part->constants);
 	if (!status && part->number_count)
@@ -35,6 +36,9 @@ int gpu_instance_set_arguments(const struct gpu_instance *instance)
 
 		for (uint32_t k = 0; !status && k < count; k++)
 			status = set_arguments(instance, &parts[k], instance->kernels[i], &next);
+		if (!status && instance->work->launches[i].is_relay)
+			status = opencl.SetKernelArg(instance->kernels[i], next, sizeof(cl_mem),
+						     &instance->relay_room);
 	}
 	return opencl_check(status, "cannot give a kernel its arguments");
 }
@@ -47,6 +51,22 @@ static int create_kernel(struct gpu_instance *instance, uint32_t index)
 	instance->kernels[index] =
 		opencl.CreateKernel(launch->program->program, launch->kernel, &status);
 	return opencl_check(status, "cannot create a kernel");
+}
+
+static int make_relay_room(struct gpu_instance *instance)
+{
+	const struct gpu_workload *work = instance->work;
+	int err = memory_charge(work->relay_bytes);
+	cl_int status;
+
+	if (err)
+		return err;
+	instance->relay_room = opencl.CreateBuffer(work->gpu->device->context, CL_MEM_READ_WRITE,
+						   work->relay_bytes, NULL, &status);
+	if (!status)
+		status = opencl.EnqueueFillBuffer(instance->queue, instance->relay_room, "", 1, 0,
+						  COUNTERS_BYTES, 0, NULL, NULL);
+	return opencl_check(status, "cannot hold the tensors");
 }
 
 static int take_resources(struct gpu_instance *instance, cl_command_queue_properties properties)
@@ -69,6 +89,8 @@ static int take_resources(struct gpu_instance *instance, cl_command_queue_proper
 							 work->slot_bytes[i], NULL, &status);
 		err = opencl_check(status, "cannot hold the tensors");
 	}
+	if (!err && work->relay_bytes)
+		err = make_relay_room(instance);
 	for (uint32_t i = 0; !err && i < work->launch_count; i++)
 		err = create_kernel(instance, i);
 	/* A decoding's arguments are known at its first step. */
@@ -83,6 +105,8 @@ static void release_resources(const struct gpu_instance *instance)
 	for (uint32_t i = 0; instance->slots && i < instance->work->slot_count; i++)
 		if (instance->slots[i] && instance->work->slot_bytes[i])
 			opencl.ReleaseMemObject(instance->slots[i]);
+	if (instance->relay_room)
+		opencl.ReleaseMemObject(instance->relay_room);
 	if (instance->queue)
 		opencl.ReleaseCommandQueue(instance->queue);
 }

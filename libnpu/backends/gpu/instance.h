@@ -9,6 +9,7 @@ struct gpu_instance {
 	const struct gpu_workload *work;
 	cl_command_queue queue;
 	cl_mem *slots;
+	cl_mem relay_room; /* or NULL */
 	cl_kernel *kernels;
 	uint32_t *report; /* the last run's */
 	void *logits; /* of a decoding */

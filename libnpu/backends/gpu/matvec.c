@@ -12,10 +12,13 @@
 #include "ops/matmul.h"
 #include "ops/quant.h"
 #include "ops/transformer.h"
+#include "ops/weighted.h"
 
 #define MAX_ROWS 4
 #define MAX_PARTS 3
-#define MAX_STEPS 4
+#define MAX_ACROSS 64
+#define MAX_STEPS 8
+#define MIN_ROUNDED_STEPS 4
 #define CHUNK_BYTES 16
 #define STAGED_BYTES 20480
 
@@ -25,7 +28,7 @@ struct matvec {
 	const struct node *norm, *gate; /* optional; part 0 is the gate's first input */
 	struct narrow_form form;
 	size_t rows, depth, columns, chunks;
-	uint32_t across, slices, steps;
+	uint32_t across, slices, pass_chunks;
 };
 
 static size_t rows_of(const struct node *node)
@@ -104,23 +107,34 @@ static void take_gate(struct lowering *lowering, struct matvec *matvec)
 	matvec->gate = *lowering->next++;
 }
 
-/* Wider groups read the rows less often, but there must be enough of them. */
+/* Wider groups read the rows less often, but each compute unit should have one. */
 static void choose_sizes(const struct gpu_traits *traits, struct matvec *matvec)
 {
 	const size_t staged_chunk = matvec->rows * (32 / matvec->form.bits | 1) * sizeof(cl_float4);
 	const size_t most_chunks = STAGED_BYTES / staged_chunk;
 
 	matvec->across = 8;
-	matvec->slices = matvec->steps = 1;
+	matvec->slices = (uint32_t)matvec->rows;
+	matvec->pass_chunks = matvec->slices;
 	if (!traits->specialises)
 		return;
-	while (matvec->across < 32 &&
-	       matvec->columns / matvec->across >= 4 * (size_t)traits->compute_units)
+	while (matvec->across < MIN(traits->group_size / matvec->rows, MAX_ACROSS) &&
+	       matvec->columns / matvec->across > traits->compute_units)
 		matvec->across *= 2;
-	matvec->slices = (uint32_t)MIN(MIN(traits->group_size / matvec->across, most_chunks),
-				       matvec->chunks);
-	matvec->steps = (uint32_t)MIN(DIV_ROUND_UP(matvec->chunks, matvec->slices),
-				      MIN(most_chunks / matvec->slices, MAX_STEPS));
+	matvec->slices = (uint32_t)MIN(traits->group_size / matvec->across, most_chunks);
+	matvec->pass_chunks = (uint32_t)MIN(
+		matvec->chunks, MIN(most_chunks / matvec->slices, MAX_STEPS) * matvec->slices);
+}
+
+/* Integers take a third of the instructions, which repays the rounding after a few steps. */
+static bool rounds_rows(const struct gpu_traits *traits, const struct matvec *matvec)
+{
+	for (uint32_t i = 0; i < matvec->part_count; i++)
+		if (!node_may_quantize_input(matvec->parts[i].node))
+			return false;
+	return traits->dot != GPU_DOT_NONE && matvec->form.bits == 4 &&
+	       !(matvec->form.block_length % 32) &&
+	       matvec->pass_chunks >= MIN_ROUNDED_STEPS * matvec->slices;
 }
 
 /* Where a column of a part is among all, counted through the groups. */
@@ -249,6 +263,7 @@ static void describe_input(struct codegen *codegen, const struct matvec *matvec)
 	const struct node *norm = matvec->norm;
 	const struct tensor *scales = norm ? node_input(norm, NORM_SCALES) : NULL;
 
+	codegen->lanes = usual_lanes(matvec->depth);
 	codegen_read(codegen, "in", norm ? norm->inputs[NORM_INPUT] : matvec->parts[0].in);
 	codegen_switches(codegen,
 			 SETTINGS({ "NORMALISES", !!norm }, { "HAS_NORM_SCALES", !!scales }));
@@ -257,6 +272,7 @@ static void describe_input(struct codegen *codegen, const struct matvec *matvec)
 				SETTINGS({ "EPSILON", float_bits(node_norm(norm).epsilon) }));
 	if (scales)
 		codegen_read(codegen, "norm_scales", scales);
+	codegen->lanes = 1;
 }
 
 static void describe_outputs(struct codegen *codegen, const struct matvec *matvec)
@@ -268,7 +284,8 @@ static void describe_outputs(struct codegen *codegen, const struct matvec *matve
 	node_clamp_float(matvec->parts[0].node, &min, &max);
 	codegen_numbers(codegen,
 			SETTINGS({ "OUT_MIN", float_bits(min) }, { "OUT_MAX", float_bits(max) }));
-	codegen_switches(codegen, SETTINGS({ "PARTS", outputs }));
+	codegen_switches(codegen, SETTINGS({ "PARTS", outputs },
+					   { "COLUMNS_OF_RESULT", matvec->gate ? 2 : 1 }));
 	for (uint32_t i = 0; i < outputs; i++) {
 		end += (int64_t)tensor_channels(matvec->parts[i].out);
 		codegen_numbers(codegen, SETTINGS({ codegen_text(codegen, "END%u", i), end }));
@@ -307,13 +324,16 @@ int matvec_lower(struct lowering *lowering, const struct node *node)
 	describe_input(&codegen, &matvec);
 	codegen_switches(&codegen,
 			 SETTINGS({ "ROWS", matvec.rows }, { "ACROSS", matvec.across },
-				  { "SLICES", matvec.slices }, { "STEPS", matvec.steps },
+				  { "SLICES", matvec.slices },
+				  { "PASS_CHUNKS", matvec.pass_chunks },
+				  { "ROUNDS_ROWS", rounds_rows(lowering->traits, &matvec) },
+				  { "STEPS", DIV_ROUND_UP(matvec.pass_chunks, matvec.slices) },
 				  { "SPAN", power_dividing(matvec.form.block_length,
 							   CHUNK_BYTES * 8 / matvec.form.bits) }));
 	codegen_numbers(&codegen, SETTINGS({ "DEPTH", matvec.depth }, { "CHUNKS", matvec.chunks },
 					   { "COLUMNS", matvec.columns }));
 	describe_outputs(&codegen, &matvec);
-	return codegen_end(&codegen, TEXTS(opencl_narrow, opencl_matvec),
-			   DIV_ROUND_UP(matvec.columns, matvec.across),
-			   (size_t)matvec.across * matvec.slices);
+	return codegen_end_leg(&codegen, TEXTS(opencl_narrow, opencl_matvec),
+			       DIV_ROUND_UP(matvec.columns, matvec.across),
+			       (size_t)matvec.across * matvec.slices);
 }

@@ -5,7 +5,7 @@
 
 #define FOREVER UINT32_MAX
 
-/* Time counts launches from 1. The links of a chain are at one time. */
+/* Time counts launches from 1. The parts of a chain or a relay are at one time. */
 struct life {
 	uint32_t end;
 	uint32_t slot;
@@ -45,6 +45,8 @@ static void place(struct assigner *assigner, struct launch_operand *operands, ui
 	for (struct launch_operand *operand = operands; operand < operands + count; operand++) {
 		struct life *life = &assigner->lives[operand->tensor->id];
 
+		if (operand->cell)
+			continue;
 		if (!life->has_slot) {
 			size_t bytes = operand->bytes;
 
