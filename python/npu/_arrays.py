@@ -31,7 +31,7 @@ def as_array(value: Any, what: str) -> Array:
             return np.from_dlpack(value)
         return np.asarray(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise InvalidError(f"{what} is no array in this process's memory: {error}") from error
+        raise InvalidError(f"{what} cannot be read as an array: {error}") from error
 
 
 def _is_real(dtype: DType) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy import ndarray
 
+from . import _native
 from ._arrays import Array, as_array, exactly
 from ._engine import Engine, Options, Path, whole_number
 from ._errors import Error, InvalidError, UnsupportedError, lacking
@@ -22,7 +23,7 @@ NO_LIMIT = 2**64 - 1
 
 def delegate_path() -> str:
     """The delegate in this package, for LiteRT's own load_delegate()."""
-    return os.path.join(os.path.dirname(__file__), "lib", DELEGATE)
+    return os.path.join(os.path.dirname(_native.__file__), "lib", DELEGATE)
 
 
 class OpResolverType(enum.Enum):

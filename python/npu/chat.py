@@ -74,6 +74,12 @@ class Chat:
         self.messages = [] if system is None else [{"role": "system", "content": system}]
         self.dropped = 0
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the last reply ended because the cache was full."""
+        is_full = self._conversation.length > self._conversation.cache_length
+        return is_full and self._ids[-1] not in self._tokenizer.stop
+
     def say(
         self, text: str, max_tokens: int | None = None, **sampling: Unpack[Sampling]
     ) -> Generator[str, None, None]:
@@ -180,6 +186,8 @@ def _answer(chat: Chat, text: str, args: argparse.Namespace) -> None:
             print(printable(piece), end="", flush=True)
     finally:
         print(flush=True)
+    if chat.is_cut_short:
+        _report("note: the reply ends here because the cache is full")
 
 
 def _converse(args: argparse.Namespace) -> int:

@@ -102,7 +102,7 @@ def test_by_position_and_by_name():
         ([X, X], {}, "input 'a' takes the shape (None, 3), not (3, 4)"),
         ([X[0, :3]] * 2, {}, "input 'a' takes the shape (None, 3), not (3,)"),
         ([X[:2, :3], X[:, :3]], {}, "[2,3]"),
-        ([[[1, 2, 3], [4]], X], {}, "input 'a' is no array"),
+        ([[[1, 2, 3], [4]], X], {}, "input 'a' cannot be read as an array"),
         ([[["1"] * 3], X], {}, "cannot be made from <U1"),
         ([[[None] * 3], X], {}, "cannot be made from object"),
         ([[[1j] * 3], X], {}, "cannot be made from complex128"),

@@ -173,9 +173,9 @@ def test_a_chat_is_what_its_template_says(model, folder):
     assert [message["role"][0] for message in chat.messages] == list("suaua")
     with pytest.raises(npu.CacheFullError):
         chat.say("w1 " * 50)
-    assert (len(chat.messages), chat.dropped) == (5, 0)
+    assert (len(chat.messages), chat.dropped) == (5, 0) and not chat.is_cut_short
     assert "".join(chat.say("w1 " * 20, 99))
-    assert chat.dropped == 2 and chat.messages[0]["content"] == "w9"
+    assert chat.is_cut_short and chat.dropped == 2 and chat.messages[0]["content"] == "w9"
 
 
 @pytest.mark.parametrize(

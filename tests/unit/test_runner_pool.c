@@ -211,6 +211,33 @@ static void a_run_stops_before_any_workload_and_can_be_repeated(void **state)
 	npu_runner_pool_destroy(pool);
 }
 
+static bool always(void *unused)
+{
+	return true;
+}
+
+static void *wait_in_vain(void *opaque)
+{
+	struct crowd *crowd = opaque;
+	struct npu_runner *runner;
+
+	crowd->failures += take(crowd->pool, 1, 0, &runner) != -EINTR;
+	return NULL;
+}
+
+static void a_wait_for_the_state_can_be_stopped(void **state)
+{
+	struct crowd crowd = { .pool = pool_of(accumulator(), always, NULL) };
+	struct npu_runner *runner;
+
+	assert_ok(take(crowd.pool, 1, 0, &runner));
+	run_crowd(&crowd, wait_in_vain);
+	npu_runner_pool_give(crowd.pool, runner);
+	assert_ok(take(crowd.pool, 1, NPU_TAKE_READY, &runner));
+	npu_runner_pool_give(crowd.pool, runner);
+	npu_runner_pool_destroy(crowd.pool);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -219,6 +246,7 @@ int main(void)
 		cmocka_unit_test(a_runner_is_used_again_and_comes_unbound),
 		cmocka_unit_test(options_are_checked_before_any_plan),
 		cmocka_unit_test(a_run_stops_before_any_workload_and_can_be_repeated),
+		cmocka_unit_test(a_wait_for_the_state_can_be_stopped),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
