@@ -336,8 +336,9 @@ static void amx_convolutions(void **state)
 	for (int i = 0; i < cases(60);) {
 		const int32_t groups = i && one_in(6) ? 2 : 1;
 		const struct filter large = { 5, 5, 1, 1, NPU_PADDING_SAME };
-		struct chain chain =
-			chain_start(11, groups * (i ? 120 + random_channels(40) : 200));
+		/* Tiles read pixels of whole cache lines where they lie. */
+		const int32_t depth = i % 2 ? 128 : 120 + random_channels(40);
+		struct chain chain = chain_start(i % 4 == 1 ? 20 : 11, groups * (i ? depth : 200));
 		struct filter filter = !i ? large : one_in(2) ? pointwise : random_filter();
 
 		if (!is_8_bit(&chain)) {
