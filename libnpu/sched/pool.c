@@ -119,7 +119,8 @@ static void offer(const struct team *team, npu_worker_fn work, void *job)
 		worker->index = i + 1;
 		atomic_store_explicit(&worker->state.value, WORKER_OFFERED, memory_order_release);
 	}
-	atomic_thread_fence(memory_order_seq_cst);
+	/* A full fence. GCC refuses the standard one under ThreadSanitizer, which needs neither. */
+	__sync_synchronize();
 	for (uint32_t i = 0; i < team->count; i++)
 		spin_wake(&team->members[i]->state);
 }
