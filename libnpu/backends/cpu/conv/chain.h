@@ -132,6 +132,12 @@ static inline size_t window_input_elements(const struct window *window)
 	       (size_t)window->in_channels;
 }
 
+/* Its window has only the channels of the worker's share. */
+static inline bool has_narrow_window(const struct chain *chain, const struct stage *stage)
+{
+	return stage->product.is_depthwise && chain->grid.shares > 1;
+}
+
 static inline size_t chain_scratch_bytes(const struct chain *chain)
 {
 	return chain->grid.workers * chain->worker_bytes;

@@ -122,6 +122,12 @@ static void convert_and_repeat(const struct task *task, const struct stage *stag
 static void make_rows(const struct task *task, uint32_t index, size_t first, size_t rows,
 		      char *out);
 
+/* How far before a pixel of the window its channel 0 would be. */
+static size_t absent_bytes(const struct task *task, const struct stage *stage)
+{
+	return has_narrow_window(task->chain, stage) ? task->first_channel * stage->in.element : 0;
+}
+
 /* Brings rows of the image into the window, at that address. */
 static void fetch_rows(const struct task *task, uint32_t index, size_t first, size_t rows, char *to)
 {
@@ -133,6 +139,7 @@ static void fetch_rows(const struct task *task, uint32_t index, size_t first, si
 	struct plane from;
 
 	to += (size_t)stage->window.x.pad * stage->in.pixel;
+	to -= absent_bytes(task, stage);
 	if (!stage->convert) {
 		make_rows(task, index - 1, first, rows, to);
 		return;
@@ -144,7 +151,7 @@ static void fetch_rows(const struct task *task, uint32_t index, size_t first, si
 	} else {
 		from = input_rows(task, first);
 	}
-	if (stage->product.is_depthwise && task->chain->grid.shares > 1) {
+	if (has_narrow_window(task->chain, stage)) {
 		region.first_channel = task->first_channel;
 		region.end_channel = task->end_channel;
 	}
@@ -288,7 +295,8 @@ static void make_rows(const struct task *task, uint32_t index, size_t first, siz
 		call.in = input_rows(task, stage->kernel->clips_taps ? 0 : (size_t)top).at;
 	else
 		call.in = slide_window(task, index, top,
-				       top + axis_extent(&window->y, (int64_t)rows));
+				       top + axis_extent(&window->y, (int64_t)rows)) -
+			  absent_bytes(task, stage);
 
 	if (stage->kernel->size)
 		run_on_grids(stage, &region, &call);

@@ -68,9 +68,12 @@ static void lay_out_input(struct chain *chain, struct stage *stage)
 	const enum operand operand = stage->kernel->operand;
 	const bool is_first = stage == chain->stages;
 
-	stage->in = dense_layout(operand_size(operand), window_channels(stage),
-				 (size_t)padded_width(&stage->window));
 	stage->in_place = is_first && can_read_in_place(stage);
+	stage->in = dense_layout(operand_size(operand),
+				 has_narrow_window(chain, stage) && !stage->in_place ?
+					 grid_share_channels(&chain->grid) :
+					 window_channels(stage),
+				 (size_t)padded_width(&stage->window));
 	if (stage->kernel->clips_taps)
 		describe_input_axes(stage);
 	if (stage->in_place)
