@@ -8,7 +8,7 @@ struct bench {
 	struct cpu cpu;
 	struct cpu_memo memo;
 	struct backend_config config;
-	struct traffic traffic;
+	struct product_cost cost;
 	uint64_t output_cycles;
 };
 
@@ -21,13 +21,14 @@ static void set_up(struct bench *bench, uint32_t threads)
 				   &bench->cpu.scheduler));
 }
 
-static uint64_t product_cycles(const void *opaque, const struct grid *grid)
+static struct product_cost product_cost(const void *opaque, const struct grid *grid)
 {
 	const struct bench *bench = opaque;
+	struct product_cost cost = bench->cost;
 
-	return bench->output_cycles * grid->team_slices * grid_slice_rows(grid) *
-		       grid_share_channels(grid) +
-	       grid_traffic_cycles(&bench->cpu, grid, &bench->traffic);
+	cost.slice_cycles =
+		bench->output_cycles * grid_slice_rows(grid) * grid_share_channels(grid);
+	return cost;
 }
 
 static void check_cells(const struct grid *grid)
@@ -63,10 +64,10 @@ static void every_output_is_in_one_cell(void **state)
 	for (int i = cases(1000); i; i--) {
 		struct bench bench = {
 			.config.has_checkpoints = random_int(0, 1),
-			.traffic = { .weights = (size_t)1 << random_int(8, 24),
-				     .in_row = (size_t)1 << random_int(4, 16),
-				     .out_element = 1,
-				     .out_pixels = 1 },
+			.cost = { .weight_bytes = (size_t)1 << random_int(8, 24),
+				  .in_row_bytes = (size_t)1 << random_int(4, 16),
+				  .out_element = 1,
+				  .out_width = 1 },
 			.output_cycles = (uint64_t)1 << random_int(0, 22),
 		};
 		struct grid grid = { .images = (size_t)random_pick(1, 1, 2, 3, 17),
@@ -76,7 +77,7 @@ static void every_output_is_in_one_cell(void **state)
 				     .channel_step = (size_t)random_pick(1, 16, 64) };
 
 		set_up(&bench, (uint32_t)random_pick(1, 2, 3, 7, 16, NPU_MAX_THREADS));
-		grid_choose(&bench.cpu, &grid, product_cycles, &bench);
+		grid_choose(&bench.cpu, &grid, product_cost, &bench);
 		grid_refine(&bench.cpu, &grid, (size_t)random_pick(1, 1, 5), random_int(0, 1));
 		grid_set_bands(&grid, (size_t)random_int(1, 4),
 			       grid.row_step * (size_t)random_int(1, 3));
@@ -90,10 +91,10 @@ static void every_output_is_in_one_cell(void **state)
 static struct grid divided(size_t images, size_t rows, size_t in_row, size_t weights)
 {
 	struct bench bench = {
-		.traffic = { .weights = weights,
-			     .in_row = in_row,
-			     .out_element = 1,
-			     .out_pixels = 1 },
+		.cost = { .weight_bytes = weights,
+			  .in_row_bytes = in_row,
+			  .out_element = 1,
+			  .out_width = 1 },
 		.output_cycles = 1,
 	};
 	struct grid grid = {
@@ -101,7 +102,7 @@ static struct grid divided(size_t images, size_t rows, size_t in_row, size_t wei
 	};
 
 	set_up(&bench, 16);
-	grid_choose(&bench.cpu, &grid, product_cycles, &bench);
+	grid_choose(&bench.cpu, &grid, product_cost, &bench);
 	scheduler_destroy(bench.cpu.scheduler);
 	return grid;
 }

@@ -9,9 +9,12 @@
 #define THREADED_CYCLES 16000
 /* Further threads add little to the cost of the first. */
 #define THREAD_MIN_CYCLES 3000
-/* More tasks than threads even out the cores, but one that moves leaves its data behind. */
-#define SPARE_TASK_CYCLES 150000
-#define TASKS_PER_THREAD 4
+/*
+ * More tasks than threads even out the cores, but one that moves leaves its data behind. The more
+ * threads would wait for a slow one, the smaller a task is worth moving.
+ */
+#define SPARE_TASK_CYCLES(threads) MAX(120000 / (threads), 10000)
+#define TASKS_PER_THREAD(threads) MIN(2 * (threads), 8)
 /* What each thread does between two checkpoints within a layer. */
 #define ROUND_CYCLES 32000000
 
@@ -39,7 +42,7 @@ size_t cpu_threads_worth(const struct cpu *cpu, uint64_t cycles)
 
 size_t cpu_tasks_per_thread(const struct cpu *cpu, uint64_t cycles)
 {
-	return CLAMP(cycles / SPARE_TASK_CYCLES, 1, TASKS_PER_THREAD);
+	return CLAMP(cycles / SPARE_TASK_CYCLES(cpu->threads), 1, TASKS_PER_THREAD(cpu->threads));
 }
 
 size_t cpu_round_count(const struct cpu *cpu, uint64_t cycles)
@@ -54,7 +57,7 @@ size_t cpu_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)
 	if (threads < 2)
 		return 1;
 	scheduler_start(cpu->scheduler);
-	return threads * MIN(cpu_tasks_per_thread(cpu, cycles / threads), most / threads);
+	return MIN(threads * cpu_tasks_per_thread(cpu, cycles / threads), most);
 }
 
 size_t cpu_long_task_count(const struct cpu *cpu, uint64_t cycles, size_t most)

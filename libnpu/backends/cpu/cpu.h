@@ -6,11 +6,6 @@
 #include "backends/backend.h"
 #include "kernels/isa.h"
 
-/* About what a core has to itself. */
-#define CORE_CACHE_BYTES ((size_t)1 << 20)
-/* To start threads on a layer and wait for them, with the cache misses that come of it. */
-#define FORK_CYCLES 5000
-
 /* A node is validated, fused and then created. This is what the first of those found. */
 struct node_memo {
 	const struct node *node;

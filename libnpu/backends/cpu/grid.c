@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "backends/cpu/grid.h"
 
+/* To start threads on a layer and wait for them, with the cache misses that come of it. */
+#define FORK_CYCLES 5000
+/* About what a core has to itself. */
+#define CORE_CACHE_BYTES ((size_t)1 << 20)
 /* From the shared cache, and from another core's. */
 #define WEIGHT_BYTES_PER_CYCLE 8
 #define REMOTE_BYTES_PER_CYCLE 5
@@ -11,20 +15,20 @@
 /* Consecutive layers do not cut their rows at quite the same places. */
 #define STRAY_ROWS_ONE_IN 4
 
-uint64_t grid_traffic_cycles(const struct cpu *cpu, const struct grid *grid,
-			     const struct traffic *traffic)
+static uint64_t traffic_cycles(const struct cpu *cpu, const struct grid *grid,
+			       const struct product_cost *cost)
 {
 	const size_t rows = grid_slice_rows(grid), channels = grid_share_channels(grid);
-	const size_t in = rows * traffic->in_row, pixels = rows * traffic->out_pixels;
-	const size_t weights = traffic->weights / grid->channels * channels;
-	uint64_t remote = grid->slices > 1 ? traffic->halo + in / STRAY_ROWS_ONE_IN : 0;
+	const size_t in = rows * cost->in_row_bytes, pixels = rows * cost->out_width;
+	const size_t weights = cost->weight_bytes / grid->channels * channels;
+	uint64_t remote = grid->slices > 1 ? cost->halo_bytes + in / STRAY_ROWS_ONE_IN : 0;
 	uint64_t cycles = 0;
 
 	if (grid->shares > 1) {
-		remote = traffic->halo + in - in / grid->shares +
-			 pixels * channels * traffic->out_element;
-		if (grid->channel_step * traffic->out_element % CACHE_LINE &&
-		    (channels * traffic->out_element % CACHE_LINE || grid->channels % channels))
+		remote = cost->halo_bytes + in - in / grid->shares +
+			 pixels * channels * cost->out_element;
+		if (grid->channel_step * cost->out_element % CACHE_LINE &&
+		    (channels * cost->out_element % CACHE_LINE || grid->channels % channels))
 			cycles += pixels * SPLIT_LINE_CYCLES;
 	}
 	if (grid->shares > 2)
@@ -42,39 +46,46 @@ static size_t common_divisor(size_t a, size_t b)
 	return b ? common_divisor(b, a % b) : a;
 }
 
-static void consider(struct grid *best, struct grid grid, grid_cost_fn cost, const void *layer)
+static void estimate(const struct cpu *cpu, struct grid *grid, grid_cost_fn cost_of,
+		     const void *layer)
 {
-	grid.slices = CLAMP(grid.slices, 1, DIV_ROUND_UP(grid.rows, grid.row_step));
-	grid.teams = MIN(grid.teams, grid.images * grid.slices);
-	grid.team_slices = DIV_ROUND_UP(grid.images * grid.slices, grid.teams);
-	grid.cycles = cost(layer, &grid);
-	if (grid.teams * grid.shares > 1)
-		grid.cycles += FORK_CYCLES;
-	if (grid.cycles < best->cycles)
-		*best = grid;
+	struct product_cost cost;
+
+	grid->slices = CLAMP(grid->slices, 1, DIV_ROUND_UP(grid->rows, grid->row_step));
+	grid->teams = MIN(grid->teams, grid->images * grid->slices);
+	grid->team_slices = DIV_ROUND_UP(grid->images * grid->slices, grid->teams);
+	cost = cost_of(layer, grid);
+	grid->traffic_cycles = traffic_cycles(cpu, grid, &cost);
+	if (grid->teams * grid->shares > 1)
+		grid->traffic_cycles += FORK_CYCLES;
+	grid->cycles = cost.slice_cycles * grid->team_slices + grid->traffic_cycles;
 }
 
-void grid_choose(const struct cpu *cpu, struct grid *best, grid_cost_fn cost, const void *layer)
+void grid_choose(const struct cpu *cpu, struct grid *best, grid_cost_fn cost_of, const void *layer)
 {
 	const size_t steps = DIV_ROUND_UP(best->channels, best->channel_step);
-	struct grid grid;
 	size_t threads;
 
 	best->slices = best->teams = best->shares = 1;
-	best->team_slices = best->images;
-	best->cycles = cost(layer, best);
+	estimate(cpu, best, cost_of, layer);
 	threads = cpu_threads_worth(cpu, best->cycles);
-	grid = *best;
-	for (grid.shares = 1; threads > 1 && grid.shares <= MIN(threads, steps); grid.shares++) {
-		const size_t teams = grid.teams = threads / grid.shares;
-		const size_t slices[] = { teams / grid.images, DIV_ROUND_UP(teams, grid.images),
-					  teams / common_divisor(teams, grid.images) };
+	for (size_t shares = 1; threads > 1 && shares <= MIN(threads, steps); shares++) {
+		const size_t teams = threads / shares;
+		/* Some teams are idle, some have a slice more, or all have as many. */
+		const size_t slices[] = { teams / best->images, DIV_ROUND_UP(teams, best->images),
+					  teams / common_divisor(teams, best->images) };
 
 		for (size_t i = 0; i < ARRAY_SIZE(slices); i++) {
+			struct grid grid = *best;
+
 			if (i && slices[i] == slices[i - 1])
 				continue;
 			grid.slices = slices[i];
-			consider(best, grid, cost, layer);
+			grid.teams = teams;
+			grid.shares = shares;
+			estimate(cpu, &grid, cost_of, layer);
+			if (grid.cycles < best->cycles)
+				*best = grid;
 		}
 	}
 }
@@ -83,16 +94,17 @@ void grid_refine(const struct cpu *cpu, struct grid *grid, size_t least_shares, 
 {
 	const size_t steps = DIV_ROUND_UP(grid->channels, grid->channel_step);
 	const size_t members = grid->shares, workers = grid->teams * members;
-	const size_t spares = workers > 1 ? cpu_tasks_per_thread(cpu, grid->cycles) : 1;
+	/* Whoever takes on other channels must fetch their weights, and saves only arithmetic. */
+	const uint64_t worth = grid->cycles - (members > 1 ? grid->traffic_cycles : 0);
+	const size_t spares = workers > 1 ? cpu_tasks_per_thread(cpu, worth) : 1;
 	const size_t wanted =
 		DIV_ROUND_UP(spares * cpu_round_count(cpu, grid->cycles), grid->team_slices);
 	size_t each = DIV_ROUND_UP(least_shares, members);
 
-	if (members > 1 || prefers_shares)
+	if (members > 1 || (prefers_shares && wanted > spares))
 		each = MAX(each, MIN(wanted, steps / members));
 	grid->shares = MIN(members * each, steps);
-	grid->least_bands =
-		members > 1 && each > 1 && wanted == spares ? 1 : DIV_ROUND_UP(wanted, each);
+	grid->least_bands = DIV_ROUND_UP(wanted, each);
 	grid->workers = (uint32_t)workers;
 	if (workers > 1)
 		scheduler_start(cpu->scheduler);
@@ -102,7 +114,8 @@ void grid_set_bands(struct grid *grid, size_t bands, size_t step)
 {
 	const size_t rows = grid_slice_rows(grid);
 
-	grid->band_rows = largest_part(rows, step, MAX(bands, grid->least_bands));
+	bands = MAX(bands, MIN(grid->least_bands, MAX(rows / step, 1)));
+	grid->band_rows = largest_part(rows, step, bands);
 	grid->bands = DIV_ROUND_UP(rows, grid->band_rows);
 }
 

@@ -17,6 +17,7 @@ struct grid {
 	size_t teams, team_slices; /* the most that a team has */
 	size_t shares;
 	uint64_t cycles; /* until the last worker is done */
+	uint64_t traffic_cycles; /* its part that goes on memory in other caches */
 
 	/* Set by grid_refine() and grid_set_bands(). */
 	uint32_t workers;
@@ -29,15 +30,22 @@ struct cell {
 	size_t first_channel, end_channel;
 };
 
-/* About how many cycles the busiest worker takes. */
-typedef uint64_t (*grid_cost_fn)(const void *layer, const struct grid *grid);
+struct product_cost {
+	uint64_t slice_cycles; /* a worker's arithmetic, for the largest slice and share */
+	size_t weight_bytes; /* of all channels */
+	size_t in_row_bytes; /* what a worker reads for each row of the output */
+	size_t halo_bytes; /* and for a slice, beyond that */
+	size_t out_element, out_width;
+};
 
-/* The quickest way for the plan's threads, which may be to use few or one of them. */
-void grid_choose(const struct cpu *cpu, struct grid *grid, grid_cost_fn cost, const void *layer);
+typedef struct product_cost (*grid_cost_fn)(const void *layer, const struct grid *grid);
+
+/* Completes it in the quickest way for the plan's threads, which may be to use few or one. */
+void grid_choose(const struct cpu *cpu, struct grid *best, grid_cost_fn cost_of, const void *layer);
 
 /*
  * Adds tasks for balance and for checkpoints, and starts the threads. They come from narrower
- * shares if there are several or that is preferred, and otherwise from more bands.
+ * shares if there are several, or if checkpoints prefer those, and the rest from more bands.
  */
 void grid_refine(const struct cpu *cpu, struct grid *grid, size_t least_shares,
 		 bool prefers_shares);
@@ -74,17 +82,5 @@ static inline size_t grid_share_channels(const struct grid *grid)
 {
 	return largest_part(grid->channels, grid->channel_step, grid->shares);
 }
-
-/* Of a product, in bytes. */
-struct traffic {
-	size_t weights;
-	size_t in_row; /* what a worker reads for each row of the output */
-	size_t halo; /* and for a slice, beyond that */
-	size_t out_element, out_pixels; /* the latter in a row */
-};
-
-/* What the busiest worker spends on fetching memory that is not in its own cache. */
-uint64_t grid_traffic_cycles(const struct cpu *cpu, const struct grid *grid,
-			     const struct traffic *traffic);
 
 #endif

@@ -46,11 +46,6 @@ struct qgemm_run {
 	size_t scratch_stride;
 };
 
-struct estimate {
-	const struct cpu *cpu;
-	const struct qgemm *self;
-};
-
 static bool is_convolution(const struct qgemm *self)
 {
 	return self->product.node->op->code == OP_CONV_2D;
@@ -126,22 +121,20 @@ static uint32_t qgemm_fuse(const struct cpu *cpu, struct node *const *nodes, uin
 	return 1 + self.epilogue_count;
 }
 
-static uint64_t worker_cycles(const void *opaque, const struct grid *grid)
+static struct product_cost qgemm_cost(const void *layer, const struct grid *grid)
 {
-	const struct estimate *estimate = opaque;
-	const struct qgemm *self = estimate->self;
-	const size_t depth = self->weights.shape.depth;
-	const uint64_t rows = ROUND_UP(grid_slice_rows(grid), grid->row_step);
+	const struct qgemm *self = layer;
+	const uint64_t inputs =
+		ROUND_UP(grid_slice_rows(grid), grid->row_step) * self->weights.shape.depth;
 
-	return rows * depth * grid_share_channels(grid) / self->kernel->rate +
-	       rows * depth / ELEMENTS_PREPARED_PER_CYCLE +
-	       grid_traffic_cycles(estimate->cpu, grid,
-				   &(struct traffic){
-					   .weights = qgemm_weights_bytes(&self->weights),
-					   .in_row = tensor_bytes(self->product.in) / self->rows,
-					   .out_element = sizeof(float),
-					   .out_pixels = 1,
-				   });
+	return (struct product_cost){
+		.slice_cycles = inputs * grid_share_channels(grid) / self->kernel->rate +
+				inputs / ELEMENTS_PREPARED_PER_CYCLE,
+		.weight_bytes = qgemm_weights_bytes(&self->weights),
+		.in_row_bytes = tensor_bytes(self->product.in) / self->rows,
+		.out_element = sizeof(float),
+		.out_width = 1,
+	};
 }
 
 static void divide(const struct cpu *cpu, struct qgemm *self)
@@ -158,7 +151,7 @@ static void divide(const struct cpu *cpu, struct qgemm *self)
 		.row_step = MIN(tile_rows, MOST_ROW_STEP),
 		.channel_step = self->rows == 1 ? self->weights.layout->lanes : panel,
 	};
-	grid_choose(cpu, grid, worker_cycles, &(struct estimate){ .cpu = cpu, .self = self });
+	grid_choose(cpu, grid, qgemm_cost, self);
 	grid_refine(cpu, grid, 1, grid_slice_rows(grid) <= most_rows);
 	grid_set_bands(grid, DIV_ROUND_UP(grid_slice_rows(grid), most_rows), tile_rows);
 	self->step_channels = grid->channels;

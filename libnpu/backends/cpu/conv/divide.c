@@ -10,11 +10,8 @@
 #define PAIRED_PIXELS 48
 /* A wider layer, such as a vocabulary's, would leave room in a band for only a few rows. */
 #define MOST_CHANNELS ((size_t)2048)
-
-struct estimate {
-	const struct cpu *cpu;
-	const struct chain *chain;
-};
+/* For each pixel, of a kernel that gets a small part of its layer. */
+#define MOST_SLOWDOWN 4
 
 static const struct stage *last_stage(const struct chain *chain)
 {
@@ -83,6 +80,7 @@ static size_t share_step(const struct chain *chain)
 static uint64_t slice_cycles(const struct stage *stage, const struct grid *grid, size_t rows)
 {
 	struct conv_request request = stage->request;
+	uint64_t cycles;
 	size_t out_bytes;
 
 	request.pixels = rows * (size_t)stage->window.x.out;
@@ -91,15 +89,15 @@ static uint64_t slice_cycles(const struct stage *stage, const struct grid *grid,
 	if (grid->shares > 1)
 		request.shape.channels = grid_share_channels(grid);
 	out_bytes = type_bytes(stage->product.out->type, request.shape.channels);
+	/* A kernel may decline so small a layer, but it runs it. */
+	cycles = MIN(conv_cycles(stage->kernel, &request), MOST_SLOWDOWN * stage->pixel_cycles + 1);
 	return request.pixels * stage->product.groups *
-	       (MIN(conv_cycles(stage->kernel, &request), 4 * stage->pixel_cycles + 1) +
-		stage->epilogue_count * cycles_to_move(out_bytes));
+	       (cycles + stage->epilogue_count * cycles_to_move(out_bytes));
 }
 
-static uint64_t worker_cycles(const void *opaque, const struct grid *grid)
+static struct product_cost chain_cost(const void *layer, const struct grid *grid)
 {
-	const struct estimate *estimate = opaque;
-	const struct chain *chain = estimate->chain;
+	const struct chain *chain = layer;
 	const struct stage *first = chain->stages;
 	const size_t in_channels = first->product.is_depthwise && grid->shares > 1 ?
 					   grid_share_channels(grid) :
@@ -117,15 +115,14 @@ static uint64_t worker_cycles(const void *opaque, const struct grid *grid)
 		rows = (size_t)MIN(axis_extent(y, (int64_t)rows), y->in);
 		own_rows = MIN(own_rows * (size_t)y->stride, rows);
 	}
-	return cycles * grid->team_slices +
-	       grid_traffic_cycles(estimate->cpu, grid,
-				   &(struct traffic){
-					   .weights = weight_bytes(chain),
-					   .in_row = own_rows * in_row / grid_slice_rows(grid),
-					   .halo = (rows - own_rows) * in_row,
-					   .out_element = npu_type_size(chain->output->type),
-					   .out_pixels = (size_t)last_stage(chain)->window.x.out,
-				   });
+	return (struct product_cost){
+		.slice_cycles = cycles,
+		.weight_bytes = weight_bytes(chain),
+		.in_row_bytes = own_rows * in_row / grid_slice_rows(grid),
+		.halo_bytes = (rows - own_rows) * in_row,
+		.out_element = npu_type_size(chain->output->type),
+		.out_width = (size_t)last_stage(chain)->window.x.out,
+	};
 }
 
 static struct grid choose_grid(const struct cpu *cpu, const struct chain *chain)
@@ -140,7 +137,7 @@ static struct grid choose_grid(const struct cpu *cpu, const struct chain *chain)
 		.channel_step = share_step(chain),
 	};
 
-	grid_choose(cpu, &grid, worker_cycles, &(struct estimate){ .cpu = cpu, .chain = chain });
+	grid_choose(cpu, &grid, chain_cost, chain);
 	return grid;
 }
 
