@@ -52,6 +52,14 @@ static cl_int count_read(cl_command_queue queue, cl_mem buffer, cl_bool blocks, 
 	return real.EnqueueReadBuffer(queue, buffer, blocks, offset, bytes, data, 0, NULL, NULL);
 }
 
+static cl_int refuse_copy(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
+			  const size_t *to_origin, const size_t *region, size_t from_row,
+			  size_t from_slice, size_t to_row, size_t to_slice, cl_uint wait_count,
+			  const cl_event *waits, cl_event *event)
+{
+	return CL_INVALID_OPERATION;
+}
+
 static cl_int count_wait(cl_command_queue queue)
 {
 	bus.waits++;
@@ -66,6 +74,7 @@ static void test_only_the_likeliest_tokens_cross_the_bus(void **state)
 	assert_same_tokens(twins, 1);
 	opencl.EnqueueWriteBuffer = count_write;
 	opencl.EnqueueReadBuffer = count_read;
+	opencl.EnqueueCopyBufferRect = refuse_copy;
 	opencl.Finish = count_wait;
 	for (uint32_t k = 1; k < 128; k *= 11) {
 		twins_set_sampling(twins, (struct npu_sampling){ .temperature = 1, .top_k = k });

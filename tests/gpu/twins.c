@@ -9,8 +9,11 @@ static struct net *language_model(const float *table)
 	const struct npu_tensor_info ints = TENSOR(INT32);
 	struct net *net = net_create();
 	int id = net_input(net, TENSOR(INT32, 1, 1)), position = net_input(net, TENSOR(INT32, 1));
-	int old = net_input(net, TENSOR(INT32, POSITIONS)), cache, row;
+	struct npu_tensor_info kept = TENSOR(INT32, POSITIONS);
+	int old, cache, row;
 
+	kept.name = "cache";
+	old = net_input(net, kept);
 	id = net_op(net, "RESHAPE", LIST(id, net_ints(net, LIST(1))), ints, NULL);
 	cache = net_op(net, "DYNAMIC_UPDATE_SLICE", LIST(old, id, position), ints, NULL);
 	row = net_op(net, "SUM", LIST(cache, net_ints(net, LIST(0))), ints,
@@ -20,7 +23,8 @@ static struct net *language_model(const float *table)
 		     LIST(net_constant(net, TENSOR(FLOAT32, ROWS, VOCABULARY), table), row),
 		     TENSOR(FLOAT32), NULL);
 	net_output(net, row);
-	net_output(net, cache);
+	net_output(net,
+		   net_op(net, "RESHAPE", LIST(cache, net_ints(net, LIST(POSITIONS))), kept, NULL));
 	net_plan(net, NULL);
 	return net;
 }
