@@ -4,8 +4,10 @@
 import statistics
 from pathlib import Path
 
-from results import OURS, TITLES, Case, Results, threads_title
+from results import FASTEST, OURS, TITLES, Case, Results, threads_title
 
+# The aim for each model: this far ahead of the fastest peer, or this near the peak.
+AIMED_RATIO, AIMED_SHARE = 1.15, 0.85
 PEER_COLOURS = {"litert": "#1f6fb2", "openvino": "#e08a1e"}
 
 
@@ -31,15 +33,14 @@ def time_table(results: Results, cases: list[Case]) -> list[str]:
     rows = [["model", "libnpu ms", "GMAC/s", "of peak"]]
     for peer in results.peers:
         rows[0] += [f"{TITLES[peer]} ms", "ratio"]
+    is_contested = FASTEST in results.rivals
+    rows[0] += ["ratio to the fastest"] * is_contested
     for case in cases:
-        ours = case.figure(OURS, "median_ms")
-        rate = case.multiply_adds / ours / 1e6 if ours else None
-        peak = results.peak_gmacs.get(case.arithmetic)
-        share = rate / (peak * case.threads) if rate and peak else None
-        row = [case.model, milliseconds(ours), cell(rate, ".0f"), cell(share, ".0%")]
+        row = [case.model, milliseconds(case.figure(OURS, "median_ms"))]
+        row += [cell(results.rate(case), ".0f"), cell(results.share_of_peak(case), ".0%")]
         for peer in results.peers:
             row += [milliseconds(case.figure(peer, "median_ms")), cell(case.ratio(peer), ".2f")]
-        rows.append(row)
+        rows.append(row + [cell(case.ratio(FASTEST), ".2f")] * is_contested)
     return table(rows)
 
 
@@ -54,6 +55,30 @@ def summary(peer: str, cases: list[Case], name: str = "median_ms") -> list[str]:
         f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}, "
         f"median {statistics.median(ratios.values()):.2f}, lowest {ratios[worst]:.2f} ({worst})"
     ]
+
+
+def misses(title: str, ratios: dict[str, float | None], aim: float) -> list[str]:
+    timed = {model: ratio for model, ratio in ratios.items() if ratio}
+    short = sorted((ratio, model) for model, ratio in timed.items() if ratio < aim)
+    listed = ", ".join(f"{model} {ratio:.2f}" for ratio, model in short)
+    return [f"- {title}: {listed or 'none'}"] if timed else []
+
+
+def slow_models(results: Results, cases: list[Case]) -> list[str]:
+    ratios = {
+        case.model: case.ratio(FASTEST)
+        for case in cases
+        if (results.share_of_peak(case) or 0) <= AIMED_SHARE
+    }
+    title = f"Under {AIMED_RATIO} times the fastest peer, and {AIMED_SHARE:.0%} of peak"
+    return misses(title, ratios, AIMED_RATIO)
+
+
+def slow_loads(results: Results, cases: list[Case]) -> list[str]:
+    if "litert" not in results.peers:
+        return []
+    ratios = {case.model: case.ratio("litert", "load_ms") for case in cases}
+    return misses("Slower to load than in LiteRT", ratios, 1)
 
 
 def load_table(results: Results, cases: list[Case]) -> list[str]:
@@ -72,10 +97,12 @@ def markdown(results: Results) -> str:
     lines += [f"## Loading and memory, {threads_title(min(groups))}", ""]
     cases = groups[min(groups)]
     lines += load_table(results, cases)
-    lines += [*(line for peer in results.peers for line in summary(peer, cases, "load_ms")), ""]
+    lines += [line for peer in results.peers for line in summary(peer, cases, "load_ms")]
+    lines += [*slow_loads(results, cases), ""]
     for threads, cases in groups.items():
         lines += [f"## Inference, {threads_title(threads)}", "", *time_table(results, cases)]
-        lines += [*(line for peer in results.peers for line in summary(peer, cases)), ""]
+        lines += [line for peer in results.rivals for line in summary(peer, cases)]
+        lines += [*slow_models(results, cases), ""]
     failures = {
         f"- {TITLES[runtime]} on {case.model}: {error}"
         for case in results.cases

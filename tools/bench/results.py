@@ -5,8 +5,10 @@ import statistics
 from dataclasses import dataclass, field
 
 OURS = "libnpu"
+FASTEST = "fastest"  # of the peers that run a case
 TITLES = {
     OURS: "libnpu",
+    FASTEST: "The fastest peer",
     "litert": "LiteRT",
     "openvino": "OpenVINO",
     "onnxruntime": "ONNX Runtime",
@@ -37,6 +39,9 @@ class Case:
 
     def figure(self, runtime: str, name: str) -> float | None:
         """The median over the rounds."""
+        if runtime == FASTEST:
+            figures = (self.figure(peer, name) for peer in self.rounds if peer != OURS)
+            return min(filter(None, figures), default=None)
         if runtime in self.errors:
             return None
         return statistics.median(result[name] for result in self.rounds[runtime])
@@ -53,6 +58,19 @@ class Results:
     peers: list[str]
     peak_gmacs: dict[str, float]
     cases: list[Case]
+
+    @property
+    def rivals(self) -> list[str]:
+        return [*self.peers, FASTEST] if len(self.peers) > 1 else self.peers
+
+    def rate(self, case: Case) -> float | None:
+        """libnpu's, in GMAC/s."""
+        ours = case.figure(OURS, "median_ms")
+        return case.multiply_adds / ours / 1e6 if ours else None
+
+    def share_of_peak(self, case: Case) -> float | None:
+        rate, peak = self.rate(case), self.peak_gmacs.get(case.arithmetic)
+        return rate / (peak * case.threads) if rate and peak else None
 
     def by_threads(self) -> dict[int, list[Case]]:
         counts = sorted({case.threads for case in self.cases})
