@@ -30,24 +30,22 @@ struct rounding_source {
 	float inverse_step;
 };
 
+/* Elements are shuffled a block at a time, unless one's repeats fill a cache line. */
+#define REPEAT_BLOCK_BYTES 16
+#define REPEAT_PLACES (REPEAT_BLOCK_BYTES * CACHE_LINE)
+
 /* Each element is written so many times. */
 struct repeat_params {
-	size_t times;
-	const uint8_t *places; /* from repeat_places() */
+	size_t size, times; /* an element has 1, 2 or 4 bytes */
+	uint8_t places[REPEAT_PLACES + CACHE_LINE]; /* which byte of a block each result is */
 };
 
-#define REPEAT_BLOCK_BYTES 16
-
-static inline size_t repeat_places_bytes(size_t times)
+static inline void repeat_init(struct repeat_params *params, size_t size, size_t times)
 {
-	return times * REPEAT_BLOCK_BYTES + CACHE_LINE;
-}
-
-/* Which byte of a block each byte of its result is. */
-static inline void repeat_places(uint8_t *places, size_t size, size_t times)
-{
-	for (size_t i = 0; i < times * REPEAT_BLOCK_BYTES; i++)
-		places[i] = (uint8_t)(i / size / times * size + i % size);
+	params->size = size;
+	params->times = times;
+	for (size_t i = 0; size * times < CACHE_LINE && i < times * REPEAT_BLOCK_BYTES; i++)
+		params->places[i] = (uint8_t)(i / size / times * size + i % size);
 }
 
 struct quantized_params {
@@ -56,6 +54,7 @@ struct quantized_params {
 	int32_t left_shift; /* of a sum's inputs */
 	bool subtracts;
 	struct multiplier a_scale, b_scale, out_scale; /* in float, those of the tensors */
+	int32_t min, max; /* int16 only, which has no zero points */
 };
 
 /*
@@ -72,7 +71,7 @@ struct linear_params {
 	int32_t shift;
 };
 
-/* By channel. Each array has a cache line to spare. */
+/* By channel. Each array starts over after the last, for a cache line. */
 struct real_scaling {
 	const int32_t *weight_sums;
 	const float *scales, *bias;
@@ -109,6 +108,7 @@ enum float_op {
 
 struct float_params {
 	float min, max;
+	float slope; /* of leaky_relu */
 };
 
 struct pointwise_kernels {
@@ -120,7 +120,7 @@ struct pointwise_kernels {
 	pointwise_fn rescale_wide; /* the same by scale_int64(), to int16 */
 	pointwise_fn rescale_reals; /* the same, to floats */
 	pointwise_fn round_to_bytes, round_to_int16; /* struct rounding_source */
-	/* struct repeat_params. It counts a's bytes, and reads up to a block past them. */
+	/* struct repeat_params. It counts a's bytes. */
 	pointwise_fn repeat;
 	/* The smallest and the largest of these and 0. NaN is beyond any number of its sign. */
 	struct float_params (*range)(const float *values, size_t count);
@@ -128,11 +128,13 @@ struct pointwise_kernels {
 	pointwise_fn look_up; /* uint8_t[256] */
 	pointwise_fn add, multiply, squared_difference; /* struct quantized_params */
 	pointwise_fn add_in_float, multiply_in_float; /* the same, on the real values */
+	pointwise_fn prelu; /* by a_scale, or below zero by out_scale */
+	pointwise_fn add_int16, multiply_int16;
 	pointwise_fn add_linear; /* NULL where it is no faster than add */
 
 	/* struct float_params. The second of each pair takes one b for a whole row. */
 	pointwise_fn binary[FLOAT_OP_COUNT][2];
-	pointwise_fn clamp, hard_swish;
+	pointwise_fn clamp, hard_swish, leaky_relu;
 };
 
 SIMD_DECLARE(struct pointwise_kernels, pointwise_kernels);

@@ -9,6 +9,16 @@ struct table {
 	vu8 parts[256 / SIMD_BYTES];
 };
 
+ALWAYS_INLINE void table_init(struct table *table, const uint8_t *entries)
+{
+	memcpy(table, entries, sizeof(*table));
+#if SIMD_BYTES == 32
+	for (size_t at = 0; at < sizeof(*table); at += 16)
+		if (at % 128)
+			((vhalf *)table)[at / 16] ^= load_half(entries + at - 16);
+#endif
+}
+
 #ifdef SIMD_MASKS
 /* The table's 16-bit word that holds entry index >> 8, for each 16-bit index. */
 ALWAYS_INLINE vu16 table_words(const struct table *table, vu16 index)
@@ -32,19 +42,27 @@ ALWAYS_INLINE vu8 table_look_up(const struct table *table, vu8 index)
 					   lows, highs);
 }
 #elif defined(SIMD_X86)
-/* Sixteen entries at a time: the saturating addition sets bit 7, for a zero, in the others. */
+/*
+ * Sixteen entries at a time, in each half of the table. An index meets its own block and all before
+ * it, and is negative, for a zero, at the rest. So each block is held XORed with the one before.
+ */
 ALWAYS_INLINE vu8 table_look_up(const struct table *table, vu8 index)
 {
-	vint result = {};
+	vu8 rest = index & 127;
+	vint halves[2] = {};
 
 	UNROLL
-	for (size_t i = 0; i < 16; i++, index -= 16) {
-		vint part = _mm256_broadcastsi128_si256(load_half((const char *)table + i * 16));
-
-		result |= _mm256_shuffle_epi8(part,
-					      _mm256_adds_epu8((vint)index, (vint)u8_splat(0x70)));
+	for (size_t i = 0; i < 8; i++, rest -= 16) {
+		UNROLL
+		for (size_t half = 0; half < 2; half++)
+			halves[half] ^= _mm256_shuffle_epi8(
+				_mm256_broadcastsi128_si256(
+					load_half((const char *)table + half * 128 + i * 16)),
+				(vint)rest);
+		/* Or GCC keeps a constant for each block, and spills them. */
+		__asm__("" : "+x"(rest), "+x"(halves[0]), "+x"(halves[1]));
 	}
-	return (vu8)result;
+	return (vu8)_mm256_blendv_epi8(halves[0], halves[1], (vint)index);
 }
 #elif defined(SIMD_PORTABLE)
 ALWAYS_INLINE vu8 table_look_up(const struct table *table, vu8 index)

@@ -3,18 +3,29 @@
 
 #include <float.h>
 
+#include "kernels/simd/finish.h"
 #include "kernels/simd/math.h"
 #include "kernels/simd/shuffle.h"
 
-/* The body turns the vector x into another. The last, short vector runs the same code. */
-#define MAP_ELEMENTS(from, to, ...)                                                                \
-	for (size_t i = 0; i < count; i += LANES) {                                                \
+#define MAP_VECTOR(from, to, lanes, ...)                                                           \
+	do {                                                                                       \
 		vf32 x = (vf32)elements_load_part((const char *)in + i * element_size(from), from, \
-						  count - i);                                      \
+						  lanes);                                          \
                                                                                                    \
 		elements_store((char *)out + i * element_size(to), to, (vi32)(__VA_ARGS__),        \
-			       count - i);                                                         \
-	}
+			       lanes);                                                             \
+	} while (0)
+
+/* The body turns the vector x into another. */
+#define MAP_ELEMENTS(from, to, ...)                                       \
+	do {                                                              \
+		size_t i = 0;                                             \
+                                                                          \
+		for (; i + LANES <= count; i += LANES)                    \
+			MAP_VECTOR(from, to, LANES, __VA_ARGS__);         \
+		if (i < count)                                            \
+			MAP_VECTOR(from, to, count % LANES, __VA_ARGS__); \
+	} while (0)
 
 /* A true division, as the reference has. NaN gives 0. */
 ALWAYS_INLINE vi32 to_steps(vf32 x, float scale, bool rounds_to_even)
@@ -26,7 +37,8 @@ ALWAYS_INLINE vi32 to_steps(vf32 x, float scale, bool rounds_to_even)
 	return i32_from_f32(x + f32_with_sign(f32_splat(0x1.fffffep-2f), x));
 }
 
-static void quantize(void *out, const void *in, size_t count, const struct map_rule *rule)
+static __attribute__((noinline)) void quantize_by_division(void *out, const void *in, size_t count,
+							   const struct map_rule *rule)
 {
 	int32_t zero = rule->zero + element_bias(rule->integer_type);
 	float scale = rule->scale;
@@ -40,6 +52,49 @@ static void quantize(void *out, const void *in, size_t count, const struct map_r
 			rule->integer_type,
 			MAP_ELEMENTS(NUMBER_FLOAT32, TYPE, to_steps(x, scale, false) + zero));
 	}
+}
+
+ALWAYS_INLINE vu8 narrow_steps(const vi32 *steps, int32_t zero)
+{
+	const struct coding_vectors coding =
+		coding_splat((struct byte_coding){ .zero = (uint8_t)zero, .max = UINT8_MAX });
+
+	return encode(steps[0], steps[1], steps[2], steps[3], &coding, FINISH_BYTES);
+}
+
+/*
+ * Up to 512 steps, a product with the reciprocal is within 2^-13 of the quotient, and more
+ * saturate. So both round alike unless it is about that close to a half. What does not fit an
+ * int32_t, and NaN, seem further from their rounding than that.
+ */
+#define SURE_DISTANCE (0.5f - 0x1p-12f)
+
+static void quantize(void *out, const void *in, size_t count, const struct map_rule *rule)
+{
+	const uint8_t flip = (uint8_t)element_bias(rule->integer_type);
+	const int32_t zero = rule->zero + flip, sure = ((vi32)f32_splat(SURE_DISTANCE))[0];
+	const size_t size = element_size(rule->integer_type);
+	const float inverse = 1 / rule->scale;
+	const bool is_quick = size == 1 && isnormal(inverse) && SIMD_LEVEL != ISA_PORTABLE;
+	size_t i = 0;
+
+	for (; is_quick && i + SIMD_BYTES <= count; i += SIMD_BYTES) {
+		vi32 whole[4], distance = {};
+
+		UNROLL
+		for (size_t v = 0; v < 4; v++) {
+			const vf32 steps = f32_load((const float *)in + i + v * LANES) * inverse;
+
+			whole[v] = i32_nearest(steps);
+			distance = i32_max(distance, (vi32)f32_abs(steps - f32_from_i32(whole[v])));
+		}
+		if (any_lane(distance > sure))
+			quantize_by_division((char *)out + i, (const float *)in + i, SIMD_BYTES,
+					     rule);
+		else
+			u8_store((char *)out + i, narrow_steps(whole, zero) ^ flip);
+	}
+	quantize_by_division((char *)out + i * size, (const float *)in + i, count - i, rule);
 }
 
 static void dequantize(void *out, const void *in, size_t count, const struct map_rule *rule)
@@ -85,11 +140,11 @@ ALWAYS_INLINE vf32 sine(vf32 x, uint32_t quarters)
 	return y;
 }
 
-#define DEFINE_FUNCTION(name, expression)                                \
-	static void map_##name(void *out, const void *in, size_t count,  \
-			       const struct map_rule *rule)              \
-	{                                                                \
-		MAP_ELEMENTS(NUMBER_FLOAT32, NUMBER_FLOAT32, expression) \
+#define DEFINE_FUNCTION(name, expression)                                 \
+	static void map_##name(void *out, const void *in, size_t count,   \
+			       const struct map_rule *rule)               \
+	{                                                                 \
+		MAP_ELEMENTS(NUMBER_FLOAT32, NUMBER_FLOAT32, expression); \
 	}
 
 DEFINE_FUNCTION(abs, f32_abs(x))
@@ -97,7 +152,6 @@ DEFINE_FUNCTION(neg, -x)
 DEFINE_FUNCTION(square, (x * x))
 DEFINE_FUNCTION(sqrt, f32_sqrt(x))
 DEFINE_FUNCTION(rsqrt, 1 / f32_sqrt(x))
-DEFINE_FUNCTION(leaky_relu, f32_select(x > 0, x, x * rule->scale))
 DEFINE_FUNCTION(exp, f32_exp(x))
 DEFINE_FUNCTION(elu, f32_select(x < 0, f32_expm1_negative(x), x))
 DEFINE_FUNCTION(logistic, f32_logistic(x))
@@ -111,58 +165,108 @@ DEFINE_FUNCTION(log, f32_log(x))
 DEFINE_FUNCTION(sin, sine(x, 0))
 DEFINE_FUNCTION(cos, sine(x, 1))
 
-static void softmax_floats(const struct ref_softmax *softmax, const float *in, float *out)
+/* A row's last vector, in which the lanes that it lacks are the filler. */
+ALWAYS_INLINE vf32 load_tail(const float *row, size_t count, vf32 filler)
 {
-	size_t count = softmax->depth;
-	vf32 max = f32_splat(-FLT_MAX), sum = {};
-	float beta = softmax->beta;
+	const size_t whole = ROUND_DOWN(count - 1, LANES);
 
-	for (size_t i = 0; i < count; i += LANES) {
-		vf32 x = (vf32)elements_load_part(in + i, NUMBER_FLOAT32, count - i);
-
-		max = f32_max_number(
-			i + LANES > count ? f32_select(first_lanes(count - i), x, max) : x, max);
-	}
-	max = f32_fold_max(max);
-	for (size_t i = 0; i < count; i += LANES) {
-		vf32 x = (vf32)elements_load_part(in + i, NUMBER_FLOAT32, count - i);
-		vi32 power = (vi32)f32_exp((x - max) * beta);
-
-		elements_store(out + i, NUMBER_FLOAT32, power, count - i);
-		sum += (vf32)(i + LANES > count ? power & first_lanes(count - i) : power);
-	}
-	sum = 1 / f32_fold_sum(sum);
-	in = out;
-	MAP_ELEMENTS(NUMBER_FLOAT32, NUMBER_FLOAT32, x * sum)
+	return f32_select(first_lanes(count - whole),
+			  (vf32)words_load_part(row + whole, count - whole), filler);
 }
 
-/* In the range of uint8. */
-static int32_t largest_byte(const uint8_t *in, size_t count, uint8_t flip)
+ALWAYS_INLINE vf32 largest_float(const float *row, size_t count)
 {
-	vu8 max = {};
-	vi32 pairs;
+	vf32 max = f32_splat(-FLT_MAX), other = max;
+	size_t i = 0;
 
-	if (count < SIMD_BYTES) {
-		uint8_t largest = 0;
-
-		for (size_t i = 0; i < count; i++)
-			largest = MAX(largest, in[i] ^ flip);
-		return largest;
+	for (; i + 2 * LANES < count; i += 2 * LANES) {
+		max = f32_max_number(f32_load(row + i), max);
+		other = f32_max_number(f32_load(row + i + LANES), other);
 	}
+	if (i + LANES < count)
+		other = f32_max_number(f32_load(row + i), other);
+	return f32_fold_max(f32_max(f32_max_number(load_tail(row, count, max), max), other));
+}
+
+ALWAYS_INLINE vf32 softmax_power(vf32 exponent, const bool falls)
+{
+	return falls ? f32_exp_negative(exponent) : f32_exp(exponent);
+}
+
+/* Each row's last vector is kept aside, as a load would wait long for a short store. */
+ALWAYS_INLINE void softmax_float_rows(const float *in, float *out, size_t count, size_t rows,
+				      float beta, const bool falls)
+{
+	const size_t whole = ROUND_DOWN(count - 1, LANES);
+	const vi32 inside = first_lanes(count - whole);
+	vf32 maxima[SOFTMAX_MOST_ROWS], tails[SOFTMAX_MOST_ROWS], shares[SOFTMAX_MOST_ROWS];
+
+	for (size_t r = 0; r < rows; r++)
+		maxima[r] = largest_float(in + r * count, count);
+	for (size_t r = 0; r < rows; r++, in += count) {
+		const vf32 max = maxima[r];
+		vf32 sum = (vf32)((vi32)softmax_power((load_tail(in, count, max) - max) * beta,
+						      falls) &
+				  inside);
+
+		tails[r] = sum;
+		for (size_t i = 0; i < whole; i += LANES) {
+			const vf32 power = softmax_power((f32_load(in + i) - max) * beta, falls);
+
+			f32_store(out + r * count + i, power);
+			sum += power;
+		}
+		shares[r] = sum;
+	}
+	for (size_t r = 0; r < rows; r++)
+		shares[r] = f32_splat(1 / f32_fold_sum(shares[r])[0]);
+	for (size_t r = 0; r < rows; r++)
+		for (size_t i = r * count; i < r * count + whole; i += LANES)
+			f32_store(out + i, f32_load(out + i) * shares[r]);
+	for (size_t r = 0; r < rows; r++)
+		f32_store_part(out + r * count + whole, tails[r] * shares[r], count - whole);
+}
+
+static void softmax_floats(const struct ref_softmax *softmax, const float *in, float *out,
+			   size_t rows)
+{
+	const size_t count = softmax->depth, step = softmax_rows_at_once(count);
+
+	for (size_t r = 0; r < rows; r += step, in += step * count, out += step * count) {
+		if (softmax->beta >= 0)
+			softmax_float_rows(in, out, count, MIN(step, rows - r), softmax->beta,
+					   true);
+		else
+			softmax_float_rows(in, out, count, MIN(step, rows - r), softmax->beta,
+					   false);
+	}
+}
+
+/* In the range of uint8, in every lane. Bytes up to the end may be read. */
+ALWAYS_INLINE vi32 largest_byte(const uint8_t *in, size_t count, const uint8_t *end, uint8_t flip)
+{
+	vi32 words = {};
+	vu8 max = {};
+
+	for (size_t i = 0; count < SIMD_BYTES && i < count; i += LANES)
+		words = i32_max(words, (elements_load_before(in + i, NUMBER_UINT8, end) ^ flip) &
+					       first_lanes(count - i));
+	if (count < SIMD_BYTES)
+		return i32_fold_max(words);
 	for (size_t i = 0; i < count; i += SIMD_BYTES)
 		max = u8_max(max, u8_load(in + MIN(i, count - SIMD_BYTES)) ^ flip);
-	pairs = (vi32)u8_max(max, (vu8)((vu32)max >> 16));
-	return i32_fold_max(i32_max(pairs & 255, pairs >> 8 & 255))[0];
+	words = (vi32)u8_max(max, (vu8)((vu32)max >> 16));
+	return i32_fold_max(i32_max(words & 255, words >> 8 & 255));
 }
 
 /* A sum of this many exponentials fits 32 bits. */
 #define SUM_RUN 4096
 
-static uint64_t look_up_exps(const struct ref_softmax *softmax, const uint8_t *in, int32_t *exps)
+ALWAYS_INLINE uint64_t look_up_exps(const struct ref_softmax *softmax, const uint8_t *in,
+				    const uint8_t *in_end, vi32 max, int32_t *exps)
 {
-	uint8_t flip = (uint8_t)element_bias(softmax->in_type);
-	size_t count = softmax->depth;
-	int32_t max = largest_byte(in, count, flip);
+	const uint8_t flip = (uint8_t)element_bias(softmax->in_type);
+	const size_t count = softmax->depth;
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < count;) {
@@ -171,7 +275,7 @@ static uint64_t look_up_exps(const struct ref_softmax *softmax, const uint8_t *i
 		for (size_t end = MIN(i + SUM_RUN, count); i < end; i += LANES) {
 			vi32 inside = first_lanes(count - i);
 			vi32 gaps =
-				max - (elements_load_part(in + i, NUMBER_UINT8, count - i) ^ flip);
+				max - (elements_load_before(in + i, NUMBER_UINT8, in_end) ^ flip);
 			vi32 powers = i32_gather(softmax->exps, gaps & inside) & inside;
 
 			i32_store(exps + i, powers);
@@ -183,24 +287,72 @@ static uint64_t look_up_exps(const struct ref_softmax *softmax, const uint8_t *i
 	return total;
 }
 
-static void softmax_bytes(const struct ref_softmax *softmax, const uint8_t *in, uint8_t *out,
-			  int32_t *scratch)
+/* In Q2.29. */
+#define FIXED_48_OVER_17 1515870810
+#define FIXED_32_OVER_17 1010580540
+
+/* fixed_reciprocal() of x in each lane, from the fraction of x in Q0.31: Newton's steps in Q2.29.
+ */
+ALWAYS_INLINE vi32 one_over_one_plus(vi32 fraction)
 {
-	struct multiplier share = fixed_reciprocal(look_up_exps(softmax, in, scratch));
-	enum number_type type = softmax->out.type;
-	size_t size = element_size(type), count = softmax->depth;
-	int32_t shift = SOFTMAX_SUM_SHIFT - 8 * (int32_t)size - share.shift;
-	int32_t zero = softmax->out.zero + element_bias(type);
+	const vi32 half = (vi32)(((vu32)fraction + (1u << 31)) >> 1);
+	vi32 x = FIXED_48_OVER_17 + i32_doubling_high_mul(i32_splat(-FIXED_32_OVER_17), half);
+
+	UNROLL
+	for (int i = 0; i < 3; i++)
+		x += i32_doubling_high_mul((1 << 29) - i32_doubling_high_mul(x, half), x) * 4;
+	return (vi32)((vu32)i32_min(x, i32_splat((1 << 30) - 1)) * 2) - (x >= 1 << 30);
+}
+
+/* What a store leaves past its row, the next row overwrites: there is room for so many elements. */
+ALWAYS_INLINE void share_out(const struct ref_softmax *softmax, const int32_t *exps, int32_t share,
+			     uint64_t total, uint8_t *out, size_t room)
+{
+	const enum number_type type = softmax->out.type;
+	const size_t size = element_size(type), count = softmax->depth;
+	const int32_t zero = softmax->out.zero + element_bias(type);
+	int32_t shift = SOFTMAX_SUM_SHIFT - 8 * (int32_t)size + 63 - __builtin_clzll(total);
 
 	if (shift > 31) {
-		share.value = 0;
+		share = 0;
 		shift = 1;
 	}
 	for (size_t i = 0; i < count; i += LANES) {
-		vi32 high = i32_doubling_high_mul(i32_load(scratch + i), i32_splat(share.value));
+		vi32 high = i32_doubling_high_mul(i32_load(exps + i), i32_splat(share));
 
 		elements_store(out + i * size, type, (((high >> (shift - 1)) + 1) >> 1) + zero,
-			       count - i);
+			       room - i);
+	}
+}
+
+static void softmax_bytes(const struct ref_softmax *softmax, const uint8_t *in, uint8_t *out,
+			  size_t rows, int32_t *scratch)
+{
+	const size_t count = softmax->depth, step = softmax_rows_at_once(count);
+	const size_t stride = ROUND_UP(count, LANES), size = element_size(softmax->out.type);
+	const uint8_t flip = (uint8_t)element_bias(softmax->in_type), *end = in + rows * count;
+	int32_t shares[SOFTMAX_MOST_ROWS];
+	uint64_t totals[SOFTMAX_MOST_ROWS];
+	vi32 maxima[SOFTMAX_MOST_ROWS];
+
+	for (size_t first = 0; first < rows; first += step, in += step * count) {
+		const size_t now = MIN(step, rows - first);
+
+		for (size_t r = 0; r < now; r++)
+			maxima[r] = largest_byte(in + r * count, count, end, flip);
+		for (size_t r = 0; r < now; r++) {
+			totals[r] = look_up_exps(softmax, in + r * count, end, maxima[r],
+						 scratch + r * stride);
+			shares[r] = (int32_t)(totals[r] << __builtin_clzll(totals[r]) >> 32 &
+					      INT32_MAX);
+		}
+		for (size_t r = now; r % LANES; r++)
+			shares[r] = 0;
+		for (size_t r = 0; r < now; r += LANES)
+			i32_store(shares + r, one_over_one_plus(i32_load(shares + r)));
+		for (size_t r = 0; r < now; r++)
+			share_out(softmax, scratch + r * stride, shares[r], totals[r],
+				  out + (first + r) * count * size, (rows - first - r) * count);
 	}
 }
 
@@ -218,7 +370,6 @@ const struct map_kernels SIMD_SYMBOL(map_kernels) = {
 		[MAP_SQUARE] = map_square,
 		[MAP_SQRT] = map_sqrt,
 		[MAP_RSQRT] = map_rsqrt,
-		[MAP_LEAKY_RELU] = map_leaky_relu,
 		[MAP_EXP] = map_exp,
 		[MAP_ELU] = map_elu,
 		[MAP_LOGISTIC] = map_logistic,

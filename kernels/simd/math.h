@@ -86,18 +86,16 @@ ALWAYS_INLINE vf32 f32_expm1_negative(vf32 x)
 	return f32_fma(rest, scale, scale - 1);
 }
 
-ALWAYS_INLINE vf32 f32_logistic(vf32 x)
+/* For a divisor of moderate size. AVX-512 refines an estimate, in half the time of its division. */
+ALWAYS_INLINE vf32 f32_quotient(vf32 dividend, vf32 divisor)
 {
-	vf32 decay = f32_exp(-f32_abs(x));
+#ifdef SIMD_MASKS
+	const vf32 inverse = _mm512_rcp14_ps(divisor);
 
-	return f32_select(x < 0, decay, f32_splat(1)) / (1 + decay);
-}
-
-ALWAYS_INLINE vf32 f32_tanh(vf32 x)
-{
-	vf32 fall = f32_expm1_negative(-2 * f32_abs(x));
-
-	return f32_with_sign(f32_abs(fall) / (fall + 2), x);
+	return dividend * f32_fma(f32_fma(-divisor, inverse, f32_splat(1)), inverse, inverse);
+#else
+	return dividend / divisor;
+#endif
 }
 
 /* x times the logistic function of y. */
@@ -105,7 +103,26 @@ ALWAYS_INLINE vf32 f32_times_logistic(vf32 x, vf32 y)
 {
 	const vf32 decay = f32_exp_negative((vf32)((vi32)y | INT32_MIN));
 
-	return f32_select(y < 0, x * decay, x) / (1 + decay);
+	return f32_quotient(f32_select((vi32)y >> 31, x * decay, x), 1 + decay);
+}
+
+ALWAYS_INLINE vf32 f32_logistic(vf32 x)
+{
+	return f32_times_logistic(f32_splat(1), x);
+}
+
+/* A minimax fit up to 9, where it is 1 in floats. Rounding can take it just beyond. */
+ALWAYS_INLINE vf32 f32_tanh(vf32 x)
+{
+	static const float above[] = { 1.34196814e-08f, 2.06611603e-05f, 0.00349898986f,
+				       0.133839756f, 1 };
+	static const float below[] = { 7.80467133e-07f, 0.000329102826f, 0.0258901827f, 0.46717298f,
+				       1 };
+	const vf32 square = f32_min(f32_splat(81), x * x);
+
+	return f32_clamp(f32_quotient(x * f32_polynomial(square, above, ARRAY_SIZE(above)),
+				      f32_polynomial(square, below, ARRAY_SIZE(below))),
+			 f32_splat(-1), f32_splat(1));
 }
 
 /* The normal distribution's tail is t * P(t) * e^(-x^2 / 2), by a least-squares fit to 1e-7. */

@@ -298,6 +298,9 @@ static void transpose(const struct matrix_move *move)
 	case 2:
 		transpose_sized(move, 2);
 		break;
+	case 3:
+		transpose_singly(*move, 3);
+		break;
 	case 4:
 		transpose_sized(move, 4);
 		break;

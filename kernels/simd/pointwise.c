@@ -14,9 +14,9 @@ struct step {
 };
 
 /* Runs the statement for each step of width elements; a row's last may be shorter. */
-#define FOR_EACH_STEP(span, step, width, statement)                                     \
+#define FOR_EACH_STEP(given, step, width, statement)                                    \
 	do {                                                                            \
-		const struct span all = *(span);                                        \
+		const struct span all = *(given);                                       \
                                                                                         \
 		for (size_t row = 0; row < all.rows; row++) {                           \
 			struct step step = { all.out + row * all.out_stride,            \
@@ -170,10 +170,10 @@ static void rescale_wide(const struct span *span, const void *data)
 	}
 }
 
-ALWAYS_INLINE void reals_step(const struct step *step, const struct rescale_params *params)
+ALWAYS_INLINE void reals_step(const struct step *step, const struct rescale_params *params,
+			      size_t channel)
 {
 	const struct real_scaling *by = &params->reals;
-	const size_t channel = params->first_channel + step->at;
 	const vu32 owed = (vu32)i32_load(by->weight_sums + channel) * (uint32_t)params->zero;
 	const vf32 sum = __builtin_convertvector((vi32)((vu32)load(step, step->a, 4) - owed), vf32);
 	const vf32 value = f32_fma(sum, f32_load(by->scales + channel) * params->step,
@@ -186,8 +186,23 @@ ALWAYS_INLINE void reals_step(const struct step *step, const struct rescale_para
 static void rescale_reals(const struct span *span, const void *data)
 {
 	const struct rescale_params params = *(const struct rescale_params *)data;
+	const size_t channels = span->count, advance = LANES % channels;
+	const struct span joined = {
+		.out = span->out, .a = span->a, .count = channels * span->rows, .rows = 1
+	};
+	size_t channel = 0;
 
-	FOR_EACH_STEP(span, step, LANES, reals_step(&step, &params));
+	if (span->out_stride != channels * sizeof(float) || span->a_stride != span->out_stride) {
+		FOR_EACH_STEP(span, step, LANES,
+			      reals_step(&step, &params, params.first_channel + step.at));
+		return;
+	}
+	/* In place, a load would wait for the short store at the end of the pixel before. */
+	FOR_EACH_STEP(&joined, step, LANES, ({
+		reals_step(&step, &params, channel);
+		channel += advance;
+		channel -= channel >= channels ? channels : 0;
+	}));
 }
 
 /* A step's vector number index of floats, in steps of the grid. */
@@ -250,30 +265,67 @@ static struct float_params range(const float *values, size_t count)
 }
 
 /* What a store leaves past its block's result, the next one overwrites. */
+ALWAYS_INLINE void repeat_blocks(char *to, const uint8_t *from, size_t bytes,
+				 const struct repeat_params *params)
+{
+	const size_t times = params->times, each = times * BLOCK_BYTES;
+	vu8 last;
+
+	for (size_t done = 0; done < bytes; done += BLOCK_BYTES, to += each) {
+		const size_t left = (bytes - done) * times;
+		vu8 block;
+
+		if (done + BLOCK_BYTES <= bytes) {
+			block = blocks_load(from + done, 0);
+		} else {
+			last = u8_load_part(from + done, bytes - done);
+			block = blocks_load((const uint8_t *)&last, 0);
+		}
+		for (size_t at = 0; at < MIN(each, left); at += SIMD_BYTES) {
+			const vu8 result = blocks_lookup(block, u8_load(params->places + at));
+
+			if (at + SIMD_BYTES <= left)
+				u8_store(to + at, result);
+			else
+				u8_store_part(to + at, result, left - at);
+		}
+	}
+}
+
+ALWAYS_INLINE void repeat_elements(char *to, const uint8_t *from, size_t bytes, size_t times,
+				   const size_t size)
+{
+	const size_t each = times * size;
+
+	for (size_t done = 0; done < bytes; done += size, to += each) {
+		uint32_t bits = 0;
+		vu8 all;
+
+		memcpy(&bits, from + done, size);
+		all = (vu8)i32_splat(
+			(int32_t)(bits * (UINT32_MAX / (UINT32_MAX >> (32 - 8 * size)))));
+		for (size_t at = 0; at + SIMD_BYTES < each; at += SIMD_BYTES)
+			u8_store(to + at, all);
+		u8_store(to + each - SIMD_BYTES, all);
+	}
+}
+
 static void repeat(const struct span *span, const void *data)
 {
-	const struct repeat_params params = *(const struct repeat_params *)data;
-	const struct span all = *span;
-	const size_t each = params.times * BLOCK_BYTES;
+	const struct repeat_params *params = data;
 
-	for (size_t row = 0; row < all.rows; row++) {
-		const uint8_t *from = (const uint8_t *)all.a + row * all.a_stride;
-		char *to = all.out + row * all.out_stride;
+	for (size_t row = 0; row < span->rows; row++) {
+		const uint8_t *from = (const uint8_t *)span->a + row * span->a_stride;
+		char *to = span->out + row * span->out_stride;
 
-		for (size_t done = 0, total = all.count * params.times; done < total;
-		     done += each, from += BLOCK_BYTES) {
-			const vu8 block = blocks_load(from, 0);
-			const size_t left = total - done;
-
-			for (size_t at = 0; at < MIN(each, left); at += SIMD_BYTES) {
-				const vu8 bytes = blocks_lookup(block, u8_load(params.places + at));
-
-				if (at + SIMD_BYTES <= left)
-					u8_store(to + done + at, bytes);
-				else
-					u8_store_part(to + done + at, bytes, left - at);
-			}
-		}
+		if (params->size * params->times < CACHE_LINE)
+			repeat_blocks(to, from, span->count, params);
+		else if (params->size == 1)
+			repeat_elements(to, from, span->count, params->times, 1);
+		else if (params->size == 2)
+			repeat_elements(to, from, span->count, params->times, 2);
+		else
+			repeat_elements(to, from, span->count, params->times, 4);
 	}
 }
 
@@ -281,7 +333,7 @@ static void look_up(const struct span *span, const void *params)
 {
 	struct table table;
 
-	memcpy(&table, params, sizeof(table));
+	table_init(&table, params);
 	FOR_EACH_STEP(span, step, SIMD_BYTES,
 		      store(&step, table_look_up(&table, load(&step, step.a, 1)), 1));
 }
@@ -290,6 +342,7 @@ enum quantized_op {
 	QUANTIZED_ADD,
 	QUANTIZED_MULTIPLY,
 	QUANTIZED_SQUARED_DIFFERENCE,
+	QUANTIZED_PRELU,
 	QUANTIZED_ADD_IN_FLOAT,
 	QUANTIZED_MULTIPLY_IN_FLOAT,
 };
@@ -305,6 +358,24 @@ ALWAYS_INLINE vi32 combine_in_float(vi32 a, vi32 b, const struct quantized_param
 				 params->out_scale.factor);
 }
 
+/* Of operands without their zero points. */
+ALWAYS_INLINE vi32 combine(vi32 a, vi32 b, const struct quantized_params *params,
+			   const enum quantized_op op)
+{
+	if (op == QUANTIZED_ADD_IN_FLOAT || op == QUANTIZED_MULTIPLY_IN_FLOAT)
+		return combine_in_float(a, b, params, op);
+	if (op == QUANTIZED_MULTIPLY)
+		return i32_scale_by(a * b, params->out_scale);
+	if (op == QUANTIZED_PRELU)
+		return i32_select(a < 0, i32_scale_by(a * b, params->out_scale),
+				  i32_scale_by(a, params->a_scale));
+	a = i32_scale_by((vi32)((vu32)a << params->left_shift), params->a_scale);
+	b = i32_scale_by((vi32)((vu32)b << params->left_shift), params->b_scale);
+	if (op == QUANTIZED_SQUARED_DIFFERENCE)
+		return i32_scale_by((a - b) * (a - b), params->out_scale);
+	return i32_scale_by(params->subtracts ? a - b : a + b, params->out_scale);
+}
+
 ALWAYS_INLINE void quantized_step(const struct step *step, const struct quantized_params *params,
 				  const enum quantized_op op)
 {
@@ -314,42 +385,111 @@ ALWAYS_INLINE void quantized_step(const struct step *step, const struct quantize
 	vi32 out[4];
 
 	UNROLL
-	for (size_t i = 0; i < 4; i++) {
-		vi32 a = i32_load_u8((const char *)&a_bytes + i * LANES) - params->a.zero;
-		vi32 b = i32_load_u8((const char *)&b_bytes + i * LANES) - params->b.zero;
-
-		if (op == QUANTIZED_ADD_IN_FLOAT || op == QUANTIZED_MULTIPLY_IN_FLOAT) {
-			out[i] = combine_in_float(a, b, params, op);
-			continue;
-		}
-		if (op == QUANTIZED_MULTIPLY) {
-			a *= b;
-		} else {
-			a = i32_scale_by((vi32)((vu32)a << params->left_shift), params->a_scale);
-			b = i32_scale_by((vi32)((vu32)b << params->left_shift), params->b_scale);
-			if (op == QUANTIZED_SQUARED_DIFFERENCE)
-				a = (a - b) * (a - b);
-			else
-				a = params->subtracts ? a - b : a + b;
-		}
-		out[i] = i32_scale_by(a, params->out_scale);
-	}
+	for (size_t i = 0; i < 4; i++)
+		out[i] = combine(i32_load_u8((const char *)&a_bytes + i * LANES) - params->a.zero,
+				 i32_load_u8((const char *)&b_bytes + i * LANES) - params->b.zero,
+				 params, op);
 	store(step, encode(out[0], out[1], out[2], out[3], &coding, FINISH_BYTES), 1);
 }
 
-#define QUANTIZED_KERNEL(name, op)                                                             \
-	static void name(const struct span *span, const void *data)                            \
-	{                                                                                      \
-		const struct quantized_params params = *(const struct quantized_params *)data; \
-                                                                                               \
-		FOR_EACH_STEP(span, step, SIMD_BYTES, quantized_step(&step, &params, op));     \
+ALWAYS_INLINE void int16_step(const struct step *step, const struct quantized_params *params,
+			      const enum quantized_op op)
+{
+	vu8 a = load(step, step->a, 2), b = load(step, step->b, 2);
+	vi32 out[2];
+
+	UNROLL
+	for (size_t i = 0; i < 2; i++) {
+		out[i] = combine(i32_load_i16((const int16_t *)&a + i * LANES),
+				 i32_load_i16((const int16_t *)&b + i * LANES), params, op);
+		out[i] = i32_min(i32_max(out[i], i32_splat(params->min)), i32_splat(params->max));
+	}
+	store(step, (vu8)i16_narrow(out[0], out[1]), 2);
+}
+
+#define QUANTIZED_KERNEL(name, op, step_function, size)                                            \
+	static void name(const struct span *span, const void *data)                                \
+	{                                                                                          \
+		const struct quantized_params params = *(const struct quantized_params *)data;     \
+                                                                                                   \
+		FOR_EACH_STEP(span, step, SIMD_BYTES / (size), step_function(&step, &params, op)); \
 	}
 
-QUANTIZED_KERNEL(add, QUANTIZED_ADD)
-QUANTIZED_KERNEL(multiply, QUANTIZED_MULTIPLY)
-QUANTIZED_KERNEL(squared_difference, QUANTIZED_SQUARED_DIFFERENCE)
-QUANTIZED_KERNEL(add_in_float, QUANTIZED_ADD_IN_FLOAT)
-QUANTIZED_KERNEL(multiply_in_float, QUANTIZED_MULTIPLY_IN_FLOAT)
+QUANTIZED_KERNEL(add, QUANTIZED_ADD, quantized_step, 1)
+QUANTIZED_KERNEL(multiply_by_any, QUANTIZED_MULTIPLY, quantized_step, 1)
+QUANTIZED_KERNEL(squared_difference, QUANTIZED_SQUARED_DIFFERENCE, quantized_step, 1)
+QUANTIZED_KERNEL(prelu, QUANTIZED_PRELU, quantized_step, 1)
+QUANTIZED_KERNEL(add_in_float, QUANTIZED_ADD_IN_FLOAT, quantized_step, 1)
+QUANTIZED_KERNEL(multiply_in_float, QUANTIZED_MULTIPLY_IN_FLOAT, quantized_step, 1)
+QUANTIZED_KERNEL(add_int16, QUANTIZED_ADD, int16_step, 2)
+QUANTIZED_KERNEL(multiply_int16, QUANTIZED_MULTIPLY, int16_step, 2)
+
+#ifdef SIMD_X86
+/* A product is scaled as the sum of a filter with one tap is. */
+struct product_rule {
+	vi16 a_zero, b_zero;
+	vu8 a_flip, b_flip;
+	struct scaling scaling;
+	struct coding_vectors coding;
+};
+
+/* The packing undoes the order that the unpacking makes. */
+ALWAYS_INLINE void multiply_step(const struct step *step, const struct product_rule *rule,
+				 const enum finish finish)
+{
+	const vu8 a = load(step, step->a, 1) ^ rule->a_flip,
+		  b = load(step, step->b, 1) ^ rule->b_flip;
+	vi32 out[4];
+
+	UNROLL
+	for (size_t i = 0; i < 4; i++) {
+		const vi16 x = (vi16)blocks_zip(a, (vu8){}, 1, i / 2) - rule->a_zero;
+		const vi16 y = (vi16)blocks_zip(b, (vu8){}, 1, i / 2) - rule->b_zero;
+		const vi32 product = i32_dot_i16(rule->scaling.start,
+						 (vi32)blocks_zip((vu8)x, (vu8){}, 2, i % 2),
+						 (vi32)blocks_zip((vu8)y, (vu8){}, 2, i % 2));
+
+		out[i] = scale(product, &rule->scaling, finish);
+	}
+	store(step, encode_blocks(out[0], out[1], out[2], out[3], &rule->coding, FINISH_BYTES), 1);
+}
+
+static void multiply(const struct span *span, const void *data)
+{
+	const struct quantized_params *params = data;
+	const struct conv_filter one_tap = { .shape = { 1, 1, 1 },
+					     .type = OPERAND_U8,
+					     .multipliers = &params->out_scale };
+	struct product_rule rule = { .a_zero = (int16_t)params->a.zero - (vi16){},
+				     .b_zero = (int16_t)params->b.zero - (vi16){},
+				     .a_flip = u8_splat(params->a.flip),
+				     .b_flip = u8_splat(params->b.flip),
+				     .coding = coding_splat(params->out) };
+	struct scaling lane = {};
+
+	if (!scaling_fits(&one_tap)) {
+		multiply_by_any(span, data);
+		return;
+	}
+	pack_scaling_lane(&lane, 0, &one_tap, 0);
+	rule.scaling = (struct scaling){ .start = i32_splat(lane.start[0]),
+					 .doubled = lane.doubled[0] - (vu32){},
+					 .offset = lane.offset[0] - (vu32){},
+					 .shift = i32_splat(lane.shift[0]),
+					 .half = i32_splat(lane.half[0]) };
+	/* What is negative need not be rounded rightly if it is clamped. */
+	if (params->out.min >= params->out.zero)
+		FOR_EACH_STEP(span, step, SIMD_BYTES,
+			      multiply_step(&step, &rule, FINISH_SATURATED));
+	else
+		FOR_EACH_STEP(span, step, SIMD_BYTES, multiply_step(&step, &rule, FINISH_BYTES));
+}
+#else
+static void multiply(const struct span *span, const void *data)
+{
+	multiply_by_any(span, data);
+}
+#endif
 
 #ifdef SIMD_X86
 ALWAYS_INLINE vint linear(vint pairs, const struct linear_params *params)
@@ -393,18 +533,31 @@ static void add_linear(const struct span *span, const void *data)
 #define FLOAT_KERNEL(name, load_b, expression)                                                   \
 	static void name(const struct span *span, const void *data)                              \
 	{                                                                                        \
-		const struct float_params *params = data;                                        \
-		const vf32 min = f32_splat(params->min), max = f32_splat(params->max);           \
+		const struct float_params params = *(const struct float_params *)data;           \
                                                                                                  \
 		FOR_EACH_STEP(span, step, LANES, ({                                              \
 				      vf32 a = (vf32)load(&step, step.a, 4), b = (vf32)(load_b); \
                                                                                                  \
-				      (void)b;                                                   \
-				      store(&step, (vu8)f32_clamp(expression, min, max), 4);     \
+				      (void)b, (void)params;                                     \
+				      store(&step, (vu8)(expression), 4);                        \
 			      }));                                                               \
 	}
 
+#define ACTIVATE(value) f32_clamp(value, f32_splat(params.min), f32_splat(params.max))
 #define CHOOSE_F32(mask, yes, no) ((vf32)i32_select(mask, (vi32)(yes), (vi32)(no)))
+
+/* What is below zero, or with leaks_zero not above it, is multiplied by the slope. */
+ALWAYS_INLINE vf32 f32_leak(vf32 x, vf32 slope, const bool leaks_zero)
+{
+#ifdef SIMD_MASKS
+	return _mm512_mask_mul_ps(x,
+				  leaks_zero ? _mm512_cmp_ps_mask(x, (vf32){}, _CMP_NGT_UQ) :
+					       _mm512_cmp_ps_mask(x, (vf32){}, _CMP_NGE_UQ),
+				  x, slope);
+#else
+	return CHOOSE_F32(leaks_zero ? x > 0 : x >= 0, x, x * slope);
+#endif
+}
 
 /* The second operand wins a tie or against NaN, which NEON's own instructions do not promise. */
 #ifdef SIMD_NEON
@@ -417,16 +570,16 @@ static void add_linear(const struct span *span, const void *data)
 
 /* clang-format off */
 #define BINARY_OPS(X)					\
-	X(ADD, a + b)					\
-	X(SUB, a - b)					\
-	X(SUB_FROM, b - a)				\
-	X(MUL, a * b)					\
-	X(DIV, a / b)					\
-	X(DIV_INTO, b / a)				\
+	X(ADD, ACTIVATE(a + b))				\
+	X(SUB, ACTIVATE(a - b))				\
+	X(SUB_FROM, ACTIVATE(b - a))			\
+	X(MUL, ACTIVATE(a * b))				\
+	X(DIV, ACTIVATE(a / b))				\
+	X(DIV_INTO, ACTIVATE(b / a))			\
 	X(MINIMUM, ordered_min(a, b))			\
 	X(MAXIMUM, ordered_max(a, b))			\
 	X(SQUARED_DIFFERENCE, (a - b) * (a - b))	\
-	X(PRELU, CHOOSE_F32(a >= 0, a, a * b))
+	X(PRELU, f32_leak(a, b, false))
 /* clang-format on */
 
 #define BINARY_KERNELS(op, expression)                              \
@@ -435,8 +588,11 @@ static void add_linear(const struct span *span, const void *data)
 #define BINARY_ROW(op, expression) [FLOAT_##op] = { each_##op, one_##op },
 
 BINARY_OPS(BINARY_KERNELS)
-FLOAT_KERNEL(clamp, a, a)
-FLOAT_KERNEL(hard_swish, a, a *f32_clamp(a + 3, f32_splat(0), f32_splat(6)) / 6)
+FLOAT_KERNEL(clamp, a, ACTIVATE(a))
+FLOAT_KERNEL(hard_swish, a,
+	     a *f32_clamp(f32_fma(a, f32_splat(1.0f / 6), f32_splat(0.5f)), f32_splat(0),
+			  f32_splat(1)))
+FLOAT_KERNEL(leaky_relu, f32_splat(params.slope), f32_leak(a, b, true))
 
 const struct pointwise_kernels SIMD_SYMBOL(pointwise_kernels) = {
 	.isa = SIMD_STRING(SIMD_ISA),
@@ -452,6 +608,9 @@ const struct pointwise_kernels SIMD_SYMBOL(pointwise_kernels) = {
 	.look_up = look_up,
 	.add = add,
 	.multiply = multiply,
+	.prelu = prelu,
+	.add_int16 = add_int16,
+	.multiply_int16 = multiply_int16,
 	.add_in_float = add_in_float,
 	.multiply_in_float = multiply_in_float,
 	.squared_difference = squared_difference,
@@ -461,4 +620,5 @@ const struct pointwise_kernels SIMD_SYMBOL(pointwise_kernels) = {
 	.binary = { BINARY_OPS(BINARY_ROW) },
 	.clamp = clamp,
 	.hard_swish = hard_swish,
+	.leaky_relu = leaky_relu,
 };

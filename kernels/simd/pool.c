@@ -44,61 +44,93 @@ ALWAYS_INLINE vu8 max_finish(vu8 best, vu8 min, vu8 max, enum number_type type)
 	return (vu8)i16_min(i16_max((vi16)best, (vi16)min), (vi16)max);
 }
 
-ALWAYS_INLINE vu8 max_window(const struct pool_rule *rule, const uint8_t *in, size_t rows,
-			     size_t columns, size_t bytes, enum number_type type)
+/* Of two windows at once, which share the loops' own instructions. */
+ALWAYS_INLINE void max_windows(vu8 *best, const struct pool_rule *rule, const uint8_t *in,
+			       size_t second, size_t rows, size_t columns, size_t bytes,
+			       enum number_type type)
 {
-	vu8 best = max_lowest(type);
+	best[0] = best[1] = max_lowest(type);
+	for (size_t y = 0; y < rows; y++, in += rule->row_stride) {
+		const uint8_t *tap = in;
 
-	for (size_t y = 0; y < rows; y++) {
-		for (size_t x = 0; x < columns; x++) {
-			const uint8_t *tap = in + y * rule->row_stride + x * rule->pixel_stride;
-
-			best = max_take(
-				best, bytes < SIMD_BYTES ? u8_load_part(tap, bytes) : u8_load(tap),
-				type);
+		for (size_t x = 0; x < columns; x++, tap += rule->pixel_stride) {
+			UNROLL
+			for (size_t i = 0; i < 2; i++)
+				best[i] = max_take(best[i],
+						   bytes < SIMD_BYTES ?
+							   u8_load_part(tap + i * second, bytes) :
+							   u8_load(tap + i * second),
+						   type);
 		}
 	}
-	return best;
 }
 
-ALWAYS_INLINE void max_span(const struct pool_rule rule, struct pool_span span, size_t rows,
-			    size_t columns, enum number_type type)
+/* The same for a few columns, which is a constant. */
+ALWAYS_INLINE void max_narrow_windows(vu8 *best, const struct pool_rule *rule, const uint8_t *in,
+				      size_t second, size_t rows, const size_t columns,
+				      enum number_type type)
 {
-	size_t bytes = span.channels * element_size(type);
-	size_t reach =
-		(rows - 1) * rule.row_stride + (columns - 1) * rule.pixel_stride + SIMD_BYTES;
-	vu8 min = max_bound(rule.min, rule.real_min, type),
-	    max = max_bound(rule.max, rule.real_max, type);
+	best[0] = best[1] = max_lowest(type);
+	for (size_t y = 0; y < rows; y++, in += rule->row_stride) {
+		UNROLL
+		for (size_t i = 0; i < 2 * columns; i++)
+			best[i % 2] = max_take(
+				best[i % 2],
+				u8_load(in + i % 2 * second + i / 2 * rule->pixel_stride), type);
+	}
+}
 
-	for (size_t pixel = 0; pixel < span.pixels; pixel++) {
+ALWAYS_INLINE void max_span(const struct pool_rule rule, struct pool_span span, const size_t narrow,
+			    enum number_type type)
+{
+	const size_t bytes = span.channels * element_size(type);
+	const size_t reach = (span.rows - 1) * rule.row_stride +
+			     (span.columns - 1) * rule.pixel_stride + SIMD_BYTES;
+	const vu8 min = max_bound(rule.min, rule.real_min, type);
+	const vu8 max = max_bound(rule.max, rule.real_max, type);
+
+	for (size_t pixel = 0; pixel < span.pixels; pixel += 2) {
+		const size_t has_second = pixel + 1 < span.pixels,
+			     second = has_second * rule.window_stride;
 		const uint8_t *in = span.in + pixel * rule.window_stride;
 		uint8_t *out = span.out + pixel * rule.pixel_stride;
-		vu8 best;
 
-		if (bytes < SIMD_BYTES) {
-			/* A whole vector is cheaper to load than a part, if the tensor has it. */
-			best = (size_t)(span.in_end - in) >= reach ?
-				       max_window(&rule, in, rows, columns, SIMD_BYTES, type) :
-				       max_window(&rule, in, span.rows, span.columns, bytes, type);
-			u8_store_part(out, max_finish(best, min, max, type), bytes);
-			continue;
-		}
 		for (size_t next = 0; next < bytes; next += SIMD_BYTES) {
-			size_t at = MIN(next, bytes - SIMD_BYTES);
+			const size_t at = bytes < SIMD_BYTES ? 0 : MIN(next, bytes - SIMD_BYTES);
+			vu8 best[2];
 
-			best = max_window(&rule, in + at, rows, columns, SIMD_BYTES, type);
-			u8_store(out + at, max_finish(best, min, max, type));
+			/* A whole vector is cheaper to load than a part, if the tensor has it. */
+			if (bytes < SIMD_BYTES && (size_t)(span.in_end - in) < reach + second)
+				max_windows(best, &rule, in, second, span.rows, span.columns, bytes,
+					    type);
+			else if (narrow)
+				max_narrow_windows(best, &rule, in + at, second, span.rows, narrow,
+						   type);
+			else
+				max_windows(best, &rule, in + at, second, span.rows, span.columns,
+					    SIMD_BYTES, type);
+			UNROLL
+			for (size_t i = 0; i < 2; i++) {
+				uint8_t *to = out + i * has_second * rule.pixel_stride + at;
+
+				if (bytes < SIMD_BYTES)
+					u8_store_part(to, max_finish(best[i], min, max, type),
+						      bytes);
+				else
+					u8_store(to, max_finish(best[i], min, max, type));
+			}
 		}
 	}
 }
 
 static void pool_max(const struct pool_rule *rule, const struct pool_span *span)
 {
-	if (span->rows == 2 && span->columns == 2) {
-		SPECIALISE_BY_TYPE(rule->type, max_span(*rule, *span, 2, 2, TYPE));
+	if (span->columns == 2) {
+		SPECIALISE_BY_TYPE(rule->type, max_span(*rule, *span, 2, TYPE));
+	} else if (span->columns == 3) {
+		SPECIALISE_BY_TYPE(rule->type, max_span(*rule, *span, 3, TYPE));
 	} else {
-		SPECIALISE_BY_TYPE(rule->type,
-				   max_span(*rule, *span, span->rows, span->columns, TYPE));
+		SPECIALISE_BY_TYPE(rule->type, max_span(*rule, *span, 0, TYPE));
 	}
 }
 
@@ -107,13 +139,19 @@ struct quotient {
 	const struct pool_rule *rule;
 	uint32_t count;
 	uint32_t reciprocal;
+	float factor, min, max; /* for floats */
 };
 
 static struct quotient span_quotient(const struct pool_rule *rule, const struct pool_span *span)
 {
 	uint32_t count = (uint32_t)(span->rows * span->columns);
 
-	return (struct quotient){ .rule = rule, .count = count, .reciprocal = UINT32_MAX / count };
+	return (struct quotient){ .rule = rule,
+				  .count = count,
+				  .reciprocal = UINT32_MAX / count,
+				  .factor = rule->result == POOL_AVERAGE ? 1 / (float)count : 1,
+				  .min = rule->real_min,
+				  .max = rule->real_max };
 }
 
 /* The reciprocal leaves the quotient at most one short. */
@@ -141,22 +179,28 @@ ALWAYS_INLINE vi32 sum_steps(vi32 sum, struct quotient by)
 	return i32_scale_by(sum, rule->scale);
 }
 
-static void sum_store(uint8_t *out, vi32 sum, size_t lanes, struct quotient by)
+static void store_integers(uint8_t *out, vi32 sum, size_t lanes, const struct quotient *given)
 {
+	const struct quotient by = *given;
 	const struct pool_rule *rule = by.rule;
 	int32_t bias = element_bias(rule->type);
 
-	if (rule->type == NUMBER_FLOAT32) {
-		vf32 real = rule->result == POOL_AVERAGE ? (vf32)sum / (float)by.count : (vf32)sum;
-
-		real = f32_clamp(real, f32_splat(rule->real_min), f32_splat(rule->real_max));
-		elements_store(out, NUMBER_FLOAT32, (vi32)real, lanes);
-		return;
-	}
 	sum = sum_steps(sum, by);
 	sum = (vi32)((vu32)sum + (uint32_t)rule->out_zero);
 	sum = i32_min(i32_max(sum, i32_splat(rule->min)), i32_splat(rule->max));
 	elements_store(out, rule->type, sum + bias, lanes);
+}
+
+ALWAYS_INLINE void sum_store(uint8_t *out, vi32 sum, size_t lanes, const struct quotient *by,
+			     enum number_type type)
+{
+	if (type == NUMBER_FLOAT32)
+		f32_store_part(
+			(float *)out,
+			f32_clamp((vf32)sum * by->factor, f32_splat(by->min), f32_splat(by->max)),
+			lanes);
+	else
+		store_integers(out, sum, lanes, by);
 }
 
 ALWAYS_INLINE vi32 sum_take(vi32 sum, vi32 next, enum number_type type)
@@ -165,10 +209,10 @@ ALWAYS_INLINE vi32 sum_take(vi32 sum, vi32 next, enum number_type type)
 					(vi32)((vu32)sum + (vu32)next);
 }
 
-/* Several whole vectors of channels, or one that may be short. */
+/* Several whole vectors that are so many bytes apart, or one that may be short. */
 ALWAYS_INLINE void sum_window(const struct pool_rule *rule, const struct pool_span *span,
-			      const uint8_t *in, vi32 *sums, size_t vectors, bool dequantizes,
-			      enum number_type type)
+			      const uint8_t *in, size_t apart, vi32 *sums, size_t vectors,
+			      bool dequantizes, enum number_type type)
 {
 	UNROLL
 	for (size_t i = 0; i < vectors; i++)
@@ -179,11 +223,9 @@ ALWAYS_INLINE void sum_window(const struct pool_rule *rule, const struct pool_sp
 
 			UNROLL
 			for (size_t i = 0; i < vectors; i++) {
-				vi32 next =
-					vectors > 1 ?
-						elements_load(tap + i * LANES * element_size(type),
-							      type) :
-						elements_load_before(tap, type, span->in_end);
+				vi32 next = vectors > 1 ?
+						    elements_load(tap + i * apart, type) :
+						    elements_load_before(tap, type, span->in_end);
 
 				if (dequantizes)
 					next = (vi32)(f32_from_i32(next - element_bias(type) -
@@ -196,27 +238,49 @@ ALWAYS_INLINE void sum_window(const struct pool_rule *rule, const struct pool_sp
 	}
 }
 
-ALWAYS_INLINE void sum_span(const struct pool_rule *rule, const struct pool_span *span,
-			    bool dequantizes, enum number_type type)
+/* Several windows at once as far as the tensor has whole vectors for them, and then the rest. */
+ALWAYS_INLINE void sum_span(const struct pool_rule rule, const struct pool_span span,
+			    const struct quotient by, bool dequantizes, enum number_type type)
 {
 	const size_t size = element_size(type);
-	struct quotient by = span_quotient(rule, span);
+	const size_t reach =
+		(span.rows - 1) * rule.row_stride + (span.columns - 1) * rule.pixel_stride +
+		(WIDE - 1) * rule.window_stride + ROUND_UP(span.channels, LANES) * size;
+	const uint8_t *in = span.in;
+	uint8_t *out = span.out;
+	size_t left = span.pixels;
+	vi32 sums[WIDE];
 
-	for (size_t pixel = 0; pixel < span->pixels; pixel++) {
-		const uint8_t *in = span->in + pixel * rule->window_stride;
-		uint8_t *out = span->out + pixel * rule->pixel_stride;
-		size_t channel = 0;
-		vi32 sums[WIDE];
-
-		for (; channel + WIDE * LANES <= span->channels; channel += WIDE * LANES) {
-			sum_window(rule, span, in + channel * size, sums, WIDE, dequantizes, type);
+	for (; span.channels < 2 * WIDE * LANES && left >= WIDE &&
+	       (size_t)(span.in_end - in) >= reach;
+	     left -= WIDE) {
+		for (size_t channel = 0; channel < span.channels; channel += LANES) {
+			sum_window(&rule, &span, in + channel * size, rule.window_stride, sums,
+				   WIDE, dequantizes, type);
 			UNROLL
 			for (size_t i = 0; i < WIDE; i++)
-				sum_store(out + (channel + i * LANES) * size, sums[i], LANES, by);
+				sum_store(out + i * rule.pixel_stride + channel * size, sums[i],
+					  span.channels - channel, &by, type);
 		}
-		for (; channel < span->channels; channel += LANES) {
-			sum_window(rule, span, in + channel * size, sums, 1, dequantizes, type);
-			sum_store(out + channel * size, sums[0], span->channels - channel, by);
+		in += WIDE * rule.window_stride;
+		out += WIDE * rule.pixel_stride;
+	}
+	for (; left; left--, in += rule.window_stride, out += rule.pixel_stride) {
+		size_t channel = 0;
+
+		for (; channel + WIDE * LANES <= span.channels; channel += WIDE * LANES) {
+			sum_window(&rule, &span, in + channel * size, LANES * size, sums, WIDE,
+				   dequantizes, type);
+			UNROLL
+			for (size_t i = 0; i < WIDE; i++)
+				sum_store(out + (channel + i * LANES) * size, sums[i], LANES, &by,
+					  type);
+		}
+		for (; channel < span.channels; channel += LANES) {
+			sum_window(&rule, &span, in + channel * size, 0, sums, 1, dequantizes,
+				   type);
+			sum_store(out + channel * size, sums[0], span.channels - channel, &by,
+				  type);
 		}
 	}
 }
@@ -224,25 +288,152 @@ ALWAYS_INLINE void sum_span(const struct pool_rule *rule, const struct pool_span
 static void pool_sum(const struct pool_rule *rule, const struct pool_span *span)
 {
 	if (rule->result == POOL_REAL_AVERAGE) {
-		SPECIALISE_BY_INTEGER(rule->type, sum_span(rule, span, true, TYPE));
+		SPECIALISE_BY_INTEGER(
+			rule->type, sum_span(*rule, *span, span_quotient(rule, span), true, TYPE));
 	} else {
-		SPECIALISE_BY_TYPE(rule->type, sum_span(rule, span, false, TYPE));
+		SPECIALISE_BY_TYPE(rule->type,
+				   sum_span(*rule, *span, span_quotient(rule, span), false, TYPE));
 	}
+}
+
+/* Bytes are added in 16 bits, which hold the sum of this many. */
+#define SHORT_SUM 256
+#define LINE_ELEMENTS(type) (WIDE * LANES * (element_size(type) == 1 ? 2 : 1))
+
+ALWAYS_INLINE vi16 load_shorts(const uint8_t *from, enum number_type type)
+{
+#ifdef SIMD_X86
+	if (type == NUMBER_INT8)
+		return (vi16)AVX(cvtepi8_epi16)(load_half(from));
+#endif
+	return (i16_load_u8(from) ^ (int16_t)element_bias(type)) - (int16_t)element_bias(type);
+}
+
+/* Adds lines of LINE_ELEMENTS to the totals. Bytes count with their own sign. */
+ALWAYS_INLINE void add_lines(vi32 *totals, const uint8_t *in, size_t lines, size_t stride,
+			     enum number_type type)
+{
+	const bool is_byte = element_size(type) == 1;
+
+	while (lines) {
+		size_t now = is_byte ? MIN(lines, SHORT_SUM) : lines;
+		vi32 sums[WIDE] = {};
+
+		for (lines -= now; now; now--, in += stride) {
+			UNROLL
+			for (size_t i = 0; i < WIDE; i++)
+				sums[i] =
+					is_byte ?
+						(vi32)((vu16)sums[i] +
+						       (vu16)load_shorts(in + i * 2 * LANES,
+									 type)) :
+						sum_take(
+							sums[i],
+							elements_load(
+								in + i * LANES * element_size(type),
+								type),
+							type);
+		}
+		UNROLL
+		for (size_t i = 0; i < WIDE; i++) {
+			const vi32 both = sums[i];
+			const int32_t mask = type == NUMBER_UINT8 ? 0xffff : -1;
+
+			if (!is_byte)
+				totals[i] = sum_take(totals[i], both, type);
+			for (size_t half = 0; is_byte && half < 2; half++)
+				totals[2 * i + half] = sum_take(
+					totals[2 * i + half],
+					i32_load_i16((const int16_t *)&both + half * LANES) & mask,
+					type);
+		}
+	}
+}
+
+/*
+ * Sums channels of a run of pixels, as many as a line holds. A line that has room for several whole
+ * pixels takes them, and they are added up at the end. What else it holds is ignored.
+ */
+ALWAYS_INLINE void sum_run(uint8_t *out, const uint8_t *in, size_t channels,
+			   const struct pool_span *span, const struct quotient *by,
+			   enum number_type type)
+{
+	const size_t size = element_size(type), pixel = by->rule->pixel_stride, pixels = by->count;
+	const size_t line_bytes = LINE_ELEMENTS(type) * size, room = (size_t)(span->in_end - in);
+	const size_t each = pixel == channels * size ? CLAMP(pixels / 8, 1, line_bytes / pixel) : 1;
+	const size_t stride = each * pixel;
+	const size_t lines =
+		room < line_bytes ? 0 : MIN(pixels / each, (room - line_bytes) / stride + 1);
+	vi32 totals[2 * WIDE + 1];
+
+	UNROLL
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
+		totals[i] = (vi32){};
+	add_lines(totals, in, lines, stride, type);
+	for (size_t channel = 0; channel < channels; channel += LANES) {
+		vi32 sum = i32_splat(
+			(int32_t)((uint32_t)element_bias(type) * (uint32_t)(lines * each)));
+
+		for (size_t i = 0; i < each; i++)
+			sum = sum_take(sum, i32_load((int32_t *)totals + i * channels + channel),
+				       type);
+		for (size_t i = lines * each; i < pixels; i++)
+			sum = sum_take(sum,
+				       elements_load_before(in + i * pixel + channel * size, type,
+							    span->in_end),
+				       type);
+		sum_store(out + channel * size, sum, channels - channel, by, type);
+	}
+}
+
+ALWAYS_INLINE void sum_runs(const struct pool_rule *rule, const struct pool_span *span,
+			    enum number_type type)
+{
+	const struct quotient by = span_quotient(rule, span);
+	const size_t size = element_size(type), most = LINE_ELEMENTS(type);
+
+	for (size_t pixel = 0; pixel < span->pixels; pixel++)
+		for (size_t channel = 0; channel < span->channels; channel += most)
+			sum_run(span->out + pixel * rule->pixel_stride + channel * size,
+				span->in + pixel * rule->window_stride + channel * size,
+				MIN(most, span->channels - channel), span, &by, type);
+}
+
+static void pool_sum_long(const struct pool_rule *rule, const struct pool_span *span)
+{
+	SPECIALISE_BY_TYPE(rule->type, sum_runs(rule, span, TYPE));
 }
 
 ALWAYS_INLINE int32_t sum_row(const uint8_t *in, size_t count, const uint8_t *end,
 			      enum number_type type)
 {
-	vi32 sum = {};
+	const size_t size = element_size(type);
+	vi32 sums[WIDE] = {}, sum;
 	size_t i = 0;
 
-	for (; i + LANES <= count; i += LANES)
-		sum = sum_take(sum, elements_load(in + i * element_size(type), type), type);
-	if (i < count) {
-		vi32 rest = elements_load_before(in + i * element_size(type), type, end);
+	for (; i + WIDE * LANES <= count; i += WIDE * LANES) {
+#ifdef SIMD_X86
+		if (size == 1) {
+			const vu8 bytes = u8_load(in + i) ^ (uint8_t)element_bias(type);
 
-		sum = sum_take(sum, rest & (lane_numbers() < (int32_t)(count - i)), type);
+			sums[0] =
+				sum_take(sums[0], (vi32)AVX(sad_epu8)((vint)bytes, (vint){}), type);
+			continue;
+		}
+#endif
+		UNROLL
+		for (size_t v = 0; v < WIDE; v++)
+			sums[v] = sum_take(sums[v],
+					   elements_load(in + (i + v * LANES) * size, type), type);
 	}
+	sum = sum_take(sum_take(sums[0], sums[1], type), sum_take(sums[2], sums[3], type), type);
+	for (; i + LANES <= count; i += LANES)
+		sum = sum_take(sum, elements_load(in + i * size, type), type);
+	if (i < count)
+		sum = sum_take(sum,
+			       elements_load_before(in + i * size, type, end) &
+				       first_lanes(count - i),
+			       type);
 	sum = type == NUMBER_FLOAT32 ? (vi32)f32_fold_sum((vf32)sum) :
 				       (vi32)u32_fold_sum((vu32)sum);
 	return sum[0];
@@ -262,7 +453,8 @@ static void pool_sum_rows(const struct pool_rule *rule, const struct pool_span *
 			SPECIALISE_BY_TYPE(rule->type, sums[i] = sum_row(in, span->columns,
 									 span->in_end, TYPE));
 		}
-		sum_store(span->out + first * rule->pixel_stride, i32_load(sums), lanes, by);
+		sum_store(span->out + first * rule->pixel_stride, i32_load(sums), lanes, &by,
+			  rule->type);
 	}
 }
 
@@ -272,4 +464,5 @@ const struct pool_kernels SIMD_SYMBOL(pool_kernels) = {
 	.max = pool_max,
 	.sum = pool_sum,
 	.sum_rows = pool_sum_rows,
+	.sum_long = pool_sum_long,
 };

@@ -43,6 +43,7 @@ struct pool_kernels {
 	pool_fn max, sum;
 	/* As sum, for windows of one row and one channel. Floats are added in another order. */
 	pool_fn sum_rows;
+	pool_fn sum_long; /* the same for many taps, of whole rows or of one, and any channels */
 };
 
 SIMD_DECLARE(struct pool_kernels, pool_kernels);

@@ -64,6 +64,27 @@ ALWAYS_INLINE vi32 blend_wholes(vi32 low, vi32 high, int32_t fraction, enum numb
 	return (sum + (rest >> BITS)) >> BITS;
 }
 
+/* For images of floats, a pixel of which fits four lanes. Returns how many pixels are done. */
+ALWAYS_INLINE size_t blend_narrow(const struct blend_row row, const float *upper,
+				  const float *lower)
+{
+	typedef float four __attribute__((vector_size(16), aligned(4)));
+	const size_t channels = row.channels;
+	size_t x = 0;
+
+	for (; channels <= 4 && x * channels + 4 <= row.width * channels; x++) {
+		const struct resize_tap *tap = &row.columns[x];
+		const size_t low = tap->low * channels, high = tap->high * channels;
+		const four right = tap->weight - (four){}, left = 1 - right;
+
+		*(four *)((float *)row.out + x * channels) = *(const four *)(upper + low) * left +
+							     *(const four *)(lower + low) * left +
+							     *(const four *)(upper + high) * right +
+							     *(const four *)(lower + high) * right;
+	}
+	return x;
+}
+
 ALWAYS_INLINE void blend_as(const struct blend_row row, enum number_type type)
 {
 	float *upper = row.scratch;
@@ -71,7 +92,8 @@ ALWAYS_INLINE void blend_as(const struct blend_row row, enum number_type type)
 	size_t total = row.width * row.channels;
 
 	weigh_rows(row, upper, lower, type);
-	for (size_t x = 0; x < row.width; x++) {
+	for (size_t x = type == NUMBER_FLOAT32 ? blend_narrow(row, upper, lower) : 0; x < row.width;
+	     x++) {
 		const struct resize_tap tap = row.columns[x];
 
 		/* What a store leaves past its pixel, the next one overwrites. */

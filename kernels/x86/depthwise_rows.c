@@ -8,6 +8,8 @@
 #include "kernels/simd/simd.h"
 
 #define TILE_PIXELS 8
+/* A larger input is not in the core's cache. */
+#define CACHED_BYTES (512 << 10)
 
 /* Some outputs of a row. Its columns are the input pixels that a filter row meets, in order. */
 struct tile {
@@ -27,6 +29,7 @@ struct walk {
 	size_t row_step; /* between the filter's rows */
 	size_t block_vectors;
 	size_t first_channel, end_channel;
+	size_t fetched_rows; /* that are new for each row of outputs; 0 if they need no fetching */
 	vf32 min, max;
 };
 
@@ -58,6 +61,8 @@ ALWAYS_INLINE void add_row(vi32 *sums, const char *in, size_t step, const vf32 *
 {
 	UNROLL
 	for (int column = 0; column < (TILE_PIXELS - 1) * stride + size; column++) {
+		if (size > 1 && column % 4 == 1 && column > 1 && !(inside >> column))
+			break;
 		if (__builtin_expect(inside >> column & 1, 1)) {
 			vi32 value = lanes == LANES ? i32_load(in) : words_load_part(in, lanes);
 
@@ -89,6 +94,28 @@ ALWAYS_INLINE uint32_t columns_inside(const struct tile *tile, int64_t start, si
 	return inside;
 }
 
+/* A tile's columns are too many streams for the CPU. So each vector fetches its share of the next.
+ */
+ALWAYS_INLINE void fetch_ahead(const struct walk *walk, const struct tile *tile, size_t channel,
+			       const int size, const int stride)
+{
+	const size_t share = channel * sizeof(float) * TILE_PIXELS;
+	const char *out = tile->out + TILE_PIXELS * walk->out_pixel + share;
+	const char *in = tile->in +
+			 (size_t)(TILE_PIXELS * stride + size - stride) * walk->in_pixel +
+			 share * stride;
+
+	for (size_t row = tile->rows - MIN(walk->fetched_rows, tile->rows); row < tile->rows;
+	     row++) {
+		UNROLL
+		for (int at = 0; at < TILE_PIXELS * stride * SIMD_BYTES; at += CACHE_LINE)
+			__builtin_prefetch(in + row * walk->row_step + at, 0, 2);
+	}
+	UNROLL
+	for (int at = 0; at < TILE_PIXELS * SIMD_BYTES; at += CACHE_LINE)
+		__builtin_prefetch(out + at, 0, 2);
+}
+
 /* With size 0 the filter is of any width, and each of its taps is a pass of its own. */
 ALWAYS_INLINE void run_vector(const struct walk *walk, const struct tile *tile, size_t channel,
 			      uint32_t inside, size_t lanes, const bool is_whole, const int size,
@@ -105,6 +132,8 @@ ALWAYS_INLINE void run_vector(const struct walk *walk, const struct tile *tile, 
 	char *out = tile->out + channel * sizeof(float);
 	vi32 sums[TILE_PIXELS];
 
+	if (size && walk->fetched_rows)
+		fetch_ahead(walk, tile, channel, size, stride);
 	UNROLL
 	for (size_t i = 0; i < TILE_PIXELS; i++)
 		sums[i] = (vi32)packed[0];
@@ -122,9 +151,11 @@ ALWAYS_INLINE void run_vector(const struct walk *walk, const struct tile *tile, 
 	for (size_t i = 0; i < TILE_PIXELS; i++, out += out_step) {
 		const vf32 value = f32_clamp((vf32)sums[i], min, max);
 
-		if (i < pixels && lanes == LANES)
+		if (i == pixels)
+			break;
+		if (lanes == LANES)
 			f32_store(out, value);
-		else if (i < pixels)
+		else
 			words_store_part(out, (vi32)value, lanes);
 	}
 }
@@ -204,6 +235,15 @@ static row_fn row_function(const struct window_axis *x)
 	return functions[x->size][x->stride - 1] ?: run_row_00;
 }
 
+/* A window, whose length is not given, is in the cache. Short pixels are one stream anyway. */
+static bool is_worth_fetching(const struct conv_layer *layer, const struct conv_call *call)
+{
+	return layer->y.in != INT32_MAX &&
+	       (size_t)layer->y.in * call->in_row_stride > CACHED_BYTES && layer->x.dilation == 1 &&
+	       call->in_pixel_stride > (size_t)2 * CACHE_LINE &&
+	       call->end_channel - call->first_channel == layer->shape.channels;
+}
+
 static void run(const struct conv_layer *layer, const struct conv_call *call)
 {
 	/* An image that is one column is taken as one row. */
@@ -219,6 +259,8 @@ static void run(const struct conv_layer *layer, const struct conv_call *call)
 		.block_vectors = 1 + layer->shape.segments,
 		.first_channel = call->first_channel,
 		.end_channel = call->end_channel,
+		.fetched_rows =
+			is_upright || !is_worth_fetching(layer, call) ? 0 : (size_t)layer->y.stride,
 		.min = f32_splat(layer->min),
 		.max = f32_splat(layer->max),
 	};

@@ -277,7 +277,7 @@ static int draw(struct sampler *sampler, const float *logits, uint32_t length)
 	double left;
 
 	SIMD_PICK(map_kernels, sampler->isas)
-		->softmax_floats(&softmax, logits, sampler->probabilities);
+		->softmax_floats(&softmax, logits, sampler->probabilities, 1);
 	count = find_candidates(sampler, length);
 	if (!count)
 		return fail_no_numbers();

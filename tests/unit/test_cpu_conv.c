@@ -220,7 +220,8 @@ static void add_binary(struct chain *chain)
 {
 	static const char *const names[] = { "ADD",	"SUB",	   "MUL",  "SQUARED_DIFFERENCE",
 					     "MINIMUM", "MAXIMUM", "PRELU" };
-	size_t choice = (size_t)random_int(0, chain->type == NPU_TYPE_FLOAT32 ? 6 : 2);
+	size_t choice = (size_t)(chain->type == NPU_TYPE_FLOAT32 ? random_int(0, 6) :
+								   random_pick(0, 1, 2, 6));
 	struct npu_shape shape = chain_shape(chain);
 	int32_t kind = random_int(0, 4), other;
 	struct npu_tensor_info info;
@@ -239,11 +240,12 @@ static void add_binary(struct chain *chain)
 
 static void maybe_add_elementwise(struct chain *chain)
 {
-	static const char *const names[] = { "HARD_SWISH", "RELU6", "RELU", "RELU_N1_TO_1" };
+	static const char *const names[] = { "HARD_SWISH", "RELU6", "RELU", "RELU_N1_TO_1",
+					     "LEAKY_RELU" };
 
 	while (chain->type != NPU_TYPE_INT16 && one_in(3)) {
 		if (one_in(3))
-			chain_apply(chain, names[random_int(0, 3)], LIST(chain->tensor), NULL);
+			chain_apply(chain, names[random_int(0, 4)], LIST(chain->tensor), NULL);
 		else
 			add_binary(chain);
 	}
@@ -258,6 +260,30 @@ static void convolutions(void **state)
 		add_convolution(&chain, one_in(3) ? pointwise : random_filter(),
 				groups * random_channels(136 / groups), groups);
 		maybe_add_elementwise(&chain);
+		chain_check(&chain);
+	}
+}
+
+static struct chain chain_without_int16(int32_t most_size, int32_t channels)
+{
+	for (;;) {
+		struct chain chain = chain_start(most_size, channels);
+
+		if (chain.type != NPU_TYPE_INT16)
+			return chain;
+		net_destroy(chain.net);
+	}
+}
+
+/* Few channels or one pixel, at depths where dot products and half vectors pay. */
+static void narrow_convolutions(void **state)
+{
+	for (int i = cases(120); i; i--) {
+		struct chain chain = chain_without_int16(one_in(4) ? 1 : 9,
+							 random_channels(one_in(2) ? 40 : 200));
+
+		add_convolution(&chain, one_in(2) ? pointwise : random_filter(),
+				random_int(1, one_in(2) ? 8 : 44), 1);
 		chain_check(&chain);
 	}
 }
@@ -364,9 +390,14 @@ static void depthwise_convolutions(void **state)
 {
 	for (int i = cases(160); i; i--) {
 		int32_t multiplier = one_in(6) ? random_int(2, 32) : 1;
-		struct chain chain = chain_start(20, random_channels(MAX(80 / multiplier, 8)));
+		struct chain chain = chain_start(
+			20,
+			multiplier > 1 && one_in(3) ? 1 : random_channels(MAX(80 / multiplier, 8)));
+		struct filter filter = random_filter();
 
-		add_convolution(&chain, random_filter(), chain.channels * multiplier, 0);
+		if (one_in(8))
+			filter.width = random_int(7, 9);
+		add_convolution(&chain, filter, chain.channels * multiplier, 0);
 		maybe_add_elementwise(&chain);
 		chain_check(&chain);
 	}
@@ -383,17 +414,6 @@ static void dense_layers(void **state)
 			    LIST(chain.tensor, weights, add_bias(&chain, units)),
 			    PARAMS(SCALING(&chain), { "activation", random_int(0, 3) }));
 		chain_check(&chain);
-	}
-}
-
-static struct chain chain_without_int16(int32_t most_size, int32_t channels)
-{
-	for (;;) {
-		struct chain chain = chain_start(most_size, channels);
-
-		if (chain.type != NPU_TYPE_INT16)
-			return chain;
-		net_destroy(chain.net);
 	}
 }
 
@@ -579,6 +599,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(convolutions),
+		cmocka_unit_test(narrow_convolutions),
 		cmocka_unit_test(winograd_convolutions),
 		cmocka_unit_test(winograd_stops_before_its_sums_overflow),
 		cmocka_unit_test(amx_convolutions),

@@ -119,7 +119,7 @@ static void float_functions(void **state)
 				   PARAMS({ "alpha", random_float(-2, 2) }));
 		else
 			x = net_op(net, functions[round / 6], LIST(x), TENSOR(FLOAT32), NULL);
-		net_sweep(net, x, "f32_function");
+		net_sweep(net, x, round % 6 == 2 ? "f32_map" : "f32_function");
 	}
 }
 

@@ -13,6 +13,8 @@ struct spread {
 	struct split split;
 	struct mapping mapping;
 	struct mapping_request request;
+	const struct pointwise_kernels *kernels;
+	struct repeat_params along_rows; /* for an operand that has one element for each */
 	size_t element_bytes;
 	uint32_t axes, outer;
 	size_t sizes[NPU_MAX_RANK];
@@ -72,6 +74,13 @@ static void expand(const struct spread *self, const size_t *steps, uint32_t axis
 {
 	const size_t out_step = self->out_steps[axis], distinct = steps[axis] ? count : 1;
 
+	if (axis == 1 && !steps[0] && steps[1]) {
+		self->kernels->repeat(
+			&(struct span){
+				.out = to, .a = from, .count = count * steps[1], .rows = 1 },
+			&self->along_rows);
+		return;
+	}
 	if (!axis)
 		/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): inputs have memory */
 		memcpy(to, from, distinct * out_step);
@@ -151,6 +160,8 @@ static int broadcast_create(const struct cpu *cpu, struct workload *workload, co
 		return ret;
 	self->element_bytes = npu_type_size(node->outputs[0]->type);
 	collapse(node, self);
+	self->kernels = SIMD_PICK(pointwise_kernels, cpu->isas);
+	repeat_init(&self->along_rows, self->element_bytes, self->sizes[0]);
 	while (self->outer + 1 < self->axes && self->out_steps[self->outer + 1] <= BLOCK_BYTES)
 		self->outer++;
 	self->block_indices = BLOCK_BYTES / self->out_steps[self->outer];
@@ -160,8 +171,8 @@ static int broadcast_create(const struct cpu *cpu, struct workload *workload, co
 				      (size_t)2 * BLOCK_BYTES };
 	for (uint32_t axis = self->outer + 1; axis < self->axes; axis++)
 		self->split.items *= self->sizes[axis];
-	workload->kernel = arena_printf(cpu->arena, "broadcast+%s_%s", self->mapping.name,
-					SIMD_PICK(pointwise_kernels, cpu->isas)->isa);
+	workload->kernel =
+		arena_printf(cpu->arena, "broadcast+%s_%s", self->mapping.name, self->kernels->isa);
 	return workload->kernel ? split_finish(&self->split, cpu, workload, layer) : -ENOMEM;
 }
 

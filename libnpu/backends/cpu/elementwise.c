@@ -3,8 +3,8 @@
 #include "backends/cpu/mapping.h"
 #include "backends/cpu/split.h"
 
-/* Shorter rows are faster in broadcast.c. */
-#define MIN_ROW_BYTES 64
+/* Shorter rows are faster in broadcast.c, unless they are whole vectors. */
+#define MIN_ROW_BYTES 256
 
 enum {
 	COUNT,
@@ -57,9 +57,10 @@ static bool collapse(const struct npu_shape *out, const struct npu_shape *other,
 /* Threads divide the rows, so there must be no fewer of them than of planes. */
 static bool has_long_rows(const struct elementwise *self)
 {
-	return self->sizes[ROWS] == 1 ||
-	       (self->sizes[ROWS] >= self->sizes[PLANES] &&
-		self->sizes[COUNT] * self->element_bytes >= MIN_ROW_BYTES);
+	const size_t bytes = self->sizes[COUNT] * self->element_bytes;
+
+	return self->sizes[ROWS] == 1 || (self->sizes[ROWS] >= self->sizes[PLANES] &&
+					  (bytes >= MIN_ROW_BYTES || bytes % CACHE_LINE == 0));
 }
 
 static bool describe(const struct cpu *cpu, const struct node *node, struct elementwise *self)

@@ -39,7 +39,6 @@ static const struct map_choice choices[] = {
 	{ CHOICE(SQUARE, SQUARE, 16) },
 	{ CHOICE(SQRT, SQRT, 40) },
 	{ CHOICE(RSQRT, RSQRT, 64) },
-	{ CHOICE(LEAKY_RELU, LEAKY_RELU, 16) },
 	{ CHOICE(EXP, EXP, 48) },
 	{ CHOICE(ELU, ELU, 48) },
 	{ CHOICE(LOGISTIC, LOGISTIC, 64) },
@@ -89,8 +88,6 @@ static struct map_rule rule_of(const struct node *node)
 	const struct tensor *integers =
 		node->op->code == OP_QUANTIZE ? node->outputs[0] : node->inputs[0];
 
-	if (node->op->code == OP_LEAKY_RELU)
-		return (struct map_rule){ .scale = *(const float *)node_param(node, "alpha") };
 	if (node->op->code == OP_CAST)
 		return (struct map_rule){ .integer_type = operand_type(integers),
 					  .zero = 0,

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kernels/macros.h"
+#include "kernels/ref/multiplier.h"
 #include "kernels/simd/transformer.h"
 #include "lower/linear_add.h"
 #include "lower/table.h"
@@ -68,12 +69,25 @@ static pointwise_fn find_float(const struct pointwise_kernels *kernels,
 			return kernels->clamp;
 		}
 	}
+	if (node->op->code == OP_LEAKY_RELU) {
+		params->slope = *(const float *)node_param(node, "alpha");
+		return kernels->leaky_relu;
+	}
 	return node->op->code == OP_HARD_SWISH ? kernels->hard_swish : NULL;
 }
 
 static bool is_gate(const struct node *node)
 {
 	return node->op->code == OP_GELU || node->op->code == OP_GATED_ACTIVATION;
+}
+
+static bool is_scaled_int16(const struct node *node)
+{
+	const struct tensor *a = node->inputs[0], *b = node->inputs[1];
+
+	return a->type == NPU_TYPE_INT16 && a->quant.count && b->quant.count &&
+	       !tensor_zero_point(a) && !tensor_zero_point(b) &&
+	       !tensor_zero_point(node->outputs[0]) && !node_has_float_scaling(node);
 }
 
 bool mapping_supports(const struct cpu *cpu, const struct mapping_request *request)
@@ -94,10 +108,13 @@ bool mapping_supports(const struct cpu *cpu, const struct mapping_request *reque
 			return false;
 	if (out->type == NPU_TYPE_FLOAT32)
 		return is_gate(node) || find_float(&pointwise_kernels_portable, request, &range);
-	if (!is_byte_type(out->type) || !out->quant.count || request->one_per_row)
+	if (!out->quant.count || request->one_per_row)
 		return false;
-	return code == OP_ADD || (code == OP_SUB && !request->main) || code == OP_MUL ||
-	       code == OP_SQUARED_DIFFERENCE;
+	if (code == OP_ADD || (code == OP_SUB && !request->main) || code == OP_MUL)
+		return is_byte_type(out->type) || is_scaled_int16(node);
+	if (code == OP_PRELU && (request->main || node_has_float_scaling(node)))
+		return false;
+	return is_byte_type(out->type) && (code == OP_SQUARED_DIFFERENCE || code == OP_PRELU);
 }
 
 /* The kernel takes unsigned bytes, and each number in two halves. */
@@ -164,14 +181,36 @@ static int create_multiply(const struct cpu *cpu, const struct pointwise_kernels
 			   const struct mapping_request *request, struct mapping *mapping)
 {
 	const struct node *node = request->node;
-	const struct quantized_params params = {
+	struct quantized_params params = {
 		.a = byte_source_of(node->inputs[request->main]),
 		.b = byte_source_of(mapping->other),
 		.out = byte_coding_of(node, request->extra_flip),
 		.out_scale = node_mul_multiplier(node),
 	};
 
-	return set_kernel(cpu, mapping, "multiply", kernels->multiply, &params, sizeof(params));
+	if (node->op->code == OP_MUL)
+		return set_kernel(cpu, mapping, "multiply", kernels->multiply, &params,
+				  sizeof(params));
+	params.a_scale = multiplier_from_real(tensor_scale(node->inputs[0]) /
+					      tensor_scale(node->outputs[0]));
+	return set_kernel(cpu, mapping, "prelu", kernels->prelu, &params, sizeof(params));
+}
+
+static int create_int16(const struct cpu *cpu, const struct pointwise_kernels *kernels,
+			const struct mapping_request *request, struct mapping *mapping)
+{
+	const struct node *node = request->node;
+	const bool multiplies = node->op->code == OP_MUL;
+	struct quantized_params params = {};
+
+	if (multiplies)
+		params.out_scale = node_mul_multiplier(node);
+	else
+		params = add_params_of(node, request->main, 0);
+	node_clamp_int(node, &params.min, &params.max);
+	return set_kernel(cpu, mapping, multiplies ? "multiply" : "add",
+			  multiplies ? kernels->multiply_int16 : kernels->add_int16, &params,
+			  sizeof(params));
 }
 
 static int create_table(const struct cpu *cpu, const struct pointwise_kernels *kernels,
@@ -213,11 +252,13 @@ int mapping_create(const struct cpu *cpu, const struct mapping_request *request,
 				  &params, sizeof(params));
 	}
 	if (node->outputs[0]->type == NPU_TYPE_FLOAT32) {
-		struct float_params range;
+		struct float_params range = {};
 		const pointwise_fn run = find_float(kernels, request, &range);
 
 		return set_kernel(cpu, mapping, "f32_map", run, &range, sizeof(range));
 	}
+	if (node->outputs[0]->type == NPU_TYPE_INT16)
+		return create_int16(cpu, kernels, request, mapping);
 	if (node->op->code == OP_MUL && node_has_float_scaling(node)) {
 		const struct quantized_params params =
 			add_params_of(node, request->main, request->extra_flip);
@@ -225,7 +266,7 @@ int mapping_create(const struct cpu *cpu, const struct mapping_request *request,
 		return set_kernel(cpu, mapping, "multiply", kernels->multiply_in_float, &params,
 				  sizeof(params));
 	}
-	if (node->op->code == OP_MUL)
+	if (node->op->code == OP_MUL || node->op->code == OP_PRELU)
 		return create_multiply(cpu, kernels, request, mapping);
 	return create_add(cpu, kernels, request, mapping);
 }

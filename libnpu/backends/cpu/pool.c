@@ -71,6 +71,13 @@ static void pool_work(const void *layer, const struct part *part)
 	}
 }
 
+/* Whether the pixels of each window follow each other in memory. */
+static bool is_one_run(const struct window *window)
+{
+	return window->y.size == 1 ||
+	       (window->x.size == window->x.in && window->x.out == 1 && !window->x.pad);
+}
+
 static int pool_build(const struct cpu *cpu, struct workload *workload, const struct window *window,
 		      const struct pool_rule *rule, const void **layer)
 {
@@ -97,10 +104,10 @@ static int pool_build(const struct cpu *cpu, struct workload *workload, const st
 		pool->kernel = kernels->max;
 	else if (rule->result == POOL_REAL_AVERAGE)
 		pool->kernel = kernels->sum;
+	else if (channels == 1 && window->y.size == 1 && taps >= 16)
+		pool->kernel = kernels->sum_rows;
 	else
-		pool->kernel = channels == 1 && window->y.size == 1 && taps >= 16 ?
-				       kernels->sum_rows :
-				       kernels->sum;
+		pool->kernel = is_one_run(window) && taps >= 16 ? kernels->sum_long : kernels->sum;
 	pool->split = (struct split){
 		.work = pool_work,
 		.items = pool->pixels * DIV_ROUND_UP(channels, pool->group),

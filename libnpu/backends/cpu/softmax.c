@@ -16,17 +16,13 @@ static void softmax_work(const void *layer, const struct part *part)
 {
 	const struct softmax *self = layer;
 	const struct ref_softmax *rule = self->rule;
+	const size_t first = part->first * rule->depth, rows = part->end - part->first;
+	void *out = part->out + part->first * self->out_row_bytes;
 
-	for (size_t row = part->first; row < part->end; row++) {
-		void *out = part->out + row * self->out_row_bytes;
-
-		if (rule->in_type == NUMBER_FLOAT32)
-			self->kernels->softmax_floats(
-				rule, (const float *)part->in + row * rule->depth, out);
-		else
-			self->kernels->softmax_bytes(rule, part->in + row * rule->depth, out,
-						     part->scratch);
-	}
+	if (rule->in_type == NUMBER_FLOAT32)
+		self->kernels->softmax_floats(rule, (const float *)part->in + first, out, rows);
+	else
+		self->kernels->softmax_bytes(rule, part->in + first, out, rows, part->scratch);
 }
 
 static bool softmax_supports(const struct cpu *cpu, const struct node *node)
@@ -53,7 +49,7 @@ static int softmax_create(const struct cpu *cpu, struct workload *workload, cons
 	self->split.items = tensor_elements(in) / depth;
 	self->split.cycles = self->split.items * (depth + 64);
 	if (in->type != NPU_TYPE_FLOAT32)
-		self->split.scratch_bytes = depth * sizeof(int32_t) + CACHE_LINE;
+		self->split.scratch_bytes = softmax_scratch_bytes(depth);
 	workload->kernel = self->kernels->softmax_name;
 	return split_finish(&self->split, cpu, workload, layer);
 }

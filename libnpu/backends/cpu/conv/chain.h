@@ -45,7 +45,7 @@ struct stage {
 	pointwise_fn convert; /* into the window; NULL if the stage before writes it directly */
 	struct rounding_source source;
 	size_t unconverted_offset; /* where the stage before writes instead */
-	struct repeat_params repeat; /* for a depth multiplier, which only a first stage has */
+	const struct repeat_params *repeat; /* for a depth multiplier, in a first stage */
 	size_t unrepeated_offset;
 	struct layout out;
 	struct layout written; /* by the kernel: out, or that of the sums */

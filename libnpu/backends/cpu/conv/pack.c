@@ -283,6 +283,11 @@ static int describe_reals(const struct product *product, struct arena *arena,
 	}
 	if (product->bias)
 		memcpy(bias, product->bias->data, channels * sizeof(float));
+	for (size_t c = channels; c < room; c++) {
+		sums[c] = sums[c - channels];
+		scales[c] = scales[c - channels];
+		bias[c] = bias[c - channels];
+	}
 	*reals = (struct real_scaling){ .weight_sums = sums, .scales = scales, .bias = bias };
 	return 0;
 }

@@ -116,7 +116,7 @@ static void convert_and_repeat(const struct task *task, const struct stage *stag
 						       .rows = region.rows,
 						       .out_stride = stage->in.row,
 						       .a_stride = row },
-				       &stage->repeat);
+				       stage->repeat);
 }
 
 static void make_rows(const struct task *task, uint32_t index, size_t first, size_t rows,
@@ -155,7 +155,7 @@ static void fetch_rows(const struct task *task, uint32_t index, size_t first, si
 		region.first_channel = task->first_channel;
 		region.end_channel = task->end_channel;
 	}
-	if (stage->repeat.times)
+	if (stage->repeat)
 		convert_and_repeat(task, stage, region, to, from);
 	else
 		convert_rows(stage, region, (struct plane){ .at = to, .layout = stage->in }, from);

@@ -49,15 +49,15 @@ static void describe_input_axes(struct stage *stage)
 static int lay_out_repeats(const struct cpu *cpu, struct chain *chain, struct stage *stage)
 {
 	const size_t times = window_channels(stage) / (size_t)stage->window.in_channels;
-	uint8_t *places;
+	struct repeat_params *repeat;
 
 	if (times == 1)
 		return 0;
-	places = arena_alloc(cpu->arena, repeat_places_bytes(times), 1);
-	if (!places)
+	repeat = arena_new(cpu->arena, struct repeat_params, 1);
+	if (!repeat)
 		return -ENOMEM;
-	repeat_places(places, stage->in.element, times);
-	stage->repeat = (struct repeat_params){ .times = times, .places = places };
+	repeat_init(repeat, stage->in.element, times);
+	stage->repeat = repeat;
 	stage->unrepeated_offset = reserve(chain, stage->window_rows * stage->in.row / times);
 	return 0;
 }
