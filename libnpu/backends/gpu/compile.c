@@ -2,6 +2,7 @@
 #include "backends/gpu/compile.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,12 +36,20 @@ static struct gpu_program *share(const struct gpu_device *device, XXH128_hash_t 
 	return program;
 }
 
-static cl_int build(const struct gpu_device *device, cl_program program)
+static cl_int build(const struct gpu_device *device, cl_program program, const char *source)
 {
-	return opencl.BuildProgram(program, 1, &device->id, device->options, NULL, NULL);
+	char own[64] = "", options[sizeof(device->options) + sizeof(own)];
+
+	if (!strncmp(source, OPTIONS_LINE, strlen(OPTIONS_LINE)))
+		snprintf(own, sizeof(own), "%.*s",
+			 (int)strcspn(source + strlen(OPTIONS_LINE), "\n"),
+			 source + strlen(OPTIONS_LINE));
+	snprintf(options, sizeof(options), "%s%s", device->options, own);
+	return opencl.BuildProgram(program, 1, &device->id, options, NULL, NULL);
 }
 
-static struct gpu_program *load(const struct gpu_device *device, XXH128_hash_t key)
+static struct gpu_program *load(const struct gpu_device *device, XXH128_hash_t key,
+				const char *source)
 {
 	size_t bytes;
 	unsigned char *binary = gpu_cache_read(key, &bytes);
@@ -51,7 +60,7 @@ static struct gpu_program *load(const struct gpu_device *device, XXH128_hash_t k
 	program = opencl.CreateProgramWithBinary(device->context, 1, &device->id, &bytes,
 						 (const unsigned char **)&binary, NULL, NULL);
 	free(binary);
-	if (program && build(device, program) == CL_SUCCESS)
+	if (program && build(device, program, source) == CL_SUCCESS)
 		return share(device, key, program);
 	if (program)
 		opencl.ReleaseProgram(program);
@@ -70,7 +79,7 @@ struct gpu_program *gpu_program_find(const struct gpu_device *device, const char
 	if (program)
 		program->references++;
 	pthread_mutex_unlock(&lock);
-	return program ?: load(device, key);
+	return program ?: load(device, key, source);
 }
 
 int gpu_program_store(const struct gpu_program *built)
@@ -119,7 +128,7 @@ int gpu_program_compile(const struct gpu_device *device, const char *source,
 
 	if (err)
 		return err;
-	status = build(device, made);
+	status = build(device, made, source);
 	if (status) {
 		err = fail_build(device, made, status);
 		opencl.ReleaseProgram(made);

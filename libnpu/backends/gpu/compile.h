@@ -7,6 +7,9 @@
 
 #include "backends/gpu/device.h"
 
+/* A source that starts so has more options for the compiler in the rest of that line. */
+#define OPTIONS_LINE "// options:"
+
 struct gpu_program {
 	cl_program program;
 	const struct gpu_device *device;

@@ -77,6 +77,7 @@ struct gpu_traits gpu_device_traits(const struct gpu_device *device)
 		.dot = architecture >= 61 ? GPU_DOT_PTX : dot_extension(id),
 		.has_mma = architecture >= 80,
 		.has_relays = architecture >= 80,
+		.limits_registers = architecture,
 		.divides_exactly = query(id, CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config) &
 				   CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
 		.specialises = !device->is_cpu,

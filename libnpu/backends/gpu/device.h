@@ -25,6 +25,7 @@ struct gpu_traits {
 	/* Groups start in the order of their numbers, and one may wait for what earlier ones write.
 	 */
 	bool has_relays;
+	bool limits_registers; /* its compiler takes -cl-nv-maxrregcount */
 	bool divides_exactly;
 	/* A kernel is compiled for each layer's numbers, which pays where launches are short. */
 	bool specialises;

@@ -10,6 +10,9 @@
 
 #include "backends/gpu/codegen.h"
 
+/* Two groups then fit a compute unit, so one can load its weights while the other computes. */
+#define RELAY_REGISTERS 128
+
 /* Parts may share memory, so no pointer is restricted. */
 static const char as_links[] = "#undef KERNEL\n"
 			       "#define KERNEL(name) INLINE void link_item(PARAMETERS, uint item)\n"
@@ -218,8 +221,11 @@ static void print_branches(FILE *file, const struct launch *whole)
 
 static void print_kernel(FILE *file, const struct launch *whole)
 {
-	fprintf(file, "kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void %s(",
-		whole->kernel);
+	/* NVIDIA's compiler ignores its limit on registers if it knows the size of a group. */
+	fputs(whole->is_relay ?
+		      "kernel void relay(" :
+		      "kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void chain(",
+	      file);
 	for (uint32_t i = 0; i < whole->part_count; i++)
 		print_parameters(file, &whole->parts[i], i);
 	if (whole->is_relay) {
@@ -243,6 +249,8 @@ const char *gpu_splice_parts(const struct gpu_traits *traits, const struct launc
 
 	if (!file)
 		return NULL;
+	if (whole->is_relay && traits->limits_registers)
+		fprintf(file, OPTIONS_LINE " -cl-nv-maxrregcount=%d\n", RELAY_REGISTERS);
 	fprintf(file, "#define GROUP_SIZE %zu\n%s%s%s%s", whole->group_size, opencl_common,
 		instructions_of(traits), whole->is_relay ? opencl_turn : "", as_links);
 	for (uint32_t i = 0; i < whole->part_count; i++)
