@@ -35,7 +35,16 @@ ALWAYS_INLINE void accumulate(vi32 sums[ROWS][VECTORS], const char *words, size_
 {
 	const size_t steps_per_word = 8 * input_bytes(format) / format_bits(format);
 	const size_t steps = MAX(steps_per_word, rows * vectors > 8 && format == FORMAT_8 ? 4 : 8);
+	/* A lone column's steps take turns among the sums, as each would wait for the one before.
+	 */
+	const size_t turns =
+		STREAMS_ONE_COLUMN && rows <= 2 && vectors == 1 && input_bytes(format) == 1 ?
+			VECTORS :
+			1;
 
+	UNROLL
+	for (size_t i = rows; i < rows * turns; i++)
+		sums[i % rows][i / rows] = (vi32){};
 	for (const char *end = in + length * input_bytes(format); in < end;
 	     in += 4 * steps, words += steps / steps_per_word * SIMD_BYTES) {
 		UNROLL
@@ -52,8 +61,8 @@ ALWAYS_INLINE void accumulate(vi32 sums[ROWS][VECTORS], const char *words, size_
 			for (size_t r = 0; r < rows; r++) {
 				UNROLL
 				for (size_t v = 0; v < vectors; v++)
-					sums[r][v] = step_multiply(
-						sums[r][v], weights[v],
+					sums[r][v + step % turns] = step_multiply(
+						sums[r][v + step % turns], weights[v],
 						in + r * group_row_bytes(format) + step / 4 * 16,
 						step % 4, format);
 			}
@@ -64,6 +73,10 @@ ALWAYS_INLINE void accumulate(vi32 sums[ROWS][VECTORS], const char *words, size_
 #endif
 		}
 	}
+	UNROLL
+	for (size_t i = rows; i < rows * turns; i++)
+		sums[i % rows][0] = (vi32)((vu32)opaque(sums[i % rows][0]) +
+					   (vu32)opaque(sums[i % rows][i / rows]));
 }
 #endif
 

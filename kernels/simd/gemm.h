@@ -344,7 +344,9 @@ static uint64_t gemm_cycles(const struct conv_request *request)
 
 	if (pixels)
 		step = MAX(step, (double)(DIV_ROUND_UP(vectors, VECTORS) * 4) / (double)pixels);
-	return (uint64_t)((double)steps * step) + vectors * (IS_FLOAT ? 2 : 4);
+	/* Without masks, a last vector that is not whole or half goes through store_ragged(). */
+	return (uint64_t)((double)steps * step) + vectors * (IS_FLOAT ? 2 : 4) +
+	       (SIMD_BYTES == 32 && shape->channels % 4 ? 8 : 0);
 }
 
 /* Exports the kernel as a family of one. */

@@ -329,11 +329,38 @@ static void repeat(const struct span *span, const void *data)
 	}
 }
 
+#ifdef SIMD_MASKS
+/* Most CPUs with VNNI also have VBMI, which shuffles bytes across two vectors. */
+static __attribute__((target("avx512vbmi"))) void look_up_by_bytes(const struct span *span,
+								   const struct table *table)
+{
+	const vint a = (vint)table->parts[0], b = (vint)table->parts[1];
+	const vint c = (vint)table->parts[2], d = (vint)table->parts[3];
+
+	FOR_EACH_STEP(
+		span, step, SIMD_BYTES, ({
+			const vint index = (vint)load(&step, step.a, 1);
+
+			store(&step,
+			      (vu8)_mm512_mask_blend_epi8(_mm512_movepi8_mask(index),
+							  _mm512_permutex2var_epi8(a, index, b),
+							  _mm512_permutex2var_epi8(c, index, d)),
+			      1);
+		}));
+}
+#endif
+
 static void look_up(const struct span *span, const void *params)
 {
 	struct table table;
 
 	table_init(&table, params);
+#ifdef SIMD_MASKS
+	if (span->count > SIMD_BYTES && __builtin_cpu_supports("avx512vbmi")) {
+		look_up_by_bytes(span, &table);
+		return;
+	}
+#endif
 	FOR_EACH_STEP(span, step, SIMD_BYTES,
 		      store(&step, table_look_up(&table, load(&step, step.a, 1)), 1));
 }

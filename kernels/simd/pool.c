@@ -336,7 +336,7 @@ ALWAYS_INLINE void add_lines(vi32 *totals, const uint8_t *in, size_t lines, size
 		}
 		UNROLL
 		for (size_t i = 0; i < WIDE; i++) {
-			const vi32 both = sums[i];
+			const vi32 both = opaque(sums[i]);
 			const int32_t mask = type == NUMBER_UINT8 ? 0xffff : -1;
 
 			if (!is_byte)

@@ -14,7 +14,7 @@
 
 #define HALF (LANES / 2)
 #define MOST_HALVES 5
-#define ROWS(halves) ((halves) <= 3 ? 8 : 4)
+#define ROWS(halves) ((halves) <= 2 ? 8 : (halves) == 3 ? 6 : 4)
 #define STEP_BYTES 8
 /* A longer sum of floats would have to be made in parts. */
 #define MOST_FLOATS 384
@@ -72,8 +72,28 @@ ALWAYS_INLINE vi32 add_pairs(vi32 low, vi32 high, const bool is_float)
 		   is_float);
 }
 
+ALWAYS_INLINE vi32 load_pair(const char *from, const bool is_odd)
+{
+	int64_t bits;
+
+	if (is_odd)
+		return (vi32)_mm512_maskz_mov_epi32(0x5555, (vint)word_splat(from));
+	memcpy(&bits, from, sizeof(bits));
+	return (vi32)_mm512_set1_epi64(bits);
+}
+
+ALWAYS_INLINE void hide_sums(vi32 sums[][MOST_HALVES], const size_t halves)
+{
+	const size_t count = ROWS(halves) * halves;
+
+	UNROLL
+	for (size_t i = 0; i < count; i++)
+		sums[i / halves][i % halves] = opaque(sums[i / halves][i % halves]);
+}
+
 ALWAYS_INLINE void multiply_step(vi32 sums[][MOST_HALVES], const char *const *in, size_t at,
-				 const vi32 *weights, const size_t halves, const bool is_float)
+				 const vi32 *weights, const size_t halves, const bool is_float,
+				 const bool is_odd)
 {
 	const size_t rows = ROWS(halves);
 	vi32 held[MOST_HALVES];
@@ -83,11 +103,8 @@ ALWAYS_INLINE void multiply_step(vi32 sums[][MOST_HALVES], const char *const *in
 		held[h] = weights[h];
 	UNROLL
 	for (size_t r = 0; r < rows; r++) {
-		int64_t bits;
-		vi32 words;
+		const vi32 words = load_pair(in[r] + at, is_odd);
 
-		memcpy(&bits, in[r] + at, sizeof(bits));
-		words = (vi32)_mm512_set1_epi64(bits);
 		UNROLL
 		for (size_t h = 0; h < halves; h++)
 			sums[r][h] = is_float ? words_fma(sums[r][h], words, held[h]) :
@@ -111,22 +128,29 @@ ALWAYS_INLINE void run_tile(const struct panel *panel, size_t pixel, const size_
 		in[r] = panel->call->in + panel->in_offsets[pixel + r];
 		UNROLL
 		for (size_t h = 0; h < halves; h++)
-			sums[r][h] = opaque((vi32){});
+			sums[r][h] = (vi32){};
 	}
+	hide_sums(sums, halves);
 	do {
-		size_t at = *segment, end = at + panel->segment_bytes;
+		size_t at = *segment, end = at + ROUND_DOWN(panel->segment_bytes, STEP_BYTES);
 
 		do {
-			multiply_step(sums, in, at, weights, halves, is_float);
+			multiply_step(sums, in, at, weights, halves, is_float, false);
 			weights += halves;
 			at += STEP_BYTES;
 		} while (at != end);
+		/* The float beyond an odd segment could be NaN. */
+		if (is_float && panel->segment_bytes % STEP_BYTES) {
+			multiply_step(sums, in, at, weights, halves, true, true);
+			weights += halves;
+		}
 	} while (++segment != last);
+	hide_sums(sums, halves);
 	UNROLL
 	for (size_t i = 0; i < rows * vectors; i++) {
 		const size_t r = i / vectors, v = i % vectors;
-		const vi32 pairs = add_pairs(opaque(sums[r][2 * v]),
-					     opaque(sums[r][MIN(2 * v + 1, halves - 1)]), is_float);
+		const vi32 pairs =
+			add_pairs(sums[r][2 * v], sums[r][MIN(2 * v + 1, halves - 1)], is_float);
 
 		totals[r][v] = add(pairs, panel->packed[v * header], is_float);
 		if (!is_float && panel->pixel_starts)
@@ -184,7 +208,8 @@ static void run(const struct conv_layer *layer, const struct conv_call *call, en
 		.out_offsets = call->out_offsets,
 		.out = call->out,
 		.out_bytes = layer->shape.channels * (is_float || layer->writes_sums ? 4 : 1),
-		.segment_bytes = step_count(&layer->shape, operand) * STEP_BYTES,
+		.segment_bytes = is_float ? layer->shape.depth * sizeof(float) :
+					    ROUND_UP(layer->shape.depth, STEP_BYTES),
 		.finish = is_float ? FINISH_FLOAT : integer_finish(layer),
 	};
 
@@ -202,9 +227,8 @@ static uint64_t cycles(const struct conv_request *request, enum operand operand)
 
 	if (halves > MOST_HALVES || !functions[halves][0] || !pixels)
 		return UINT64_MAX;
-	/* A float beyond the segment could be NaN. */
 	if (operand == OPERAND_F32 &&
-	    (shape->depth % 2 || shape->segments * shape->depth > MOST_FLOATS))
+	    (shape->depth < 2 || shape->segments * shape->depth > MOST_FLOATS))
 		return UINT64_MAX;
 	pixel = (double)steps * MAX((double)halves, NARROW_STEP) / MULTIPLIES_PER_CYCLE +
 		(double)(DIV_ROUND_UP(halves, 2) * (operand == OPERAND_F32 ? 4 : 7));
@@ -230,7 +254,7 @@ KERNEL(u8, OPERAND_U8)
 	.packed_bytes = packed_bytes, .pack = pack, .run = prefix##_run
 
 static const struct conv_kernel kernels[] = {
-	{ ROW(f32, OPERAND_F32), .depth_step = STEP_BYTES / sizeof(float) },
+	{ ROW(f32, OPERAND_F32), .depth_step = 1 },
 	{ ROW(u8, OPERAND_U8), .depth_step = STEP_BYTES, .can_scale = scaling_fits },
 };
 

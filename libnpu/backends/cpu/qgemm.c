@@ -21,6 +21,7 @@
 /* The epilogue finds this much output still in the cache. */
 #define OUTPUT_BYTES ((size_t)128 << 10)
 #define ELEMENTS_PREPARED_PER_CYCLE 2
+#define TAP_CYCLES 20 /* to gather one */
 
 struct qgemm {
 	struct product product;
@@ -58,13 +59,14 @@ static bool beats_chain(const struct cpu *cpu, const struct qgemm *self)
 	const struct qgemm_kernel *integers =
 		qgemm_select(cpu->isas, &self->weights.shape, true, SIZE_MAX);
 	const size_t padded = ROUND_UP(depth, 2 * QGEMM_CHUNK) + QGEMM_CHUNK;
+	const size_t taps = depth / (size_t)self->product.window.in_channels;
+	uint64_t cycles = padded / ELEMENTS_PREPARED_PER_CYCLE + channels / 4 +
+			  padded * ROUND_UP(channels, integers->layout->lanes) / integers->rate;
 	struct stage stage;
 
-	return !stage_of_node(cpu, self->product.node, &stage) ||
-	       padded / ELEMENTS_PREPARED_PER_CYCLE +
-			       padded * ROUND_UP(channels, integers->layout->lanes) /
-				       integers->rate <
-		       stage_price(&stage);
+	if (taps > 1)
+		cycles += taps * TAP_CYCLES + depth / ELEMENTS_PREPARED_PER_CYCLE;
+	return !stage_of_node(cpu, self->product.node, &stage) || cycles < stage_price(&stage);
 }
 
 static bool describe(const struct cpu *cpu, const struct node *node, struct qgemm *self)

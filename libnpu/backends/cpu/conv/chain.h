@@ -110,10 +110,11 @@ static inline size_t stage_weight_bytes(const struct stage *stage)
 	       stage->shape.depth * operand_size(stage->kernel->operand);
 }
 
-/* The cycles of a pixel, and more for the precision that one grid of bytes gives up. */
+/* The cycles of a pixel. A 1x1 filter pays for one grid of bytes, as finer ones cost it little. */
 static inline uint64_t stage_price(const struct stage *stage)
 {
-	if (stage->rounds_input && stage->kernel->operand != OPERAND_S16)
+	if (stage->rounds_input && stage->kernel->operand != OPERAND_S16 &&
+	    stage->window.y.size * stage->window.x.size == 1)
 		return stage->pixel_cycles * 4 / 3;
 	return stage->pixel_cycles;
 }
