@@ -163,6 +163,26 @@ static void tune_products(void)
 	net_destroy(net);
 }
 
+/* The last layer of those, twice in one launch, with narrow weights, and before attention. */
+static void tune_projections(void)
+{
+	const struct npu_tensor_info out = TENSOR(FLOAT32);
+	struct net *net = net_create();
+	int x = net_input(net, TENSOR(FLOAT32, 36, 4)), projections[2], scores;
+
+	for (size_t i = 0; i < 2; i++)
+		projections[i] = net_op(
+			net, "FULLY_CONNECTED",
+			LIST(x, net_constant(net, QUANT(INT8, 0.01f, 0, 4, 4), NULL)), out, NULL);
+	scores = net_op(net, "BATCH_MATMUL", LIST(projections[0], projections[1]), out,
+			PARAMS({ "adj_y", 1 }));
+	scores = net_op(net, "SOFTMAX", LIST(scores), out, PARAMS({ "beta", 1 }));
+	net_output(net, net_op(net, "BATCH_MATMUL", LIST(scores, x), out, NULL));
+	net_compare(net, &NPU_INIT(npu_plan_options, .backends = "gpu",
+				   .flags = NPU_PLAN_STRICT | NPU_PLAN_TUNE));
+	net_destroy(net);
+}
+
 static void copy_into_cache(const char *path)
 {
 	FILE *from = fopen(path, "rb"), *to = fopen(cache_path(strrchr(path, '/') + 1), "wb");
@@ -188,6 +208,7 @@ static void test_released_tuned_sizes_are_found(void **state)
 	opencl.EnqueueNDRangeKernel = note_launch;
 	opencl.GetEventProfilingInfo = invent_time;
 	assert_int_equal(group_size_of_a_run(5, 0), 32);
+	tune_projections();
 	tune_products();
 	assert_int_equal(timings, 0);
 	opencl = real;

@@ -32,16 +32,44 @@ struct search {
 		0xa8dce52ef8822b74, 0x6cc52b1262869317, 0x1ff601cdf9b8f822, 0x449a922aa408ce28, \
 		0xbf3f8dfa19ccd851, 0xba89cd5b36e790ec
 
-static XXH128_hash_t key_of(const struct lowering *lowering, const struct tunable *tunable)
+/* The bits of a form that release 1.0 had. */
+#define RELEASED_FORM 0xff
+
+static XXH128_hash_t key_from(const struct lowering *lowering, const char *kernel,
+			      const struct window *window, uint32_t form)
 {
 	const uint64_t parts[] = {
-		tunable->form,
-		XXH3_64bits(tunable->window, sizeof(*tunable->window)),
+		form,
+		XXH3_64bits(window, sizeof(*window)),
 		KEY_SALT,
-		XXH3_64bits(tunable->kernel, strlen(tunable->kernel)),
+		XXH3_64bits(kernel, strlen(kernel)),
 	};
 
 	return gpu_cache_key(lowering->work->gpu->device, parts, sizeof(parts));
+}
+
+static bool is_stored(XXH128_hash_t key)
+{
+	size_t bytes;
+	void *entry = gpu_cache_read(key, &bytes);
+	const bool exists = entry;
+
+	free(entry);
+	return exists;
+}
+
+/* Release 1.0 knew a layer by its own length, and not by its weights' form or its neighbours. */
+static XXH128_hash_t key_of(const struct lowering *lowering, const struct tunable *tunable)
+{
+	const XXH128_hash_t key =
+		key_from(lowering, tunable->kernel, tunable->window, tunable->form);
+	const XXH128_hash_t released =
+		key_from(lowering, tunable->kernel, tunable->own_window ?: tunable->window,
+			 tunable->form & RELEASED_FORM);
+
+	if (XXH128_isEqual(key, released) || is_stored(key))
+		return key;
+	return is_stored(released) ? released : key;
 }
 
 static bool is_usable(const struct tunable *tunable, const union tiling *tiling)

@@ -22,6 +22,7 @@ union tiling {
 struct tunable {
 	const char *kernel;
 	const struct window *window;
+	const struct window *own_window; /* optional, if that one stands for a class of lengths */
 	uint32_t form;
 	/* Whether the kernel is right with these sizes, none of them 0, and worth a trial. */
 	bool (*fits)(const void *layer, const union tiling *tiling);
