@@ -13,15 +13,18 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[2] / "build"
+QEMU = "qemu-execve-aarch64"
 
-# QEMU's options, and the part number that peers look for in /proc/cpuinfo.
+# QEMU's options. Peers choose kernels by the core's identity too, so max is given that of a
+# Neoverse V2 or V1.
+V2, V1 = "max,midr=0x410fd4f0", "max,midr=0x410fd400"
 CORES = {
-    "cortex-a53": ("cortex-a53", 0xD03),
-    "cortex-a76": ("cortex-a76", 0xD0B),
-    "max-sve128": ("max,sve128=on,sme=off", 0xD4F),
-    "max-sve128-sme": ("max,sve128=on", 0xD4F),
-    "max-sve256": ("max,sve256=on", 0xD40),
-    "max-sve512": ("max,sve512=on", 0xD40),
+    "cortex-a53": "cortex-a53",
+    "cortex-a76": "cortex-a76",
+    "max-sve128": f"{V2},sve128=on,sme=off",
+    "max-sve256": f"{V1},sve256=on,sme=off",
+    "max-sve512": f"{V1},sve512=on,sme=off",
+    **{f"max-sme{bits}": f"{V2},sve128=on,sme{bits}=on" for bits in (128, 256, 512)},
 }
 
 
@@ -35,17 +38,21 @@ class Count:
     def instructions(self) -> int:
         return self.by_address.total()
 
+    def from_library(self) -> Counter[int]:
+        """By the distance from libnpu's base, which differs in each run and is in the log."""
+        base = int(re.findall(r"file=libnpu.*link map\n.* base: (\w+)", self.log)[0], 16)
+        return Counter({address - base: count for address, count in self.by_address.items()})
+
     def by_function(self) -> Counter[str]:
-        """libnpu's functions, found by the base address that the dynamic loader has logged."""
+        """For addresses that count from libnpu's base."""
         library = BUILD / "arm64/lib/libnpu.so"
-        place = re.findall(r"file=libnpu.*link map\n.* base: (\w+) +size: (\w+)", self.log)[0]
-        base, size = (int(number, 16) for number in place)
+        size = library.stat().st_size
         listing = subprocess.check_output(["llvm-nm-19", "-n", library], text=True)
         functions = re.findall(r"^(\w+) [tT] (\w+)", listing, re.MULTILINE)
-        starts = [base + int(start, 16) for start, _ in functions]
+        starts = [int(start, 16) for start, _ in functions]
         counts: Counter[str] = Counter()
         for address, instructions in self.by_address.items():
-            is_ours = starts[0] <= address < base + size
+            is_ours = starts[0] <= address < size
             name = functions[bisect.bisect(starts, address) - 1][1] if is_ours else "elsewhere"
             counts[name] += instructions
         return counts
@@ -56,10 +63,10 @@ def emulate(core: str, root: Path, command: list[str | Path], env: dict[str, str
     counts: list[Count] = []
     with tempfile.NamedTemporaryFile("r") as log:
         plugin = f"{BUILD}/bench/libcount_instructions.so,out={log.name}"
-        options = ["-cpu", CORES[core][0], "-L", str(root), "-plugin", plugin]
+        options = ["-cpu", CORES[core], "-L", str(root), "-plugin", plugin]
         options += [word for name, value in env.items() for word in ("-E", f"{name}={value}")]
         result = subprocess.run(
-            ["qemu-aarch64", *options, *command], capture_output=True, text=True, check=False
+            [QEMU, *options, *command], capture_output=True, text=True, check=False
         )
         if result.returncode:
             sys.exit(f"{' '.join(map(str, command))} failed on {core}:\n{result.stderr}")
@@ -83,22 +90,17 @@ def count_libnpu(core: str, folder: Path, options: list[str]) -> Count:
     command += ["--backend", "cpu", "--strict", "--threads", "1", "-n"]
     root, env = BUILD / "arm64/sysroot", {"LD_DEBUG": "files"}
     (one,), (two,) = (emulate(core, root, [*command, runs], env) for runs in "12")
-    two.by_address.subtract(one.by_address)
-    two.dots -= one.dots
-    return two
+    by_address = two.from_library()
+    by_address.subtract(one.from_library())
+    return Count(by_address=by_address, dots=two.dots - one.dots)
 
 
-def describe_core(root: Path, core: str) -> None:
-    """QEMU 7.2 would show the host's /proc/cpuinfo, unless the guest's root has one."""
+def describe_cpus(root: Path) -> None:
+    """QEMU would show the host's list, unless the guest's root has one."""
     cpus = root / "sys/devices/system/cpu"
     cpus.mkdir(parents=True)
     for name in ("possible", "present", "online"):
         (cpus / name).write_text("0\n")
-    (root / "proc").mkdir()
-    (root / "proc/cpuinfo").write_text(
-        "processor\t: 0\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\n"
-        f"CPU part\t: {CORES[core][1]:#x}\nCPU revision\t: 0\n\n"
-    )
 
 
 def count_peer(core: str, folder: Path, peer: str, packages: Path) -> Count:
@@ -114,6 +116,6 @@ def count_peer(core: str, folder: Path, peer: str, packages: Path) -> Count:
         root = Path(name)
         for top in ("lib", "usr"):
             os.symlink(packages / top, root / top)
-        describe_core(root, core)
+        describe_cpus(root)
         python = packages / "usr/bin/python3"
         return emulate(core, root, [python, HERE / "emulated_peer.py", peer, folder], env)[-2]

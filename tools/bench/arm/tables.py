@@ -29,11 +29,16 @@ TARGETS: dict[str, list[tuple[str, str, float]]] = {
     ],
     "litert": [
         (model, core, 1)
-        for core in ("cortex-a76", "max-sve128", "max-sve128-sme")
+        for core in ("cortex-a76", "max-sve128")
         for model in (V1, V2, "mobilenet_v2_224_i8", "mobilenet_v2_224_rand_f32")
     ],
     "transformers": [
         (model, core, 1) for core in ("cortex-a76", "max-sve128") for model in TRANSFORMERS
+    ],
+    "sme": [
+        (model, f"max-sme{bits}", 1)
+        for bits in (512, 256, 128)
+        for model in (V2, "mobilenet_v2_224_i8", "mobilenet_v2_224_rand_f32", *TRANSFORMERS[:2])
     ],
 }
 PEER_NAMES = {"armnn": "Arm NN", "litert": "LiteRT"}
