@@ -33,6 +33,11 @@ enum weight_loads {
 
 static const enum weight_loads loads = LOADS;
 
+/* With LOADS_AHEAD, how many pixels are loaded and arranged before the first multiply. */
+#ifndef PIXELS_AHEAD
+#define PIXELS_AHEAD 3
+#endif
+
 /* One panel's share of a call. */
 struct panel {
 	const struct conv_layer *layer;
@@ -111,17 +116,13 @@ ALWAYS_INLINE const vi32 *multiply_lanes(tile_row *sums, vi32 *in, const vi32 *w
 	vi32 held[8];
 
 	arrange(in, rows);
-	if (loads == LOADS_AHEAD)
-		held[0] = first[0];
-	else if (by_fours)
+	if (by_fours)
 		load_next_four(held, 0, &weights);
 	UNROLL
 	for (size_t i = 0; i < count; i++) {
-		if (loads == LOADS_AHEAD && i + 1 < count)
-			held[(i + 1) % 8] = first[i + 1];
-		else if (by_fours && i % 4 == 0 && i + 4 < count)
+		if (by_fours && i % 4 == 0 && i + 4 < count)
 			load_next_four(held, (i / 4 + 1) % 2, &weights);
-		else if (loads != LOADS_AHEAD && !by_fours && i % 2 == 0)
+		else if (!by_fours && i % 2 == 0)
 			load_pair(&held[i % 8], &held[i % 8 + 1], first + i);
 		UNROLL
 		for (size_t r = 0; r < rows; r += ROW_STEP)
@@ -130,12 +131,41 @@ ALWAYS_INLINE const vi32 *multiply_lanes(tile_row *sums, vi32 *in, const vi32 *w
 	return by_fours ? weights : first + count;
 }
 
+/* All the same, but that each load comes a few instructions before its use, and not in a crowd. */
+ALWAYS_INLINE const vi32 *step_ahead(tile_row *sums, const char *const *pixels, size_t at,
+				     const vi32 *weights, const size_t bytes, const size_t rows,
+				     const size_t vectors)
+{
+	const size_t per_lane = LANE_WEIGHTS(vectors), count = bytes / LANE_BYTES * per_lane;
+	vi32 in[ROWS], held[2] = { load_single(weights) };
+
+	UNROLL
+	for (size_t r = 0; r < MIN(rows, PIXELS_AHEAD); r++)
+		in[r] = load_input(pixels[r], at, bytes);
+	arrange(in, MIN(rows, PIXELS_AHEAD));
+	UNROLL
+	for (size_t i = 0; i < count; i++) {
+		if (i + 1 < count)
+			held[(i + 1) % 2] = load_single(weights + i + 1);
+		UNROLL
+		for (size_t r = 0; r < rows; r++) {
+			multiply(sums, in, held[i % 2], i % per_lane, i / per_lane, r);
+			if (!i && r + PIXELS_AHEAD < rows)
+				in[r + PIXELS_AHEAD] =
+					load_input(pixels[r + PIXELS_AHEAD], at, bytes);
+		}
+	}
+	return weights + count;
+}
+
 ALWAYS_INLINE const vi32 *step(tile_row *sums, const char *const *pixels, size_t at,
 			       const vi32 *weights, const size_t bytes, const size_t rows,
 			       const size_t vectors)
 {
 	vi32 in[ROWS];
 
+	if (loads == LOADS_AHEAD)
+		return step_ahead(sums, pixels, at, weights, bytes, rows, vectors);
 	UNROLL
 	for (size_t r = 0; r < ROUND_UP(rows, ROW_STEP); r++)
 		in[r] = load_input(pixels[MIN(r, rows - 1)], at, bytes);
@@ -255,6 +285,9 @@ ALWAYS_INLINE void run_panel(struct panel *panel, size_t first, size_t out_size)
 #ifndef UNPACK
 #define UNPACK NULL
 #endif
+#ifndef RUN
+#define RUN run
+#endif
 
 /* Exports the kernel as a family of one, from the functions packed_bytes, pack and run. */
 #define GEMM_FAMILY(family, kernel_name, level, type, step_elements, multiply_adds) \
@@ -269,7 +302,7 @@ ALWAYS_INLINE void run_panel(struct panel *panel, size_t first, size_t out_size)
 		.packed_bytes = packed_bytes,                                       \
 		.pack = pack,                                                       \
 		.unpack = UNPACK,                                                   \
-		.run = run,                                                         \
+		.run = RUN,                                                         \
 	};                                                                          \
 	const struct conv_family family = { .kernels = &kernel, .count = 1 }
 

@@ -7,6 +7,7 @@ typedef float16_t weight_t;
 #define SUM_LANES (2 * LANES)
 #define ROWS 6
 #define LOADS LOADS_AHEAD
+#define PIXELS_AHEAD ROWS
 
 ALWAYS_INLINE void arrange(vi32 *in, const size_t rows)
 {

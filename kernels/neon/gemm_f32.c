@@ -1,13 +1,22 @@
 // SPDX-License-Identifier: MIT
+/* Built twice. The two tiles read the same weights and sum in the same order. */
+#include "kernels/neon/core.h"
 #include "kernels/neon/instructions.h"
 
 typedef float weight_t;
 
 #define SUM_LANES LANES
-#define ROWS 4
 #define UNPACK unpack
-#define LOADS LOADS_FOURS
 #define arrange(in, rows)
+
+#ifdef IN_ORDER
+#define ROWS 6
+#define LOADS LOADS_AHEAD
+#else
+#define ROWS 4
+#define LOADS LOADS_FOURS
+#define RUN run_for_core
+#endif
 
 ALWAYS_INLINE void multiply(vi32 sums[][4], const vi32 *in, vi32 weights, size_t index, size_t lane,
 			    size_t row)
@@ -41,4 +50,16 @@ static void unpack(const struct conv_shape *shape, const void *packed, size_t ch
 		weights[i] = from[(1 + i) * width];
 }
 
-GEMM_FAMILY(gemm_f32_neon, "f32_gemm_neon", ISA_NEON, OPERAND_F32, 1, 8);
+#ifndef IN_ORDER
+extern const struct conv_family gemm_f32_in_order;
+
+static void run_for_core(const struct conv_layer *layer, const struct conv_call *call)
+{
+	if (core_is_in_order())
+		gemm_f32_in_order.kernels->run(layer, call);
+	else
+		run(layer, call);
+}
+#endif
+
+GEMM_FAMILY(SIMD_SYMBOL(gemm_f32), "f32_gemm_neon", ISA_NEON, OPERAND_F32, 1, 8);

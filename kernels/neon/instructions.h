@@ -27,6 +27,15 @@ ALWAYS_INLINE void load_pair(vi32 *first, vi32 *second, const vi32 *from)
 			 : PAIR_ADDRESS(*from), "m"(from[1]));
 }
 
+/* The compiler would join two of these, and an in-order core waits for a pair. */
+ALWAYS_INLINE vi32 load_single(const vi32 *from)
+{
+	vi32 value;
+
+	__asm__ volatile("ldr %q0, %1" : "=w"(value) : "m"(*from));
+	return value;
+}
+
 /*
  * Up to a vector from base + at, which GCC would first add up. The other lanes are zero. The
  * compiler is not told of the read, so it is only for memory that the kernel does not write.

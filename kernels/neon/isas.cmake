@@ -4,7 +4,8 @@ list(FILTER simd EXCLUDE REGEX "/(gemm_[^/]*|depthwise_int)\\.c$")
 set(tiled neon/gemm_f32.c neon/gemm_s16.c neon/depthwise_s8.c neon/depthwise_s16.c
           qgemm/dynamic_neon.c)
 
-add_isa(neon SOURCES ${simd} ${tiled})
+add_isa(neon SOURCES ${simd} ${tiled} neon/core.c)
+add_isa(in_order SOURCES neon/gemm_f32.c FLAGS -DIN_ORDER)
 add_isa(fp16 SOURCES neon/gemm_f16.c FLAGS -march=armv8.2-a+fp16)
 add_isa(dotprod SOURCES neon/gemm_dotprod.c neon/depthwise_s8.c neon/pixel_sums.c qgemm/dynamic_neon.c
         FLAGS -march=armv8.2-a+dotprod)

@@ -35,7 +35,7 @@ static const int allowed[] = {
 	SCMP_SYS(exit), SCMP_SYS(rt_sigaction), SCMP_SYS(sigaltstack), SCMP_SYS(nanosleep),
 	SCMP_SYS(clock_getres), SCMP_SYS(gettimeofday), SCMP_SYS(getrusage), SCMP_SYS(times),
 	SCMP_SYS(getuid), SCMP_SYS(geteuid), SCMP_SYS(getgid), SCMP_SYS(getegid), SCMP_SYS(uname),
-	SCMP_SYS(sysinfo), SCMP_SYS(getcpu), SCMP_SYS(sched_getaffinity),
+	SCMP_SYS(sysinfo), SCMP_SYS(sched_getaffinity),
 	SCMP_SYS(sched_get_priority_max), SCMP_SYS(sched_get_priority_min),
 };
 

@@ -14,7 +14,8 @@ ITERATIONS = 200
 
 # The instruction set's folder, the source, the multiply, and the cores that have it.
 GEMMS = {
-    "f32_gemm_neon": ("neon", "neon/gemm_f32.c", "fmla", MODELS),
+    "f32_gemm_neon": ("neon", "neon/gemm_f32.c", "fmla", MODELS[1:]),
+    "f32_gemm_neon, in order": ("in_order", "neon/gemm_f32.c", "fmla", MODELS[:1]),
     "s16_gemm_neon": ("neon", "neon/gemm_s16.c", "smlal", MODELS),
     "f16_gemm_fp16": ("fp16", "neon/gemm_f16.c", "fmla", MODELS),
     "s8_gemm_dotprod": ("dotprod", "neon/gemm_dotprod.c", "sdot", MODELS),
