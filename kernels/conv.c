@@ -60,6 +60,8 @@ const struct conv_kernel *conv_select(isa_set isas, const struct conv_request *r
 
 			if (!isa_has(isas, kernel->isa) || !takes(kernel, request))
 				continue;
+			if (kernel->is_half_precision && !(isas & ISAS_HALF_PRECISION))
+				continue;
 			cycles = conv_cycles(kernel, request);
 			if (cycles < least && (!allows || allows(kernel, user))) {
 				best = kernel;

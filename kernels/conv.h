@@ -111,6 +111,7 @@ struct conv_kernel {
 	uint16_t rate; /* about how many multiply-adds it does in a cycle */
 	bool pairs_rows; /* its rounding depends on which two rows it makes together */
 	bool clips_taps; /* it leaves out those that are outside the input, so needs no padding */
+	bool is_half_precision; /* so it needs ISAS_HALF_PRECISION too */
 
 	/* Optional, instead of rate: cycles for an output pixel, or UINT64_MAX to decline. */
 	uint64_t (*cycles)(const struct conv_request *request);

@@ -13,6 +13,7 @@
 	X(depthwise_rows_avx2) EVERY_WIDTH(X, avx2) X(dot_avx2) X(dot_avxvnni)
 #else
 #define CONV_FAMILIES(X)						\
+	IF_SME2(X(gemm_sme2) X(depthwise_sme2))				\
 	X(gemm_s8_i8mm) X(gemm_sve) X(gemm_f16_fp16)			\
 	X(gemm_s8_dotprod) X(depthwise_s8_dotprod)			\
 	X(gemm_f32_neon) X(gemm_s16_neon) X(winograd_neon)		\

@@ -96,9 +96,13 @@ isa_set isa_enable(isa_set wanted, bool may_ask)
 
 #define NEON_BYTES 16
 
-static const char *const names[ISA_COUNT] = {
-	"portable", "neon", "fp16", "dotprod", "sve", "i8mm"
-};
+/* Headers before Linux 6.3 lack it. */
+#ifndef HWCAP2_SME2
+#define HWCAP2_SME2 (1ul << 37)
+#endif
+
+static const char *const names[ISA_COUNT] = { "portable", "neon", "fp16", "dotprod",
+					      "sve",	  "i8mm", "sme2" };
 
 /* At NEON's length, SVE has the same pipes and needs more loads. */
 static bool has_long_sve(void)
@@ -124,6 +128,10 @@ isa_set isa_detect(void)
 		set |= 1u << ISA_SVE;
 	if (getauxval(AT_HWCAP2) & HWCAP2_I8MM)
 		set |= 1u << ISA_I8MM;
+#ifdef NPU_HAS_SME2
+	if (getauxval(AT_HWCAP2) & HWCAP2_SME2)
+		set |= 1u << ISA_SME2;
+#endif
 	return set;
 }
 

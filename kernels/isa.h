@@ -20,6 +20,7 @@ enum isa {
 	ISA_DOTPROD,
 	ISA_SVE, /* with vectors longer than NEON's */
 	ISA_I8MM,
+	ISA_SME2, /* if the build had a compiler for it */
 #endif
 	ISA_COUNT,
 };
@@ -37,6 +38,13 @@ static inline bool isa_has(isa_set set, enum isa isa)
 #define ISAS_HALF_PRECISION 0u
 #else
 #define ISAS_HALF_PRECISION (1u << ISA_FP16)
+#endif
+
+/* For the SME2 entries of a list of kernels. */
+#ifdef NPU_HAS_SME2
+#define IF_SME2(entries) entries
+#else
+#define IF_SME2(entries)
 #endif
 
 #define ISAS_ALL ((1u << ISA_COUNT) - 1)

@@ -17,6 +17,8 @@ target_include_directories(npu_objects PUBLIC include . ${PROJECT_SOURCE_DIR}
                                               ${PROJECT_SOURCE_DIR}/uapi
                                        PRIVATE ${NPU_OPENCL_HEADERS} ${NPU_SDT_HEADERS}
                                                ${NPU_NANOPB_HEADERS})
+target_compile_definitions(npu_objects PRIVATE
+                           $<TARGET_PROPERTY:npu_kernels,INTERFACE_COMPILE_DEFINITIONS>)
 target_link_libraries(npu_objects PUBLIC PkgConfig::LIBNPU_DEPS Threads::Threads m ${CMAKE_DL_LIBS}
                                          ${NPU_NANOPB}
                                   PRIVATE OpenMP::OpenMP_C)

@@ -15,13 +15,14 @@
 	X(dynamic_avx2)         \
 	X(weight_only_avx2)
 #else
-#define KERNELS(X)              \
-	X(dynamic_gemv_i8mm)    \
-	X(dynamic_i8mm)         \
-	X(dynamic_gemv_dotprod) \
-	X(dynamic_dotprod)      \
-	X(dynamic_gemv_neon)    \
-	X(dynamic_neon)         \
+#define KERNELS(X)               \
+	IF_SME2(X(dynamic_sme2)) \
+	X(dynamic_gemv_i8mm)     \
+	X(dynamic_i8mm)          \
+	X(dynamic_gemv_dotprod)  \
+	X(dynamic_dotprod)       \
+	X(dynamic_gemv_neon)     \
+	X(dynamic_neon)          \
 	X(weight_only_neon)
 #endif
 

@@ -28,6 +28,10 @@ SIMD_DECLARE(struct attention_kernel, flash_attention);
 #ifdef __x86_64__
 /* The same, to about 8 bits, for keys and values of float32. */
 extern const struct attention_kernel flash_attention_amx;
+#else
+/* The same, where the keys and the values each have a stride of 1. */
+extern const struct attention_kernel flash_attention_sme2;
+#define ATTENTION_SME_QUERIES 16 /* the fewest that pay for its switches of mode */
 #endif
 
 /* For up to ATTENTION_FEW_QUERIES. The keys and the values each have a stride of 1. */

@@ -10,7 +10,11 @@
 #include "kernels/simd/attention_cache.h"
 #include "kernels/simd/attention_mask.h"
 
-#define PANEL_VECTORS 3
+/* So many are in registers together. A panel may be a multiple of that. */
+#define GROUP_VECTORS 3
+#ifndef PANEL_VECTORS
+#define PANEL_VECTORS GROUP_VECTORS
+#endif
 #define PANEL (PANEL_VECTORS * LANES)
 #define MAX_PANELS (ATTENTION_MAX_QUERIES / PANEL)
 #define KEY_RUN ((size_t)64)
@@ -186,34 +190,34 @@ static void adjust_scores(const struct attention *attention, struct workspace *w
 
 /* Turns scores into weights, and gives the factors that bring the earlier ones to their scale. */
 ALWAYS_INLINE void weigh_scores(struct panel *panel, panel_row *scores, size_t keys, vf32 *factors,
-				const size_t vectors)
+				size_t first, const size_t vectors)
 {
-	panel_row max, sum;
+	vf32 max[GROUP_VECTORS], sum[GROUP_VECTORS];
 
 	UNROLL
 	for (size_t v = 0; v < vectors; v++)
-		max[v] = panel->max[v];
+		max[v] = panel->max[first + v];
 	for (size_t key = 0; key < keys; key++) {
 		UNROLL
 		for (size_t v = 0; v < vectors; v++)
-			max[v] = f32_max_number(scores[key][v], max[v]);
+			max[v] = f32_max_number(scores[key][first + v], max[v]);
 	}
 	UNROLL
 	for (size_t v = 0; v < vectors; v++) {
-		factors[v] = f32_exp_negative(panel->max[v] - max[v]);
-		panel->max[v] = max[v];
-		sum[v] = panel->sum[v] * factors[v];
+		factors[first + v] = f32_exp_negative(panel->max[first + v] - max[v]);
+		panel->max[first + v] = max[v];
+		sum[v] = panel->sum[first + v] * factors[first + v];
 	}
 	for (size_t key = 0; key < keys; key++) {
 		UNROLL
 		for (size_t v = 0; v < vectors; v++) {
-			scores[key][v] = f32_exp_negative(scores[key][v] - max[v]);
-			sum[v] += scores[key][v];
+			scores[key][first + v] = f32_exp_negative(scores[key][first + v] - max[v]);
+			sum[v] += scores[key][first + v];
 		}
 	}
 	UNROLL
 	for (size_t v = 0; v < vectors; v++)
-		panel->sum[v] = sum[v];
+		panel->sum[first + v] = sum[v];
 }
 
 static void attend_to_run(const struct attention *attention, const struct attention_block *block,
@@ -238,12 +242,14 @@ static void attend_to_run(const struct attention *attention, const struct attent
 				    .room = room_of(attention, block) },
 		 panel->vectors);
 	adjust_scores(attention, work, keys, panel->vectors, kind);
-	if (panel->vectors == 3)
-		weigh_scores(panel, work->scores, keys, factors, 3);
-	else if (panel->vectors == 2)
-		weigh_scores(panel, work->scores, keys, factors, 2);
-	else
-		weigh_scores(panel, work->scores, keys, factors, 1);
+	for (size_t v = 0; v < MIN(panel->vectors, PANEL_VECTORS); v += GROUP_VECTORS) {
+		if (panel->vectors - v >= 3)
+			weigh_scores(panel, work->scores, keys, factors, v, 3);
+		else if (panel->vectors - v == 2)
+			weigh_scores(panel, work->scores, keys, factors, v, 2);
+		else
+			weigh_scores(panel, work->scores, keys, factors, v, 1);
+	}
 	run = load_run(cached_values(attention, block), first, keys, widened);
 	multiply(&(struct product){ .left = run.data,
 				    .rows = attention->value_depth,

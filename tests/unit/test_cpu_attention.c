@@ -485,7 +485,8 @@ static void bad_strides_are_refused(void **state)
 	check_refusal((struct npu_param)STRIDES("loops", 4, 8, 8, 0), "a loop's length");
 }
 
-int main(void)
+/* An argument is a pattern for the tests to run. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(few_queries),
@@ -500,5 +501,6 @@ int main(void)
 		cmocka_unit_test(bad_strides_are_refused),
 	};
 
+	cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

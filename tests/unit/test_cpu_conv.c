@@ -386,6 +386,34 @@ static void amx_convolutions(void **state)
 	}
 }
 
+/* Of every type that it takes, with the tiles in each arrangement. Smaller layers go elsewhere. */
+static void sme_convolutions(void **state)
+{
+	if (!cpu_has_isa("sme2"))
+		skip();
+	for (int i = cases(240); i;) {
+		const int32_t groups = one_in(8) ? 2 : 1;
+		const bool is_deep = one_in(5);
+		struct chain chain =
+			chain_start(is_deep ? 6 : 11, groups * random_channels(is_deep ? 300 : 16));
+		const int input = chain.tensor;
+
+		if (!is_deep || !one_in(3))
+			add_convolution(&chain, is_deep || one_in(2) ? pointwise : random_filter(),
+					groups * random_channels(one_in(2) ? 32 : 104), groups);
+		if (chain.tensor == input || one_in(5))
+			add_convolution(&chain, random_filter(), chain.channels, 0);
+		net_output(chain.net, chain.tensor);
+		net_plan(chain.net, &NPU_INIT(npu_plan_options, .backends = "cpu"));
+		if (uses_kernel(chain.net, "sme2")) {
+			net_compare(chain.net, &NPU_INIT(npu_plan_options, .backends = "cpu",
+							 .threads = (uint32_t)random_int(1, 3)));
+			i--;
+		}
+		net_destroy(chain.net);
+	}
+}
+
 static void depthwise_convolutions(void **state)
 {
 	for (int i = cases(160); i; i--) {
@@ -595,7 +623,8 @@ static void an_inverted_residual_block_is_one_workload(void **state)
 	net_destroy(chain.net);
 }
 
-int main(void)
+/* An argument is a pattern for the tests to run. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(convolutions),
@@ -603,6 +632,7 @@ int main(void)
 		cmocka_unit_test(winograd_convolutions),
 		cmocka_unit_test(winograd_stops_before_its_sums_overflow),
 		cmocka_unit_test(amx_convolutions),
+		cmocka_unit_test(sme_convolutions),
 		cmocka_unit_test(depthwise_convolutions),
 		cmocka_unit_test(dense_layers),
 		cmocka_unit_test(transposed_convolutions),
@@ -615,5 +645,6 @@ int main(void)
 		cmocka_unit_test(an_inverted_residual_block_is_one_workload),
 	};
 
+	cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

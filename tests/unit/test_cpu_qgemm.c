@@ -161,6 +161,34 @@ static void dense_layers(void **state)
 	}
 }
 
+static void sme_dense_layers(void **state)
+{
+	if (!cpu_has_isa("sme2"))
+		skip();
+	for (int i = cases(96); i; i--) {
+		const int32_t block = one_in(3) ? 0 : random_pick(16, 32, 32, 64);
+		const int32_t depth =
+			block ? block * random_int(1, one_in(4) ? 11 : 3) : 4 * random_int(1, 40);
+		const int32_t rows = random_int(24, 50);
+		const int32_t channels = random_int(1, depth > 128 ? 20 : 90);
+		struct net *net = net_create();
+		const int x = whole_numbers(net, SHAPE(rows, depth));
+		const int weights = weights_of(net, random_type(), SHAPE(channels, depth), 0,
+					       (uint32_t)block, one_in(2));
+		const int bias =
+			one_in(2) ? net_constant(net, FLOATS(channels), NULL) : NPU_NO_TENSOR;
+		const int y = net_op(net, "FULLY_CONNECTED", LIST(x, weights, bias), FLOATS(1),
+				     PARAMS({ "quantize_input", 1 },
+					    { "activation", one_in(4) ? NPU_ACTIVATION_RELU : 0 }));
+
+		net_output(net, add_epilogue(net, y, rows, channels));
+		net_compare(net, &NPU_INIT(npu_plan_options, .backends = "cpu",
+					   .threads = (uint32_t)random_int(1, 3)));
+		assert_non_null(strstr(last_kernel(net), "dynamic_gemm_sme2"));
+		net_destroy(net);
+	}
+}
+
 /* Among whole numbers, a row's outliers are all that rounding could spoil. */
 static void outliers_are_not_rounded(void **state)
 {
@@ -263,7 +291,7 @@ static void convolutions(void **state)
 }
 
 #define WIDTH 256
-#define ROWS 16
+#define ROWS 24
 
 /* Its output is its input as the kernel has rounded it. */
 static struct net *identity_layer(int32_t rows)
@@ -437,10 +465,12 @@ static void a_tied_embedding_is_read_from_the_packed_weights(void **state)
 	}
 }
 
-int main(void)
+/* An argument is a pattern for the tests to run. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(dense_layers),
+		cmocka_unit_test(sme_dense_layers),
 		cmocka_unit_test(outliers_are_not_rounded),
 		cmocka_unit_test(products_with_a_constant_matrix),
 		cmocka_unit_test(float32_block_scales),
@@ -452,5 +482,6 @@ int main(void)
 		cmocka_unit_test(a_tied_embedding_is_read_from_the_packed_weights),
 	};
 
+	cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

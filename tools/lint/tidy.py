@@ -84,6 +84,8 @@ def main() -> None:
     sources = [ROOT / name for name in sys.argv[1:] if name.endswith((".c", ".cc"))]
     # Its header is there only once the benchmark has built llama.cpp.
     sources = [path for path in sources if path.name != "llama_peer.c"]
+    # This clang-tidy does not know SME2. The build has clang's warnings for those files.
+    sources = [path for path in sources if path.parent != ROOT / "kernels/sme"]
     jobs = [(path, flags) for path in sources for flags in ways_to_compile(path, host, other)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(tidy, jobs))

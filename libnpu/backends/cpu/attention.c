@@ -94,11 +94,15 @@ static const struct attention_kernel *choose_kernel(const struct cpu *cpu,
 						    const struct attention_layer *self)
 {
 	const struct attention *rule = &self->rule;
+	const bool has_runs = (rule->key_stride == 1 || rule->key_depth_stride == 1) &&
+			      (rule->value_stride == 1 || rule->value_depth_stride == 1);
 
-	if (self->queries <= ATTENTION_FEW_QUERIES &&
-	    (rule->key_stride == 1 || rule->key_depth_stride == 1) &&
-	    (rule->value_stride == 1 || rule->value_depth_stride == 1))
+	if (self->queries <= ATTENTION_FEW_QUERIES && has_runs)
 		return SIMD_PICK(decode_attention, cpu->isas);
+#ifdef NPU_HAS_SME2
+	if (isa_has(cpu->isas, ISA_SME2) && self->queries >= ATTENTION_SME_QUERIES && has_runs)
+		return &flash_attention_sme2;
+#endif
 #ifdef __x86_64__
 	if (isa_has(cpu->isas, ISA_AMX) && node_is_rounded_attention(self->node) &&
 	    self->queries > ATTENTION_FEW_QUERIES && !rule->has_half_keys && !rule->has_half_values)

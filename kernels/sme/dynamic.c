@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Dynamic products on outer products of halves, for any vector length.
+ *
+ * With bytes, the sums would have to leave the tiles after each group of a row, which takes longer
+ * than multiplying it. So a row becomes halves with one scale, which keeps 11 bits of every element
+ * and needs no search for outliers. The weights stay in NEON's layout, which a lone row reads too;
+ * each call transposes and widens them, a panel at a time.
+ */
+#include "kernels/qgemm/layout.h"
+#include "kernels/sme/tiles.h"
+
+#define ROWS ((size_t)16)
+#define PANEL ((size_t)64)
+#define FLOAT_BIAS 127
+#define HALF_BIAS 15
+/* Of a row's largest element, and of a channel's largest scale, which a weight of -128 may meet. */
+#define ROW_EXPONENT 14
+#define SCALE_EXPONENT 8
+
+/* A word holds elements 0 and 2 of four, and the next one 1 and 3: so do the weights' halves. */
+struct tile {
+	float scales[ROWS];
+	uint32_t words[][ROWS];
+};
+
+/* The scratch memory. */
+struct panel {
+	float scales[PANEL];
+	uint32_t words[][PANEL]; /* and then the blocks' scales, as [block][PANEL] halves */
+};
+
+/* What does not change within a call. */
+struct work {
+	struct qgemm_call call;
+	size_t steps; /* words of halves in a row */
+	size_t blocks, block_words;
+	size_t column_bytes, words_offset, tile_bytes;
+};
+
+/* The channels that the tiles cover. */
+struct slice {
+	const char *columns;
+	size_t channel, channels;
+};
+
+static size_t tile_bytes(const struct qgemm_shape *shape)
+{
+	return sizeof(struct tile) + padded_depth(shape) / 2 * ROWS * WORD;
+}
+
+/* Blocks are moved two at a time. */
+static size_t scratch_bytes(const struct qgemm_shape *shape)
+{
+	return sizeof(struct panel) +
+	       (padded_depth(shape) + ROUND_UP(block_count(shape), 2)) * PANEL * sizeof(float16_t);
+}
+
+ALWAYS_INLINE float power_of_two(int32_t exponent)
+{
+	return ((vf32)i32_splat((exponent + FLOAT_BIAS) << 23))[0];
+}
+
+/* Of the largest magnitude, but not so low that a scale would be subnormal. */
+ALWAYS_INLINE int32_t largest_exponent(const float *values, size_t depth)
+{
+	vf32 largest[2] = {};
+	size_t at = 0;
+
+#pragma unroll 4
+	for (; at + 2 * LANES <= depth; at += 2 * LANES) {
+		UNROLL
+		for (size_t i = 0; i < 2; i++)
+			largest[i] = vmaxnmq_f32(largest[i],
+						 vabsq_f32(f32_load(values + at + i * LANES)));
+	}
+	for (; at < depth; at += LANES)
+		largest[0] =
+			vmaxnmq_f32(largest[0], vabsq_f32(f32_load_part(values + at, depth - at)));
+	return MAX(vmaxvq_s32((vi32)vmaxq_f32(largest[0], largest[1])) >> 23, ROW_EXPONENT + 1) -
+	       FLOAT_BIAS;
+}
+
+/* Eight elements of a row. Returns where the next ones go. */
+ALWAYS_INLINE uint32_t *store_eight(uint32_t *to, const float *values, float factor)
+{
+	const float32x4x2_t even_and_odd = vld2q_f32(values);
+	const float16x8_t halves = vcvt_high_f16_f32(vcvt_f16_f32(even_and_odd.val[0] * factor),
+						     even_and_odd.val[1] * factor);
+
+	/* The compiler would work out each address by itself. */
+	__asm__ volatile(".irp lane, 0, 2, 1, 3\n\tst1 {%1.s}[\\lane], [%0], %2\n\t.endr"
+			 : "+&r"(to)
+			 : "w"(halves), "r"(ROWS * WORD)
+			 : "memory");
+	return to;
+}
+
+static void prepare_row(const struct qgemm_shape *shape, const float *values, void *memory,
+			size_t row)
+{
+	const size_t depth = shape->depth, whole = ROUND_DOWN(depth, QGEMM_CHUNK);
+	const int32_t exponent = largest_exponent(values, depth) - ROW_EXPONENT;
+	const float factor = power_of_two(-exponent);
+	struct tile *tile = memory;
+	uint32_t *to = &tile->words[0][row];
+	float last[QGEMM_CHUNK] = {};
+
+	tile->scales[row] = power_of_two(exponent);
+	memcpy(last, values + whole, (depth - whole) * sizeof(float));
+	for (size_t at = 0; at < depth; at += QGEMM_CHUNK) {
+		const float *chunk = at < whole ? values + at : last;
+
+		UNROLL
+		for (size_t i = 0; i < QGEMM_CHUNK; i += 2 * LANES)
+			to = store_eight(to, chunk + i, factor);
+	}
+}
+
+/* Up to a vector of each column, from that offset on, becomes a row of the first tile. */
+ALWAYS_INLINE void load_columns(const struct work *work, const struct slice *slice, size_t offset,
+				size_t bytes) STREAMING
+{
+	const char *from = slice->columns + offset;
+
+#pragma unroll 4
+	for (uint32_t i = 0; i < DIV_ROUND_UP(slice->channels, LANES); i++) {
+		svld1_hor_za32(0, i, svwhilelt_b32(0ul, bytes / WORD), from);
+		from += work->column_bytes;
+	}
+}
+
+/* One NEON vector of each of those columns, one after the other. */
+ALWAYS_INLINE svuint32x4_t read_columns(size_t index) STREAMING
+{
+	return svzip(svread_ver_za32_u32_vg4(0, (uint32_t)(index * LANES)));
+}
+
+ALWAYS_INLINE svcount_t words_of(const struct slice *slice) STREAMING
+{
+	return svwhilelt_c32(0ul, slice->channels, 4);
+}
+
+ALWAYS_INLINE svcount_t halves_of(const struct slice *slice) STREAMING
+{
+	return svwhilelt_c16(0ul, slice->channels, 2);
+}
+
+/* Each half twice, to fill a word. */
+ALWAYS_INLINE svuint16x4_t doubled(svuint16x2_t halves) STREAMING
+{
+	const svuint16_t a = svget2(halves, 0), b = svget2(halves, 1);
+
+	return svcreate4(svzip1(a, a), svzip2(a, a), svzip1(b, b), svzip2(b, b));
+}
+
+/* Returns by which power of two each channel's blocks are best multiplied, twice for each. */
+ALWAYS_INLINE svint16x4_t gather_block_scales(const struct work *work, const struct slice *slice,
+					      uint16_t *to) STREAMING
+{
+	const size_t pairs = DIV_ROUND_UP(work->blocks, 2), at_once = svcntb() / SIMD_BYTES;
+	const svbool_t all = svptrue_b16();
+	svuint16x2_t largest = svcreate2(svdup_u16(0), svdup_u16(0));
+	svuint16x4_t bits;
+
+	for (size_t pair = 0; pair < pairs; pair++) {
+		svuint32x4_t words;
+
+		if (pair % at_once == 0)
+			load_columns(work, slice, sizeof(struct column_header) + pair * SIMD_BYTES,
+				     (pairs - pair) * SIMD_BYTES);
+		words = svread_ver_za32_u32_vg4(0, (uint32_t)(pair % at_once * LANES));
+		UNROLL
+		for (size_t i = 0; i < 2; i++, to += PANEL) {
+			const svuint16x2_t halves = svreinterpret_u16(
+				svzip(i ? svcreate2(svget4(words, 2), svget4(words, 3)) :
+					  svcreate2(svget4(words, 0), svget4(words, 1))));
+
+			svst1(halves_of(slice), to, halves);
+			/* Without their signs. */
+			largest = svmax(largest, svcreate2(svlsl_x(all, svget2(halves, 0), 1),
+							   svlsl_x(all, svget2(halves, 1), 1)));
+		}
+	}
+	bits = doubled(largest);
+#define SHIFT(i)                                                            \
+	svsubr_x(all, svreinterpret_s16(svlsr_x(all, svget4(bits, i), 11)), \
+		 SCALE_EXPONENT + HALF_BIAS)
+	return MAP_FOUR(SHIFT);
+#undef SHIFT
+}
+
+/* The field of each half of a word that begins at that bit. */
+ALWAYS_INLINE svfloat16_t widen_field(svuint32_t words, const size_t first,
+				      const size_t bits) STREAMING
+{
+	const svbool_t all = svptrue_b16();
+	svint16_t field = svreinterpret_s16(words);
+
+	if (first + bits < 16)
+		field = svlsl_x(all, field, (uint16_t)(16 - bits - first));
+	return svcvt_f16_x(all, svasr_x(all, field, (uint16_t)(16 - bits)));
+}
+
+/* A word of each channel. Returns where the next one goes. */
+ALWAYS_INLINE float16_t *widen_word(const struct slice *slice, float16_t *to, svuint32x4_t words,
+				    svfloat16x4_t scales, const enum format format) STREAMING
+{
+	const size_t bits = format_bits(format);
+
+	UNROLL
+	for (size_t step = 0; step < 16 / bits; step++, to += 2 * PANEL) {
+#define WIDEN(i) widen_field(svget4(words, i), field_shift(step / 2 * 4 + step % 2, bits), bits)
+#define SCALE(i) svmul_x(svptrue_b16(), svget4(halves, i), svget4(scales, i))
+		svfloat16x4_t halves = MAP_FOUR(WIDEN);
+
+		if (format != FORMAT_8)
+			halves = MAP_FOUR(SCALE);
+		svst1(words_of(slice), (uint32_t *)to, svreinterpret_u32(halves));
+#undef WIDEN
+#undef SCALE
+	}
+	return to;
+}
+
+ALWAYS_INLINE void widen_panel(const struct work *work, const struct slice *slice,
+			       struct panel *panel, const enum format format) STREAMING
+{
+	const size_t words = work->steps * format_bits(format) / 16;
+	const size_t at_once = svcntb() / SIMD_BYTES;
+	const svbool_t all = svptrue_b8();
+	uint16_t *block_scales = (uint16_t *)panel->words[work->steps];
+	float16_t *to = (float16_t *)panel->words;
+	svint16x4_t shifts = svundef4_s16();
+	svfloat16x4_t scales = svundef4_f16();
+	svfloat32x4_t own;
+
+	load_columns(work, slice, offsetof(struct column_header, scale), SIMD_BYTES);
+	own = svreinterpret_f32(read_columns(0));
+	if (format != FORMAT_8) {
+#define UNDO_SHIFT(i)                  \
+	svscale_x(all, svget4(own, i), \
+		  svneg_x(all, svexth_x(all, svreinterpret_s32(svget4(shifts, i)))))
+		shifts = gather_block_scales(work, slice, block_scales);
+		own = MAP_FOUR(UNDO_SHIFT);
+#undef UNDO_SHIFT
+	}
+	svst1(words_of(slice), panel->scales, own);
+	for (size_t first = 0, left = 0; first < words; first += at_once) {
+		load_columns(work, slice, work->words_offset + first * SIMD_BYTES,
+			     (words - first) * SIMD_BYTES);
+		for (size_t i = 0; i < MIN(at_once, words - first); i++) {
+			if (format != FORMAT_8 && !left--) {
+#define SHIFT(v) svscale_x(all, svget4(scales, v), svget4(shifts, v))
+				scales = svreinterpret_f16(
+					doubled(svld1_x2(halves_of(slice), block_scales)));
+				scales = MAP_FOUR(SHIFT);
+#undef SHIFT
+				block_scales += PANEL;
+				left = work->block_words - 1;
+			}
+			to = widen_word(slice, to, read_columns(i), scales, format);
+		}
+	}
+}
+
+/* The rows from the first on that the tiles can hold. */
+ALWAYS_INLINE void multiply_rows(const struct work *work, const struct slice *slice,
+				 const struct panel *panel, size_t first) STREAMING
+{
+	const struct qgemm_call *call = &work->call;
+	const struct tile *tile = (const void *)(call->tiles + first / ROWS * work->tile_bytes);
+	const size_t rows = MIN(MIN(svcntw(), ROWS), call->rows - first);
+	const svbool_t all = svptrue_b32(), on = svwhilelt_b32(0ul, rows);
+	const uint32_t *in = tile->words[0] + first % ROWS, *weights = panel->words[0];
+	float *out = call->out + first * call->out_stride + slice->channel;
+	svfloat32x4_t scales, bias = svreinterpret_f32(four_times(svdup_u32(0)));
+
+	svzero_za();
+	for (size_t left = work->steps / 8; left; left--, in += 8 * ROWS, weights += 8 * PANEL) {
+		UNROLL
+		for (size_t k = 0; k < 8; k++)
+			add_products(four_times(svld1(on, in + k * ROWS)),
+				     svld1_x4(words_of(slice), weights + k * PANEL), ELEMENT_F16);
+	}
+	scales = svld1_x4(words_of(slice), panel->scales);
+	if (call->bias)
+		bias = svld1_x4(words_of(slice), call->bias + slice->channel);
+	for (size_t row = 0; row < rows; row++, out += call->out_stride) {
+		const svfloat32x4_t sums = svreinterpret_f32(read_row(row));
+		const svfloat32_t row_scale = svdup_f32(tile->scales[first % ROWS + row]);
+
+#define SCALE(i) \
+	svmad_x(all, svmul_x(all, svget4(sums, i), svget4(scales, i)), row_scale, svget4(bias, i))
+		svst1(words_of(slice), out, clamp_floats(MAP_FOUR(SCALE), call->min, call->max));
+#undef SCALE
+	}
+}
+
+static void stream(const void *restrict argument) STREAMING
+{
+	const struct work *work = argument;
+	const struct qgemm_call *call = &work->call;
+	struct slice slice = { .channel = call->first_channel };
+
+	for (; slice.channel < call->end_channel; slice.channel += slice.channels) {
+		slice.channels = MIN(MIN(4 * svcntw(), PANEL), call->end_channel - slice.channel);
+		slice.columns = call->packed + slice.channel / LANES * work->column_bytes;
+		FOR_FORMAT_OF(call->shape, widen_panel, work, &slice, call->scratch);
+		for (size_t row = 0; row < call->rows; row += MIN(svcntw(), ROWS))
+			multiply_rows(work, &slice, call->scratch, row);
+	}
+}
+
+static void multiply(const struct qgemm_call *call)
+{
+	const struct qgemm_shape *shape = call->shape;
+
+	run_streaming(stream, &(struct work){
+				      .call = *call,
+				      .steps = padded_depth(shape) / 2,
+				      .blocks = block_count(shape),
+				      .block_words = chunks_per_block(shape) * shape->bits,
+				      .column_bytes = column_bytes(shape),
+				      .words_offset = words_offset(shape),
+				      .tile_bytes = tile_bytes(shape),
+			      });
+}
+
+const struct qgemm_kernel qgemm_dynamic_sme2 = {
+	.name = "dynamic_gemm_sme2",
+	.isa = ISA_SME2,
+	.layout = &qgemm_layout_neon,
+	.is_dynamic = true,
+	.min_rows = 24,
+	.tile_rows = ROWS,
+	.panel = PANEL,
+	.rate = 128,
+	.tile_bytes = tile_bytes,
+	.scratch_bytes = scratch_bytes,
+	.prepare_row = prepare_row,
+	.multiply = multiply,
+};
