@@ -64,35 +64,35 @@ ALWAYS_INLINE float power_of_two(int32_t exponent)
 /* Of the largest magnitude, but not so low that a scale would be subnormal. */
 ALWAYS_INLINE int32_t largest_exponent(const float *values, size_t depth)
 {
-	vf32 largest[2] = {};
+	vu16 largest = {};
 	size_t at = 0;
 
-#pragma unroll 4
-	for (; at + 2 * LANES <= depth; at += 2 * LANES) {
-		UNROLL
-		for (size_t i = 0; i < 2; i++)
-			largest[i] = vmaxnmq_f32(largest[i],
-						 vabsq_f32(f32_load(values + at + i * LANES)));
-	}
+	/* The upper halves, without their signs. */
+#pragma unroll 8
+	for (; at + 2 * LANES <= depth; at += 2 * LANES)
+		largest =
+			vmaxq_u16(largest, vld2q_u16((const uint16_t *)(values + at)).val[1] << 1);
 	for (; at < depth; at += LANES)
-		largest[0] =
-			vmaxnmq_f32(largest[0], vabsq_f32(f32_load_part(values + at, depth - at)));
-	return MAX(vmaxvq_s32((vi32)vmaxq_f32(largest[0], largest[1])) >> 23, ROW_EXPONENT + 1) -
-	       FLOAT_BIAS;
+		largest = vmaxq_u16(
+			largest, (vu16)((vu32)f32_load_part(values + at, depth - at) >> 16) << 1);
+	return MAX(vmaxvq_u16(largest) >> 8, ROW_EXPONENT + 1) - FLOAT_BIAS;
 }
 
-/* Eight elements of a row. Returns where the next ones go. */
-ALWAYS_INLINE uint32_t *store_eight(uint32_t *to, const float *values, float factor)
+/* Returns where the row's next chunk goes. The compiler would work out each address by itself. */
+ALWAYS_INLINE uint32_t *store_chunk(uint32_t *to, const float *values, float factor)
 {
-	const float32x4x2_t even_and_odd = vld2q_f32(values);
-	const float16x8_t halves = vcvt_high_f16_f32(vcvt_f16_f32(even_and_odd.val[0] * factor),
-						     even_and_odd.val[1] * factor);
+	UNROLL
+	for (size_t i = 0; i < QGEMM_CHUNK; i += 2 * LANES) {
+		const float32x4x2_t evens_and_odds = vld2q_f32(values + i);
+		const float16x8_t halves =
+			vcvt_high_f16_f32(vcvt_f16_f32(evens_and_odds.val[0] * factor),
+					  evens_and_odds.val[1] * factor);
 
-	/* The compiler would work out each address by itself. */
-	__asm__ volatile(".irp lane, 0, 2, 1, 3\n\tst1 {%1.s}[\\lane], [%0], %2\n\t.endr"
-			 : "+&r"(to)
-			 : "w"(halves), "r"(ROWS * WORD)
-			 : "memory");
+		__asm__ volatile(".irp lane, 0, 2, 1, 3\n\tst1 {%1.s}[\\lane], [%0], %2\n\t.endr"
+				 : "+&r"(to)
+				 : "w"(halves), "r"(ROWS * WORD)
+				 : "memory");
+	}
 	return to;
 }
 
@@ -104,16 +104,15 @@ static void prepare_row(const struct qgemm_shape *shape, const float *values, vo
 	const float factor = power_of_two(-exponent);
 	struct tile *tile = memory;
 	uint32_t *to = &tile->words[0][row];
-	float last[QGEMM_CHUNK] = {};
 
 	tile->scales[row] = power_of_two(exponent);
-	memcpy(last, values + whole, (depth - whole) * sizeof(float));
-	for (size_t at = 0; at < depth; at += QGEMM_CHUNK) {
-		const float *chunk = at < whole ? values + at : last;
+	for (size_t at = 0; at < whole; at += QGEMM_CHUNK)
+		to = store_chunk(to, values + at, factor);
+	if (whole < depth) {
+		float last[QGEMM_CHUNK] = {};
 
-		UNROLL
-		for (size_t i = 0; i < QGEMM_CHUNK; i += 2 * LANES)
-			to = store_eight(to, chunk + i, factor);
+		store_chunk(to, memcpy(last, values + whole, (depth - whole) * sizeof(float)),
+			    factor);
 	}
 }
 
