@@ -290,6 +290,26 @@ static void convolutions(void **state)
 	assert_true(dynamic >= 8);
 }
 
+/* An image that is rounded once takes the 8-bit GEMM's sums. */
+static void sme_rounded_convolutions(void **state)
+{
+	if (!cpu_has_isa("sme2"))
+		skip();
+	for (int32_t channels = 77; channels <= 107; channels += 15) {
+		struct net *net = net_create();
+		const int x = whole_numbers(net, SHAPE(1, 6, 7, 64));
+		const int weights =
+			random_weights(net, NPU_TYPE_INT8, SHAPE(channels, 3, 3, 64), 0, 0);
+
+		net_output(net, net_op(net, "CONV_2D", LIST(x, weights), FLOATS(1),
+				       PARAMS({ "stride_h", 1 }, { "stride_w", 1 },
+					      { "quantize_input", 1 })));
+		net_compare(net, &NPU_INIT(npu_plan_options, .backends = "cpu", .threads = 1));
+		assert_non_null(strstr(last_kernel(net), "s8_gemm_sme2"));
+		net_destroy(net);
+	}
+}
+
 #define WIDTH 256
 #define ROWS 24
 
@@ -475,6 +495,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(products_with_a_constant_matrix),
 		cmocka_unit_test(float32_block_scales),
 		cmocka_unit_test(convolutions),
+		cmocka_unit_test(sme_rounded_convolutions),
 		cmocka_unit_test(rounding_is_no_coarser_than_one_grid_for_each_row),
 		cmocka_unit_test(a_lone_row_keeps_almost_16_bits),
 		cmocka_unit_test(what_is_not_finite_spoils_its_own_row),
