@@ -3,8 +3,9 @@
 #include "passes/pattern.h"
 
 extern const struct fusion fuse_splice, fuse_stored_weights, fuse_padding, fuse_dilation,
-	fuse_activation, merge_transposes, cancel_transposes, transpose_as_view, merge_views,
-	widen_sub_byte_weights, absorb_copy, fuse_channel_scale, fuse_bias;
+	fuse_activation, merge_transposes, cancel_transposes, cancel_round_trips,
+	select_before_repeating, transpose_as_view, merge_views, widen_sub_byte_weights,
+	absorb_copy, fuse_channel_scale, fuse_bias;
 
 extern const struct fusion fuse_attention, fuse_rope, fuse_moved_result, fuse_norm,
 	fuse_norm_affine, fuse_written_activation, fuse_gate, mark_rounded_attention;
@@ -23,8 +24,9 @@ static const struct fusion *const expanded_fusions[] = { &fuse_channel_scale, &f
 							 &absorb_copy };
 
 static const struct fusion *const fusions[] = {
-	&fuse_padding,	    &fuse_dilation,	&fuse_activation, &merge_transposes,
-	&cancel_transposes, &transpose_as_view, &merge_views,	  &widen_sub_byte_weights,
+	&fuse_padding,	    &fuse_dilation,	     &fuse_activation,	       &merge_transposes,
+	&cancel_transposes, &cancel_round_trips,     &select_before_repeating, &transpose_as_view,
+	&merge_views,	    &widen_sub_byte_weights,
 };
 
 static const struct fusion *const transformer_fusions[] = {

@@ -137,6 +137,17 @@ int node_replace(struct network *network, struct node *node, enum op_code code,
 	return release(network, node, &old, 0);
 }
 
+int node_set_operand(struct network *network, struct node *node, struct npu_shape shape,
+		     const void *values)
+{
+	struct tensor operand = { .name = node->inputs[1]->name,
+				  .type = NPU_TYPE_INT32,
+				  .shape = shape };
+
+	operand.data = arena_copy(&network->arena, values, tensor_bytes(&operand));
+	return operand.data ? network_add_tensor(network, &operand, &node->inputs[1]) : -ENOMEM;
+}
+
 struct param_list shape_as_param(const struct npu_shape *shape)
 {
 	struct param_list list = { .count = (int32_t)shape->rank };

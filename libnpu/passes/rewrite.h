@@ -48,6 +48,10 @@ int node_become(struct network *network, struct node *node, enum op_code code,
 int node_replace(struct network *network, struct node *node, enum op_code code,
 		 struct tensor *const *inputs, uint32_t count);
 
+/* Gives the node a new int32 constant as input 1. */
+int node_set_operand(struct network *network, struct node *node, struct npu_shape shape,
+		     const void *values);
+
 struct param_list shape_as_param(const struct npu_shape *shape);
 
 /* Makes the node a RESHAPE of its first input to this shape. */

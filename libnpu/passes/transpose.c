@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Merges transposes, cancels them, and makes views of those that move nothing. */
 #include "ops/movement.h"
+#include "passes/access.h"
 #include "passes/pattern.h"
-#include "passes/rewrite.h"
+
+#define LONGEST_ROUND_TRIP 6
 
 enum {
 	LAST,
@@ -49,18 +51,6 @@ bool transpose_moves_nothing(const struct node *node)
 	return true;
 }
 
-/* Gives the node a new int32 constant as input 1. */
-static int set_operand(struct network *network, struct node *node, struct npu_shape shape,
-		       const void *values)
-{
-	struct tensor operand = { .name = node->inputs[1]->name,
-				  .type = NPU_TYPE_INT32,
-				  .shape = shape };
-
-	operand.data = arena_copy(&network->arena, values, tensor_bytes(&operand));
-	return operand.data ? network_add_tensor(network, &operand, &node->inputs[1]) : -ENOMEM;
-}
-
 static const struct pattern_node two_transposes[] = {
 	[LAST] = { OPS(OP_TRANSPOSE) },
 	[BEFORE] = { OPS(OP_TRANSPOSE), FEEDS(LAST, 0) },
@@ -71,7 +61,7 @@ static int merge(struct network *network, struct node *const *nodes)
 	struct node *node = nodes[LAST];
 	struct npu_shape shape = { .rank = 1, .dims = { (int32_t)node->outputs[0]->shape.rank } };
 	struct permutation both = compose(nodes[BEFORE], node);
-	int err = set_operand(network, node, shape, both.order);
+	int err = node_set_operand(network, node, shape, both.order);
 
 	if (err)
 		return err;
@@ -127,7 +117,7 @@ static int permute_paddings(struct network *network, struct node *pad, const str
 		values[i][0] = paddings.before[permutation.order[i]];
 		values[i][1] = paddings.after[permutation.order[i]];
 	}
-	return set_operand(network, pad, shape, values);
+	return node_set_operand(network, pad, shape, values);
 }
 
 static int cancel_around(struct network *network, struct node *const *nodes)
@@ -146,6 +136,74 @@ static int cancel_around(struct network *network, struct node *const *nodes)
 const struct fusion cancel_transposes = { PATTERN(transposed_result),
 					  .where = lies_between_inverses,
 					  .rewrite = cancel_around };
+
+/* Moves and views that together leave every element in its place, and one function among them. */
+struct round_trip {
+	struct tensor *start;
+	struct node *function; /* or NULL */
+};
+
+static bool is_function(const struct node *node)
+{
+	return node->op->flags & OP_ELEMENTWISE && node->input_count == 1 && node_keeps_quant(node);
+}
+
+static bool find_round_trip(const struct node *last, struct round_trip *trip)
+{
+	const struct view whole = tensor_view(last->outputs[0]);
+	struct access access = { .tensor = last->outputs[0], .view = whole };
+	struct axis_split split;
+
+	*trip = (struct round_trip){};
+	for (uint32_t step = 0; step < LONGEST_ROUND_TRIP; step++) {
+		struct node *node = access.tensor->producer;
+
+		if (!node || (step && !has_one_use(access.tensor)) || node_reads_state(node) ||
+		    !(node->op->code == OP_TRANSPOSE ||
+		      node->op->flags & (OP_VIEW | OP_ELEMENTWISE)))
+			return false;
+		if (!trip->function && is_function(node)) {
+			trip->function = node;
+			access.tensor = node->inputs[0];
+		} else if (!node_keeps_quant(node) || !access_step_back(&access, &split)) {
+			return false;
+		} else if (step && node->op->code == OP_TRANSPOSE &&
+			   views_equal(&access.view, &whole)) {
+			trip->start = access.tensor;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const struct pattern_node any_transpose[] = {
+	[LAST] = { OPS(OP_TRANSPOSE) },
+};
+
+/* The node before the last gives up its work for the function's, on the elements as they start. */
+static int cancel_round_trip(struct network *network, struct node *const *nodes)
+{
+	struct node *last = nodes[LAST], *before = last->inputs[0]->producer;
+	struct round_trip trip;
+	int err;
+
+	if (!find_round_trip(last, &trip))
+		return 0;
+	if (trip.function) {
+		const struct node function = *trip.function;
+
+		err = node_replace(network, before, function.op->code, &trip.start, 1);
+		before->params = function.params;
+		before->outputs[0]->shape = trip.start->shape;
+	} else {
+		err = node_replace(network, last, OP_RESHAPE, &trip.start, 1);
+	}
+	if (err)
+		return err;
+	return node_become_reshape(network, last, &last->outputs[0]->shape);
+}
+
+const struct fusion cancel_round_trips = { PATTERN(any_transpose), .rewrite = cancel_round_trip };
 
 static const struct pattern_node idle_transpose[] = {
 	[LAST] = { OPS(OP_TRANSPOSE), .where = transpose_moves_nothing },

@@ -179,6 +179,47 @@ static void transposes_merge_and_cancel(void **state)
 	check(net, transpose(net, x, LIST(0, 2, 3, 1)), "TRANSPOSE+PAD+TRANSPOSE");
 }
 
+static int reshape(struct net *net, int x, struct int_list dims)
+{
+	return net_op(net, "RESHAPE", LIST(x, net_ints(net, dims)), BYTES(), NULL);
+}
+
+static void transposes_cancel_through_views(void **state)
+{
+	for (int kind = 0; kind < 3; kind++) {
+		static const char *const workloads[] = {
+			"TRANSPOSE+RESHAPE+TRANSPOSE",
+			"TRANSPOSE+RESHAPE+ABS TRANSPOSE",
+			"TRANSPOSE RESHAPE ABS TRANSPOSE",
+		};
+		struct net *net = net_create();
+		int x = transpose(net, net_input(net, BYTES(2, 3, 4, 5)), LIST(0, 3, 1, 2));
+
+		x = reshape(net, x, kind == 2 ? LIST(2, 15, 4) : LIST(2, 5, 12));
+		if (kind)
+			x = net_op(net, "ABS", LIST(x), BYTES(), NULL);
+		check(net, transpose(net, x, LIST(0, 2, 1)), workloads[kind]);
+	}
+}
+
+static void a_mask_becomes_numbers_before_it_is_repeated(void **state)
+{
+	for (uint8_t last = 0; last < 2; last++) {
+		const uint8_t rows[] = { 1, 1, last };
+		struct net *net = net_create();
+		int x = net_input(net, TENSOR(BOOL, 2, 1, 7));
+
+		x = net_op(net, "LOGICAL_AND", LIST(net_constant(net, TENSOR(BOOL, 3, 1), rows), x),
+			   TENSOR(BOOL), NULL);
+		check(net,
+		      net_op(net, "SELECT_V2",
+			     LIST(x, net_constant(net, TENSOR(FLOAT32, 1), NULL),
+				  net_constant(net, TENSOR(FLOAT32, 1), NULL)),
+			     TENSOR(FLOAT32), NULL),
+		      last ? "SELECT_V2 LOGICAL_AND" : "LOGICAL_AND SELECT_V2");
+	}
+}
+
 static void a_dilation_that_was_taken_apart_is_put_together(void **state)
 {
 	struct net *net = net_create();
@@ -385,6 +426,8 @@ int main(void)
 		cmocka_unit_test(other_padding_stays),
 		cmocka_unit_test(a_clamp_fuses_unless_it_rescales_or_its_input_is_needed),
 		cmocka_unit_test(transposes_merge_and_cancel),
+		cmocka_unit_test(transposes_cancel_through_views),
+		cmocka_unit_test(a_mask_becomes_numbers_before_it_is_repeated),
 		cmocka_unit_test(a_dilation_that_was_taken_apart_is_put_together),
 		cmocka_unit_test(views_in_a_row_become_one),
 		cmocka_unit_test(a_reshape_shares_memory),
