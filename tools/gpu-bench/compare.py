@@ -108,6 +108,16 @@ def error_of(setting: Setting, model: Path, inputs: Any, exact: Any, *options: s
     return float(np.linalg.norm(np.load(next(out.glob("*.npy"))) - exact) / np.linalg.norm(exact))
 
 
+def quantised(model: Path) -> Path:
+    """With int8 weights for each column, and rows that are rounded as the model runs."""
+    onnx: Any = importlib.import_module("onnx")
+    quantization: Any = importlib.import_module("onnxruntime.quantization")
+    loaded, path = onnx.load(model), model.with_stem("int8")
+    del loaded.graph.value_info[:]  # the quantiser's inference disagrees with the exporter's
+    quantization.quantize_dynamic(loaded, path, per_channel=True, op_types_to_quantize=["MatMul"])
+    return path
+
+
 def encoder(architecture: str, converted: list[str], batch: int, setting: Setting) -> Measure:
     model, inputs = peers.encoder(architecture, batch)
     path = setting.folder / "model.onnx"
@@ -118,6 +128,10 @@ def encoder(architecture: str, converted: list[str], batch: int, setting: Settin
     errors = [error_of(setting, path, inputs, exact, *options) for options in ([], ["--fp16"])]
     errors.append(np.linalg.norm(peer().float().cpu().numpy() - exact) / np.linalg.norm(exact))
     files = {architecture: path, f"{architecture} --fp16": path}
+    if batch > 1:  # the converted files have a batch of 1
+        files |= dict.fromkeys(
+            [f"{architecture}_int8", f"{architecture}_int8 --fp16"], quantised(path)
+        )
     for name in converted:
         files[name] = setting.shared / "transformers" / name.split()[0] / "model.tflite"
     measure = against(setting, files, batch, "float16", peer)
