@@ -9,6 +9,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_BY(turns) PRAGMA(unroll turns)
 #define PARAMETERS DECLARATIONS()
 #define KERNEL(name)                                                        \
 	kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void \
@@ -26,6 +28,20 @@ INLINE float multiply_add(float a, float b, float sum)
 {
 #pragma OPENCL FP_CONTRACT ON
 	return a * b + sum;
+}
+
+INLINE float from_bfloat(ushort bits)
+{
+	return as_float((uint)bits << 16);
+}
+
+/*
+ * Where a chunk of 16 bytes goes in local memory, if rows have a power of two of them. The same chunk
+ * of eight rows is then in all banks, and each 128 bytes stay together, as copies need.
+ */
+INLINE uint swizzled(uint chunk, uint pitch)
+{
+	return chunk ^ chunk / (pitch > 8 ? pitch : 8) % (pitch < 8 ? pitch : 8);
 }
 
 /* NaN passes through. */

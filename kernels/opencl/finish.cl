@@ -17,5 +17,12 @@ INLINE void finish(PARAMETERS, uint first, const value_t *values)
 		results.lanes[lane] = out_element(EPILOGUE_RESULT);
 	}
 	STORE_PACK(out, first, results);
+#ifdef rounded_out
+	rounded_out_pack copy;
+
+	UNROLL for (uint lane = 0; lane < LANES; lane++)
+		copy.lanes[lane] = rounded_out_element(results.lanes[lane]);
+	STORE_PACK(rounded_out, first, copy);
+#endif
 }
 #endif

@@ -1,50 +1,76 @@
 // SPDX-License-Identifier: MIT
 /*
- * Attention on tensor cores, with a running softmax. A warp has 16 queries and takes 32 keys at a
- * step; SLICES warps share out the steps, and the others of a group read the same keys.
- * As in mma.cl, operands never pass through local memory: thread 4 * R + K has queries R and R + 8, and reads what lies side by side, since the depth may
- * come in any order. So column C of a result's tile N is element C * VALUE_TILES + N of the values.
+ * Attention on tensor cores, with a running softmax. A group's keys and values pass through local
+ * memory, in stages of two steps. A warp has a lot of 16 queries, of which thread 4 * R + K holds
+ * queries R and R + 8. With two SLICES, two warps have each lot, and take a step each.
  */
 #define WARP 32
-#define KEY_TILES 4
+#define WARPS (GROUP_SIZE / WARP)
 #define STEP_KEYS (KEY_TILES * 8)
-#define QUARTER (DEPTH / 4)
+#define STAGE_KEYS (2 * STEP_KEYS)
 #define VALUE_TILES (VALUE_DEPTH / 8)
 #define ROW (ITEM_IN_GROUP % WARP / 4)
 #define QUAD (ITEM_IN_GROUP % 4)
 
 /*
- * So many elements that follow one another along the depth. The name of a cache or a constant is a
- * macro, so a macro cannot hand it to another that would paste it.
+ * In chunks of 16 bytes, a stage has swizzled rows of KEY_PITCH and then of VALUE_PITCH. It ends
+ * with what the mask adds, if that is the same for all queries.
  */
-#define LOAD_LANES(from, pack_t, bits_t, lanes_of_pack, step, count, to)            \
-	UNROLL for (uint i = 0; i < (count); i += lanes_of_pack) {                  \
-		pack_t pack = { *(global const bits_t *)((from) + i * step) };      \
-                                                                                    \
-		UNROLL for (uint lane = 0; lane < lanes_of_pack; lane++)            \
-			(to)[i + lane] = pack.lanes[lane];                          \
-	}
-#define LOAD_RUN(x, at, count, to) \
-	LOAD_LANES(x + (at), x##_pack, x##_bits, x##_LANES, x##_DEPTH, count, to)
+#define VALUE_CHUNK (STAGE_KEYS * KEY_PITCH)
+#define MASK_CHUNK (VALUE_CHUNK + STAGE_KEYS * VALUE_PITCH)
+#define STAGE_CHUNKS (MASK_CHUNK + STAGE_KEYS / 4)
+/* In floats: a query's totals, its largest score and its sum. */
+#define RESULT_PITCH (VALUE_DEPTH + 8)
+#define RESULT_CHUNKS (WARPS * 16 * RESULT_PITCH / 4)
 
-/* The thread's quarter of a row, in pieces that keep a quad's loads together. */
-#define LOAD_QUARTER(x, at, to)                                                             \
-	UNROLL for (uint k = 0; k < QUARTER; k += PIECE)                                    \
-		LOAD_LANES(x + ((at) + (k * 4 + QUAD * PIECE) * x##_DEPTH), x##_pack,       \
-			   x##_bits, x##_LANES, x##_DEPTH, PIECE, (to) + k)
+/* Neighbouring work-items read along the depth if that is how x is stored. */
+#define STAGE_ROWS(x, depth, pitch, first_key, to)                                           \
+	UNROLL for (uint done = 0; done < STAGE_KEYS * (depth) / 8; done += GROUP_SIZE) {    \
+		uint own = done + ITEM_IN_GROUP, chunks = (depth) / 8;                       \
+		uint row = x##_LANES > 1 ? own / chunks : own % STAGE_KEYS;                  \
+		uint chunk = x##_LANES > 1 ? own % chunks : own / STAGE_KEYS;                \
+		uint at = x##_AT(run) + min((first_key) + row, (uint)KEYS - 1) * x##_KEY +   \
+			  chunk * 8 * x##_DEPTH;                                             \
+		local uint4 *place = (to) + swizzled(row * (pitch) + chunk, pitch);          \
+		float f[8];                                                                  \
+                                                                                             \
+		if (done + GROUP_SIZE > STAGE_KEYS * chunks && own >= STAGE_KEYS * chunks)   \
+			break;                                                               \
+		if (x##_IS_COPIED) {                                                         \
+			start_copy(place, (global const uint4 *)(x + at));                   \
+			continue;                                                            \
+		}                                                                            \
+		UNROLL for (uint i = 0; i < 8; i += x##_LANES) {                             \
+			x##_pack pack = { *(global const x##_bits *)(x + at + i * x##_DEPTH) }; \
+                                                                                             \
+			UNROLL for (uint lane = 0; lane < x##_LANES; lane++)                 \
+				f[i + lane] = x##_value(pack.lanes[lane]);                   \
+		}                                                                            \
+		*place = (uint4)(two_of(f[0], f[1]), two_of(f[2], f[3]), two_of(f[4], f[5]), \
+				 two_of(f[6], f[7]));                                        \
+	}
 
 INLINE uint two_of(float a, float b)
 {
 	return two_halves(as_uint2((float2)(a, b)));
 }
 
-#define PAIR(type, value, a, b)                                                    \
-	(sizeof(type) == 2 && !USES_BFLOAT ? upsample((ushort)(b), (ushort)(a)) : \
-					     two_of(value(a), value(b)))
-#define TWO(x, a, b) PAIR(x##_t, x##_value, a, b)
-#define FOUR(x, four)                                               \
-	((uint2)(PAIR(x##_t, x##_value, (four)[0], (four)[1]), \
-		 PAIR(x##_t, x##_value, (four)[2], (four)[3])))
+INLINE uint two_of_query(PARAMETERS, uint at)
+{
+	queries_pack first = LOAD_PACK(queries, at);
+	queries_pack last = LOAD_PACK(queries, at + (2 - queries_LANES) * queries_DEPTH);
+
+	return two_of(queries_value(first.lanes[0]), queries_value(last.lanes[queries_LANES - 1]));
+}
+
+INLINE void fill_stage(PARAMETERS, uint run, uint first_key, local uint4 *stage)
+{
+	STAGE_ROWS(keys, DEPTH, KEY_PITCH, first_key, stage)
+	STAGE_ROWS(values, VALUE_DEPTH, VALUE_PITCH, first_key, stage + VALUE_CHUNK)
+	end_copies();
+	for (uint key = ITEM_IN_GROUP; HAS_MASK && MASK_IS_ROW && key < STAGE_KEYS; key += GROUP_SIZE)
+		((local float *)(stage + MASK_CHUNK))[key] = mask_at(ARGUMENTS, run, 0, first_key + key);
+}
 
 /* Of the thread's two queries. */
 struct progress {
@@ -52,154 +78,154 @@ struct progress {
 	float totals[VALUE_TILES][4];
 };
 
-/* Moves a query's sums to a new largest score. */
-INLINE void rebase(struct progress *own, uint side, float largest)
+/* Where a score is only scaled, that waits until here. */
+INLINE float weight_of(PARAMETERS, float score, float largest)
 {
-	float factor = native_exp(own->largest[side] - largest);
-
-	own->largest[side] = largest;
-	own->sum[side] *= factor;
-	UNROLL for (uint n = 0; n < VALUE_TILES; n++) {
-		own->totals[n][side * 2] *= factor;
-		own->totals[n][side * 2 + 1] *= factor;
-	}
+	return quick_exp2((score - largest) * (SCALES_LATE ? as_float(SCALE) * M_LOG2E_F : M_LOG2E_F));
 }
 
-/* The scores become weights. */
+/* The scores become weights, and the sums move to the new largest score. */
 INLINE void weigh(PARAMETERS, struct progress *own, float scores[KEY_TILES][4])
 {
 	UNROLL for (uint side = 0; side < 2; side++) {
-		float largest = own->largest[side];
+		float largest = own->largest[side], factor;
 
 		UNROLL for (uint i = 0; i < KEY_TILES * 2; i++)
 			largest = fmax(largest, scores[i / 2][side * 2 + i % 2]);
 		largest = fmax(largest, exchange(ARGUMENTS, largest, 1));
 		largest = fmax(largest, exchange(ARGUMENTS, largest, 2));
-		rebase(own, side, largest);
+		factor = weight_of(ARGUMENTS, own->largest[side], largest);
+		own->largest[side] = largest;
+		own->sum[side] *= factor;
+		UNROLL for (uint i = 0; i < VALUE_TILES * 2; i++)
+			own->totals[i / 2][side * 2 + i % 2] *= factor;
 		UNROLL for (uint i = 0; i < KEY_TILES * 2; i++) {
 			float *score = &scores[i / 2][side * 2 + i % 2];
 
-			*score = native_exp(*score - largest);
+			*score = weight_of(ARGUMENTS, *score, largest);
 			own->sum[side] += *score;
 		}
 	}
 }
 
-INLINE void add_keys(PARAMETERS, uint run, uint query, uint first_key, uint2 asked[2][QUARTER / 4],
-		     struct progress *own)
+/* Of a step's score with this number. */
+INLINE uint key_of(uint first_key, uint number)
 {
+	return first_key + number / 4 * 8 + QUAD * 2 + number % 2;
+}
+
+INLINE void add_step(PARAMETERS, uint run, uint query, uint first_key, local const uint4 *stage,
+		     uint2 asked[DEPTH / 16][2], struct progress *own)
+{
+	local const uint4 *k = stage + first_key % STAGE_KEYS * KEY_PITCH;
+	local const uint4 *v = stage + VALUE_CHUNK + first_key % STAGE_KEYS * VALUE_PITCH;
+	local const float *row_mask = (local const float *)(stage + MASK_CHUNK);
 	float scores[KEY_TILES][4] = { { 0 } };
-	values_t v[KEY_TILES * 2][VALUE_TILES];
 
-	UNROLL for (uint n = 0; n < KEY_TILES * 2; n++) {
-		uint key = min(first_key + n / 2 * 8 + QUAD * 2 + n % 2, (uint)KEYS - 1);
+	UNROLL for (uint d = 0; d < DEPTH / 16; d++) {
+		UNROLL for (uint n = 0; n < KEY_TILES; n += 2) {
+			uint4 square = load_square(k + n * 8 * KEY_PITCH, 2 * d, KEY_PITCH, false);
 
-		LOAD_RUN(values, values_AT(run) + key * values_KEY + ROW * VALUE_TILES * values_DEPTH,
-			 VALUE_TILES, v[n])
+			multiply_tile(ARGUMENTS, scores[n], asked[d][0], asked[d][1], square.xz);
+			multiply_tile(ARGUMENTS, scores[n + 1], asked[d][0], asked[d][1], square.yw);
+		}
 	}
-	UNROLL for (uint n = 0; n < KEY_TILES; n++) {
-		uint key = min(first_key + n * 8 + ROW, (uint)KEYS - 1);
-		keys_t quarter[QUARTER];
+	UNROLL for (uint i = 0; !SCALES_LATE && i < KEY_TILES * 4; i++) {
+		float added = HAS_MASK && MASK_IS_ROW ?
+				      row_mask[key_of(first_key % STAGE_KEYS, i)] :
+				      mask_at(ARGUMENTS, run, query + i / 2 % 2 * 8, key_of(first_key, i));
 
-		LOAD_QUARTER(keys, keys_AT(run) + key * keys_KEY, quarter)
-		UNROLL for (uint k = 0; k < QUARTER / 4; k++)
-			multiply_tile(ARGUMENTS, scores[n], asked[0][k], asked[1][k],
-				      FOUR(keys, quarter + 4 * k));
+		scores[i / 4][i % 4] = score_of(ARGUMENTS, scores[i / 4][i % 4], added);
 	}
-	UNROLL for (uint i = 0; i < KEY_TILES * 4; i++) {
-		uint key = first_key + i / 4 * 8 + QUAD * 2 + i % 2;
-		float added = mask_at(ARGUMENTS, run, query + i / 2 % 2 * 8, key);
-		float score = score_of(ARGUMENTS, scores[i / 4][i % 4], added);
-
-		scores[i / 4][i % 4] = key < (uint)KEYS ? score : -INFINITY;
-	}
+	if (first_key + STEP_KEYS > (uint)KEYS)
+		UNROLL for (uint i = 0; i < KEY_TILES * 4; i++)
+			if (key_of(first_key, i) >= (uint)KEYS)
+				scores[i / 4][i % 4] = -INFINITY;
 	weigh(ARGUMENTS, own, scores);
 	UNROLL for (uint n = 0; n < KEY_TILES; n += 2) {
 		const float *a = scores[n], *b = scores[n + 1];
 		uint2 upper = (uint2)(two_of(a[0], a[1]), two_of(b[0], b[1]));
 		uint2 lower = (uint2)(two_of(a[2], a[3]), two_of(b[2], b[3]));
 
-		UNROLL for (uint k = 0; k < VALUE_TILES; k++)
-			multiply_tile(ARGUMENTS, own->totals[k], upper, lower,
-				      (uint2)(TWO(values, v[2 * n][k], v[2 * n + 1][k]),
-					      TWO(values, v[2 * n + 2][k], v[2 * n + 3][k])));
+		UNROLL for (uint d = 0; d < VALUE_TILES; d += 2) {
+			uint4 square = load_square(v + n * 8 * VALUE_PITCH, d, VALUE_PITCH, true);
+
+			multiply_tile(ARGUMENTS, own->totals[d], upper, lower, square.xy);
+			multiply_tile(ARGUMENTS, own->totals[d + 1], upper, lower, square.zw);
+		}
 	}
 }
 
-INLINE void store_query(PARAMETERS, uint at, const struct progress *own, uint side)
+INLINE void leave_results(PARAMETERS, const struct progress *own, local float *results)
 {
-	float factor = 1 / own->sum[side];
-	bool gives_zeros = ZEROES_NAN_ROWS && !(own->sum[side] > 0);
+	UNROLL for (uint side = 0; side < 2; side++) {
+		local float2 *row = (local float2 *)(results + (ITEM_IN_GROUP / WARP * 16 + side * 8 + ROW) *
+								       RESULT_PITCH);
+		float sum = own->sum[side] + exchange(ARGUMENTS, own->sum[side], 1);
 
-	UNROLL for (uint i = 0; i < 2 * VALUE_TILES; i += out_LANES) {
-		out_pack pack;
-
-		UNROLL for (uint k = i; k < i + out_LANES; k++) {
-			float total = own->totals[k % VALUE_TILES][side * 2 + k / VALUE_TILES];
-
-			pack.lanes[k - i] = out_element(gives_zeros ? 0 : total * factor);
-		}
-		STORE_PACK(out, at + (QUAD * 2 * VALUE_TILES + i) * out_DEPTH, pack);
+		sum += exchange(ARGUMENTS, sum, 2);
+		UNROLL for (uint n = 0; n < VALUE_TILES; n++)
+			row[n * 4 + QUAD] = (float2)(own->totals[n][side * 2], own->totals[n][side * 2 + 1]);
+		if (!QUAD)
+			row[VALUE_DEPTH / 2] = (float2)(own->largest[side], sum);
 	}
+}
+
+/* Joins two slices' results for a query. A slice that is alone is joined with itself. */
+INLINE void store_lanes(PARAMETERS, uint at, local const float *a, local const float *b, uint first)
+{
+	float largest = fmax(a[VALUE_DEPTH], b[VALUE_DEPTH]);
+	float2 factors = (float2)(weight_of(ARGUMENTS, a[VALUE_DEPTH], largest),
+				  weight_of(ARGUMENTS, b[VALUE_DEPTH], largest));
+	float sum = factors.x * a[VALUE_DEPTH + 1] + factors.y * b[VALUE_DEPTH + 1];
+	out_pack pack;
+
+	factors *= native_recip(sum);
+	UNROLL for (uint i = 0; i < out_LANES; i++) {
+		float result = multiply_add(a[first + i], factors.x, b[first + i] * factors.y);
+
+		pack.lanes[i] = out_element(ZEROES_NAN_ROWS && !(sum > 0) ? 0 : result);
+	}
+	STORE_PACK(out, at + first * out_DEPTH, pack);
 }
 
 KERNEL(flash)
 {
-	uint lots = (RUN_QUERIES + 15) / 16, slice = ITEM_IN_GROUP / WARP % SLICES;
-	uint lot = min(ITEM / (WARP * SLICES), RUNS * lots - 1);
-	uint run = lot / lots, query = lot % lots * 16 + ROW;
+	local uint4 memory[2 * STAGE_CHUNKS > RESULT_CHUNKS ? 2 * STAGE_CHUNKS : RESULT_CHUNKS]
+		__attribute__((aligned(128)));
+	local float *results = (local float *)memory;
+	uint height = WARPS * 16 >> (SLICES - 1), slice = ITEM_IN_GROUP / 2 >= height;
+	uint run = GROUP / RUN_GROUPS, top = GROUP % RUN_GROUPS * height;
+	uint query = top + ITEM_IN_GROUP / WARP * 16 - slice * height + ROW;
 	struct progress own = { .largest = { -FLT_MAX, -FLT_MAX } };
-	uint2 asked[2][QUARTER / 4];
+	uint2 asked[DEPTH / 16][2];
 
-	UNROLL for (uint side = 0; side < 2; side++) {
-		uint row = min(query + side * 8, (uint)RUN_QUERIES - 1);
-		queries_t quarter[QUARTER];
+	fill_stage(ARGUMENTS, run, 0, memory);
+	UNROLL for (uint n = 0; n < DEPTH / 8; n++) {
+		uint row = min(query + n % 2 * 8, (uint)RUN_QUERIES - 1), first = n / 2 * 16 + QUAD * 2;
+		uint at = queries_AT(run) + row * queries_QUERY + first * queries_DEPTH;
 
-		LOAD_QUARTER(queries, queries_AT(run) + row * queries_QUERY, quarter)
-		UNROLL for (uint k = 0; k < QUARTER / 4; k++)
-			asked[side][k] = FOUR(queries, quarter + 4 * k);
+		asked[n / 2][n % 2] = (uint2)(two_of_query(ARGUMENTS, at),
+					      two_of_query(ARGUMENTS, at + 8 * queries_DEPTH));
 	}
-	for (uint done = 0; done < (uint)KEYS; done += SLICES * STEP_KEYS)
-		add_keys(ARGUMENTS, run, query, done + slice * STEP_KEYS, asked, &own);
-	UNROLL for (uint side = 0; side < 2; side++) {
-		own.sum[side] += exchange(ARGUMENTS, own.sum[side], 1);
-		own.sum[side] += exchange(ARGUMENTS, own.sum[side], 2);
-	}
-
-#if SLICES > 1
-	local float4 shares[SLICES - 1][VALUE_TILES + 1][GROUP_SIZE / SLICES];
-	uint thread = ITEM_IN_GROUP / (WARP * SLICES) * WARP + ITEM_IN_GROUP % WARP;
-
-	if (slice) {
-		shares[slice - 1][VALUE_TILES][thread] =
-			(float4)(own.largest[0], own.largest[1], own.sum[0], own.sum[1]);
-		UNROLL for (uint n = 0; n < VALUE_TILES; n++)
-			shares[slice - 1][n][thread] = (float4)(own.totals[n][0], own.totals[n][1],
-								own.totals[n][2], own.totals[n][3]);
+	for (uint done = 0, turn = 0; done < (uint)KEYS; done += STAGE_KEYS, turn ^= 1) {
+		await_copies(0);
+		barrier(CLK_LOCAL_MEM_FENCE);
+		if (done + STAGE_KEYS < (uint)KEYS)
+			fill_stage(ARGUMENTS, run, done + STAGE_KEYS, memory + !turn * STAGE_CHUNKS);
+#pragma unroll 1
+		for (uint step = 0; step < 2; step += SLICES)
+			add_step(ARGUMENTS, run, query, done + (step + slice) * STEP_KEYS,
+				 memory + turn * STAGE_CHUNKS, asked, &own);
 	}
 	barrier(CLK_LOCAL_MEM_FENCE);
-	if (slice)
-		return;
-	UNROLL for (uint from = 0; from < SLICES - 1; from++) {
-		float4 other = shares[from][VALUE_TILES][thread];
-		float2 factors;
+	leave_results(ARGUMENTS, &own, results);
+	barrier(CLK_LOCAL_MEM_FENCE);
+	for (uint i = ITEM_IN_GROUP * out_LANES; i < min(height, RUN_QUERIES - top) * VALUE_DEPTH;
+	     i += GROUP_SIZE * out_LANES) {
+		uint row = i / VALUE_DEPTH;
 
-		rebase(&own, 0, fmax(own.largest[0], other.x));
-		rebase(&own, 1, fmax(own.largest[1], other.y));
-		factors = native_exp(other.xy - (float2)(own.largest[0], own.largest[1]));
-		own.sum[0] += other.z * factors.x;
-		own.sum[1] += other.w * factors.y;
-		UNROLL for (uint n = 0; n < VALUE_TILES; n++) {
-			float4 totals = shares[from][n][thread] * factors.xxyy;
-
-			own.totals[n][0] += totals.x;
-			own.totals[n][1] += totals.y;
-			own.totals[n][2] += totals.z;
-			own.totals[n][3] += totals.w;
-		}
+		store_lanes(ARGUMENTS, out_AT(run) + (top + row) * out_QUERY, results + row * RESULT_PITCH,
+			    results + (row + (SLICES - 1) * height) * RESULT_PITCH, i % VALUE_DEPTH);
 	}
-#endif
-	UNROLL for (uint side = 0; side < 2; side++)
-		if (lot == ITEM / (WARP * SLICES) && query + side * 8 < (uint)RUN_QUERIES)
-			store_query(ARGUMENTS, out_AT(run) + (query + side * 8) * out_QUERY, &own, side);
 }

@@ -60,7 +60,7 @@ KERNEL(gemm)
 	value_t sums[ROWS][SUMS] = { { 0 } };
 	channels_t table[COLUMNS];
 
-	CHOOSE_PRODUCT;
+	CHOOSE_PRODUCT(GROUP);
 	UNROLL for (uint i = 0; i < COLUMNS; i++)
 		table[i] = channels[column + i];
 #if HAS_DEPTHWISE

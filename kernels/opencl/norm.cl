@@ -1,8 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* A team for each group of a sample: HEIGHT runs of LENGTH elements, which are CHANNELS apart. */
 
-#define FOR_OWN_PACKS(i) for (uint i = MEMBER * LANES; i < (uint)(HEIGHT * LENGTH); i += TEAM * LANES)
+/* Where the passes are unrolled, they share their loads. */
+#define FOR_OWN_PACKS(i)                                                                   \
+	UNROLL_BY(UNROLLED_STEPS)                                                          \
+	for (uint done = 0, i; done < (uint)(HEIGHT * LENGTH); done += TEAM * LANES)       \
+		if (i = done + MEMBER * LANES, i < (uint)(HEIGHT * LENGTH))
 #define PLACE(i) (HEIGHT == 1 ? (i) : (i) / LENGTH * CHANNELS + (i) % LENGTH)
+
+#if HAS_SHUFFLES && TEAM <= 32
+#define ADD_UP(name) name = shuffled_sum(name, TEAM)
+#else
+#define ADD_UP(name) COMBINE(float, name, a + b)
+#endif
 
 /* The member's share of the distances from the centre, or of their squares. */
 INLINE float moment(PARAMETERS, uint first, float centre, bool is_second)
@@ -15,7 +25,7 @@ INLINE float moment(PARAMETERS, uint first, float centre, bool is_second)
 		UNROLL for (uint lane = 0; lane < LANES; lane++) {
 			float distance = in_value(pack.lanes[lane]) - centre;
 
-			sum += is_second ? distance * distance : distance;
+			sum = is_second ? multiply_add(distance, distance, sum) : sum + distance;
 		}
 	}
 	return sum;
@@ -31,12 +41,12 @@ KERNEL(norm)
 	/* Counted from one of the elements, a mean that is far from 0 keeps its small digits. */
 	origin = in_value(in[first]);
 	mean = moment(ARGUMENTS, first, origin, false);
-	COMBINE(float, mean, a + b);
-	mean /= HEIGHT * LENGTH;
+	ADD_UP(mean);
+	mean *= 1.0f / (HEIGHT * LENGTH);
 #endif
 	squares = moment(ARGUMENTS, first, origin + mean, true);
-	COMBINE(float, squares, a + b);
-	factor = 1 / sqrt(squares / (HEIGHT * LENGTH) + as_float(EPSILON));
+	ADD_UP(squares);
+	factor = rsqrt(squares * (1.0f / (HEIGHT * LENGTH)) + as_float(EPSILON));
 	if (!TEAM_EXISTS)
 		return;
 	FOR_OWN_PACKS(i) {

@@ -36,7 +36,19 @@ INLINE uint mask_into(uint word, uint kept, uint bits)
 	return word & kept | bits;
 }
 
-#define quick_erfc erfc
+#define quick_exp2 exp2
+
+INLINE float normal_below(float x)
+{
+	return 0.5f * erfc(x * -M_SQRT1_2_F);
+}
+
+INLINE ushort to_bfloat(float value)
+{
+	uint bits = as_uint(value);
+
+	return isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
 
 /* Four bytes of input times four weights, which are signed except in Arm's unsigned product. */
 #if HAS_KHRONOS_DOT

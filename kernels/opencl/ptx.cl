@@ -55,19 +55,46 @@ INLINE uint mask_into(uint word, uint kept, uint bits)
 	return word;
 }
 
-/* Within 4e-6 of its value, at half the cost of erfc(). The polynomial is a fit. */
-INLINE float quick_erfc(float x)
-{
-	const float terms[] = { 0.80296763f, -1.08296355f, 0.41855446f, -0.07213216f,
-				0.40252743f, 0.99742417f,  -1.26541487f };
-	float t, power = -0.20096588f;
+/* For teams of neighbours within a warp. */
+#define HAS_SHUFFLES 1
 
-	asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(t) : "f"(fma(fabs(x), 0.5f, 1.0f)));
-	UNROLL for (uint i = 0; i < 7; i++)
-		power = fma(power, t, terms[i]);
-	power = fma(-x, x, power) * M_LOG2E_F;
-	asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
-	return x < 0 ? 2 - t * power : t * power;
+INLINE float shuffled_sum(float value, uint team)
+{
+	UNROLL for (uint apart = team / 2; apart; apart /= 2) {
+		float other;
+
+		asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(value), "r"(apart));
+		value += other;
+	}
+	return value;
+}
+
+INLINE float quick_exp2(float x)
+{
+	asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+	return x;
+}
+
+/* The normal distribution's share below x, within 1e-6. A polynomial fits the tail's logarithm. */
+INLINE float normal_below(float x)
+{
+	const float terms[] = { 0.00730076044f, -0.0523882004f, -0.459368101f, -1.15107018f, -1 };
+	float tail = -0.000502886437f;
+
+	UNROLL for (uint i = 0; i < 5; i++)
+		tail = fma(tail, fabs(x), terms[i]);
+	tail = quick_exp2(tail);
+	return x < 0 ? tail : 1 - tail;
+}
+
+#define to_bfloat(value) ((ushort)two_bfloats(value, 0))
+
+INLINE uint two_bfloats(float low, float high)
+{
+	uint bits;
+
+	asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+	return bits;
 }
 
 #ifdef ROW_TILES
@@ -111,6 +138,33 @@ INLINE uint two_halves(uint2 floats)
 	    : "=r"(halves)
 	    : "f"(as_float(floats.y)), "f"(as_float(floats.x)));
 	return halves;
+}
+
+INLINE uint multiply_add_pairs(uint a, uint b, uint sum)
+{
+	asm("fma.rn." SHORT_FLOAT "x2 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+	return sum;
+}
+
+/*
+ * Of 16 swizzled rows by two chunks, a thread gets two halves of each quarter: the upper and lower
+ * left, and the upper and lower right. They are neighbours in a row, or if turned in a column.
+ */
+INLINE uint4 load_square(local const uint4 *lines, uint first, uint pitch, bool is_turned)
+{
+	uint at = (uint)(size_t)(lines + swizzled(first + ITEM_IN_GROUP % 16 * pitch + ITEM_IN_GROUP / 16 % 2, pitch));
+	uint a, b, c, d;
+
+#define LOAD_MATRICES(form)                                                                   \
+	asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+		     : "=r"(a), "=r"(b), "=r"(c), "=r"(d)                                     \
+		     : "r"(at)                                                                \
+		     : "memory")
+	if (is_turned)
+		LOAD_MATRICES(".trans");
+	else
+		LOAD_MATRICES("");
+	return (uint4)(a, b, c, d);
 }
 
 /* The value that the thread has whose number differs in these bits. */

@@ -12,11 +12,11 @@
 /* Several PRODUCTS of the same rows and shape take turns at the groups. */
 #define TILE_GROUP (GROUP / PRODUCTS)
 #if PRODUCTS == 1
-#define CHOOSE_PRODUCT
+#define CHOOSE_PRODUCT(turn)
 #else
-#define CHOOSE_PRODUCT                                \
-	constants += GROUP % PRODUCTS * PRODUCT_STEP; \
-	out = GROUP % PRODUCTS == 0 ? out : GROUP % PRODUCTS == 1 ? out1 : LAST_OUT
+#define CHOOSE_PRODUCT(turn)                           \
+	constants += (turn) % PRODUCTS * PRODUCT_STEP; \
+	out = (turn) % PRODUCTS == 0 ? out : (turn) % PRODUCTS == 1 ? out1 : LAST_OUT
 #endif
 
 #if UNIT == 16

@@ -5,12 +5,12 @@
 
 /* clang-format off */
 #define OPENCL_SOURCES(X) \
-	X(attention) X(bundles) X(choose) X(common) X(copy) X(depthwise) X(direct) X(finish) \
-	X(flash) X(gather) X(gemm) X(link) X(map) X(matmul) X(matvec) X(mma) X(narrow) X(norm) \
-	X(place) X(pool) X(portable) X(ptx) X(reduce) X(resize) X(rope) X(rows) X(scores) \
-	X(search) X(softmax) X(staged) X(sums) X(team) X(tiles) \
-	X(candidates) X(long_sums) X(lstm) X(pick) X(step) X(suppress) \
-	X(leg) X(query) X(transpose) X(turn) X(update) X(window)
+	X(attention) X(bundles) X(candidates) X(choose) X(common) X(copy) X(depthwise) X(direct) \
+	X(finish) X(flash) X(gather) X(gemm) X(leg) X(lines) X(link) X(long_sums) X(lstm) X(map) \
+	X(matmul) X(matvec) X(mma) X(narrow) X(norm) X(pick) X(place) X(pool) X(portable) X(ptx) \
+	X(query) X(reduce) X(resize) X(rope) X(rows) X(scores) X(search) X(softmax) X(staged) \
+	X(step) X(sums) X(suppress) X(team) X(tiles) X(transpose) X(turn) X(update) X(wgmma) \
+	X(window)
 /* clang-format on */
 
 #define OPENCL_DECLARE_SOURCE(name) extern const char opencl_##name[];

@@ -211,6 +211,10 @@ static void test_released_tuned_sizes_are_found(void **state)
 	tune_projections();
 	tune_products();
 	assert_int_equal(timings, 0);
+	/* Tensor cores would take these layers of floats if they had no sizes. */
+	device->traits.has_mma = true;
+	tune_products();
+	assert_int_equal(timings, 0);
 	opencl = real;
 	*device = before;
 }

@@ -2,14 +2,8 @@
 /* The tensor cores of ptx.cl. Work-items see one another's registers through "fragments". */
 
 #if USES_BFLOAT
-INLINE ushort shorten(float value)
-{
-	uint bits = as_uint(value);
-
-	return isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
-
-#define lengthen(bits) as_float((uint)(bits) << 16)
+#define shorten to_bfloat
+#define lengthen from_bfloat
 #else
 #define shorten to_half
 #define lengthen from_half
@@ -29,6 +23,27 @@ INLINE value_t add_register(uint x, uint w, value_t sum)
 #else
 	return add_bytes(x, w, sum, IS_SIGNED);
 #endif
+}
+
+INLINE uint multiply_add_pairs(uint a, uint b, uint sum)
+{
+	return two_halves(as_uint2((float2)(fma(lengthen(a), lengthen(b), lengthen(sum)),
+					    fma(lengthen(a >> 16), lengthen(b >> 16),
+						lengthen(sum >> 16)))));
+}
+
+INLINE uint4 load_square(local const uint4 *lines, uint first, uint pitch, bool is_turned)
+{
+	uint words[4] = { 0 };
+
+	for (uint i = 0; i < 8; i++) {
+		uint quarter = i / 2, own = ITEM_IN_GROUP % 32 / 4, pair = ITEM_IN_GROUP % 4 * 2 + i % 2;
+		uint row = quarter % 2 * 8 + (is_turned ? pair : own);
+		local const uint4 *chunk = lines + swizzled(first + row * pitch + quarter / 2, pitch);
+
+		words[quarter] |= (uint)((local const ushort *)chunk)[is_turned ? own : pair] << i % 2 * 16;
+	}
+	return (uint4)(words[0], words[1], words[2], words[3]);
 }
 
 static float exchange(PARAMETERS, float value, uint bits)

@@ -23,6 +23,8 @@ void check_with(struct net *net, uint32_t flags, const char *kernel);
 /* transformers.c */
 void narrow_weights(long number);
 void projections(long number);
+void rounded_copies(long number);
+void infinite_factors(long number);
 void few_rows(long number);
 void rounded_rows(long number);
 void attention(long number);

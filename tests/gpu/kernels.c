@@ -17,6 +17,8 @@
 #include "runtime/plan.h"
 
 #define MAX_CHANNELS 300
+/* The local memory that emulated tensor cores take. */
+#define EMULATION_BYTES 6144
 
 struct gpu_device *device;
 struct gpu_traits own_traits;
@@ -77,6 +79,9 @@ enum npu_type start_case(long number)
 	/* PoCL takes minutes to compile the barriers of emulated tensor cores. */
 	traits->has_mma = number % 7 % 2 && (own_traits.has_mma || is_simulated);
 	traits->has_relays = false;
+	traits->has_wgmma &= traits->has_mma && number % 2;
+	if (!traits->has_wgmma)
+		traits->local_bytes = is_simulated ? LEAST_LOCAL_BYTES - EMULATION_BYTES : 48 << 10;
 	/* A small device gives small layers the tiles of large ones. */
 	traits->compute_units = number % 2 ? 1 : (uint32_t)random_pick(4, 132);
 	wanders = random_int(0, 1);
@@ -524,6 +529,8 @@ int main(int argc, char **argv)
 		FAMILY(spread_infinity),
 		FAMILY(narrow_weights),
 		FAMILY(projections),
+		FAMILY(rounded_copies),
+		FAMILY(infinite_factors),
 		FAMILY(few_rows),
 		FAMILY(attention),
 		FAMILY(relays),

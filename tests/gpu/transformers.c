@@ -78,8 +78,11 @@ void projections(long number)
 	const bool is_halved = number % 3 == 2;
 	/* Only stages need the size, which costs a simulator dearly. */
 	const bool is_large = !is_simulated || number % 7 % 2;
-	const int32_t depth = (is_halved ? 32 : 16) * (is_large ? random_int(8, 10) : 1);
-	const int32_t columns = is_large ? random_pick(100, 128) : 12;
+	const int32_t depth =
+		(is_halved || may_round ? 32 : 16) * (is_large ? random_int(8, 10) : 1);
+	const int32_t columns = is_simulated ? (is_large ? 64 : 12) : random_pick(100, 128, 400);
+	const bool has_lines = !(form.block_length % 32);
+	const bool is_staged = is_halved || may_round ? has_lines : form.type == NPU_TYPE_FLOAT32;
 	const char *kernels = "map+gemm";
 	struct net *net = net_create();
 	int x = net_input(net, TENSOR(FLOAT32, 7 + random_size(is_simulated ? 20 : 300), depth));
@@ -94,7 +97,7 @@ void projections(long number)
 	if (is_halved || (may_round && device->traits.has_mma))
 		net->tolerance = ROUNDED_TOLERANCE;
 	if (device->traits.has_mma)
-		kernels = is_halved || may_round ? "map+staged" : "map+mma";
+		kernels = is_staged ? "map+staged" : "map+mma";
 	check_with(net, is_halved ? NPU_PLAN_FP16 : 0, kernels);
 	assert_int_equal(launches_of_last_check, 2);
 }
@@ -119,6 +122,52 @@ static int add_norm(struct net *net, int x, struct int_list axes, bool subtracts
 static int add_channel_step(struct net *net, const char *name, int x, int32_t channels)
 {
 	return add_float(net, name, LIST(x, net_constant(net, TENSOR(FLOAT32, channels), NULL)));
+}
+
+/* A norm's result goes to a product that rounds, and as it is to a residual sum. */
+void rounded_copies(long number)
+{
+	const int32_t width = random_pick(32, 50), rows = 4 + random_size(30);
+	struct net *net = net_create();
+	int x = add_norm(net, net_input(net, TENSOR(FLOAT32, rows, width)), LIST(1), true), y;
+
+	start_case(number);
+	y = add_dense(net, x, forms[1], width, width, true);
+	/* The product adds so little that a rounded residual would show. */
+	y = add_float(net, "MUL", LIST(y, add_scalar(net, 0.01f)));
+	net_output(net, add_float(net, "ADD", LIST(x, y)));
+	net->tolerance = 1e-4f;
+	check_with(net, 0, device->traits.has_mma ? "norm+mma" : "norm+gemm");
+}
+
+/* Split in two for tensor cores, an infinite weight or input must not become NaN. */
+void infinite_factors(long number)
+{
+	enum {
+		ROWS = 8,
+		DEPTH = 128,
+		COLUMNS = 64
+	};
+	static float in[ROWS * DEPTH], weights[COLUMNS * DEPTH];
+	const int32_t columns = number % 2 ? COLUMNS : 4;
+	struct net *net = net_create();
+	int x = net_input(net, TENSOR(FLOAT32, ROWS, DEPTH));
+	const float *out;
+
+	start_case(number);
+	for (size_t i = 0; i < ARRAY_SIZE(weights); i++)
+		weights[i] = in[i % ARRAY_SIZE(in)] = 2;
+	weights[DEPTH + random_int(0, DEPTH - 1)] = INFINITY;
+	in[2 * DEPTH + random_int(0, DEPTH - 1)] = INFINITY;
+	net_output(net,
+		   add_float(net, "FULLY_CONNECTED",
+			     LIST(x, net_constant(net, TENSOR(FLOAT32, columns, DEPTH), weights))));
+	net_plan(net, &NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT));
+	out = net_run(net, in);
+	for (int32_t i = 0; i < ROWS * columns; i++)
+		assert_true(out[i] ==
+			    (i / columns == 2 || i % columns == 1 ? INFINITY : 4 * DEPTH));
+	net_destroy(net);
 }
 
 /* A gated MLP with its norm and its residual sum, and then three projections, are three launches.

@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Attention, for attention.cl, query.cl, or on tensor cores for flash.cl. */
-#include "backends/gpu/lower.h"
-#include "ops/transformer.h"
+/* Attention, for attention.cl and query.cl, and the operands that flash.cl has too. */
+#include "backends/gpu/attention.h"
 
-#define WARP 32
-#define FLASH_QUERIES 16
-#define FLASH_WARPS 4
-#define MAX_FLASH_DEPTH 128
-#define MAX_LOT 8
 /* With the shares of a group, these fit the local memory that every device has. */
 #define STAGED_FLOATS 2048
 #define WEIGHT_FLOATS 4096
@@ -22,15 +16,6 @@ static const char *const names[NEST_OPERANDS] = {
 	[ATTENTION_MASK] = "mask",     [NEST_OUTPUT] = "out",
 };
 
-/* A run is the queries along one axis, which have the same keys and values. */
-struct runs {
-	const struct node *node;
-	const struct nest *nest;
-	struct attention attention;
-	uint32_t axis;
-	size_t count, queries;
-};
-
 int attention_validate(const struct validation *validation, const struct node *node)
 {
 	if (node_attention(node).depth > STAGED_FLOATS)
@@ -39,7 +24,7 @@ int attention_validate(const struct validation *validation, const struct node *n
 }
 
 /* Takes the longest such axis. */
-static struct runs runs_of(const struct node *node)
+struct runs attention_runs(const struct node *node)
 {
 	const struct nest *nest = node->params;
 	struct runs runs = { .node = node,
@@ -65,8 +50,7 @@ static uint32_t depth_axis(uint32_t operand)
 	return operand <= ATTENTION_KEY ? ATTENTION_DEPTH : ATTENTION_VALUE_DEPTH;
 }
 
-/* How many elements along an operand's depth can be one access. */
-static uint32_t lanes_of(const struct runs *runs, uint32_t operand, uint32_t most)
+uint32_t attention_lanes(const struct runs *runs, uint32_t operand, uint32_t most)
 {
 	const struct nest *nest = runs->nest;
 	size_t all = (size_t)nest->operands[operand].offset;
@@ -79,8 +63,8 @@ static uint32_t lanes_of(const struct runs *runs, uint32_t operand, uint32_t mos
 	return nest_stride(nest, operand, depth_axis(operand)) == 1 ? power_dividing(all, most) : 1;
 }
 
-static void describe_operand(struct codegen *codegen, const struct runs *runs, uint32_t operand,
-			     uint32_t lanes)
+void attention_describe_operand(struct codegen *codegen, const struct runs *runs, uint32_t operand,
+				uint32_t lanes)
 {
 	const struct nest *nest = runs->nest;
 	const char *name = names[operand];
@@ -109,12 +93,12 @@ static void describe_operand(struct codegen *codegen, const struct runs *runs, u
 			   runs->axis == NO_AXIS ? 0 : nest_stride(nest, operand, runs->axis) }));
 }
 
-static void describe_scores(struct codegen *codegen, const struct runs *runs)
+void attention_describe_scores(struct codegen *codegen, const struct runs *runs)
 {
 	const struct attention *attention = &runs->attention;
 
 	if (attention->mask != MASK_NONE)
-		describe_operand(codegen, runs, ATTENTION_MASK, 1);
+		attention_describe_operand(codegen, runs, ATTENTION_MASK, 1);
 	codegen_switches(codegen, SETTINGS({ "HAS_MASK", attention->mask != MASK_NONE },
 					   { "MASK_IS_ADDED", attention->mask == MASK_ADDED },
 					   { "MASK_KEEPS", attention->mask == MASK_KEEPS },
@@ -127,67 +111,6 @@ static void describe_scores(struct codegen *codegen, const struct runs *runs)
 					  { "MASKED_SCORE", float_bits(attention->masked_score) }));
 	codegen_lengths(codegen, SETTINGS({ "KEYS", attention->keys }, { "RUNS", runs->count },
 					  { "RUN_QUERIES", runs->queries }));
-}
-
-static bool suits_flash(const struct lowering *lowering, const struct runs *runs)
-{
-	const struct attention *attention = &runs->attention;
-
-	return lowering->traits->has_mma &&
-	       (may_halve(lowering) || node_is_rounded_attention(runs->node)) &&
-	       runs->queries > MAX_LOT && !((attention->depth | attention->value_depth) % 16) &&
-	       MAX(attention->depth, attention->value_depth) <= MAX_FLASH_DEPTH;
-}
-
-/* What fills 16 bytes, of a thread's run of so many elements. */
-static uint32_t flash_lanes(const struct lowering *lowering, const struct runs *runs,
-			    uint32_t operand, size_t run)
-{
-	const struct tensor *tensor =
-		operand == NEST_OUTPUT ? runs->node->outputs[0] : runs->node->inputs[operand];
-	const uint32_t most = 16 / (uint32_t)npu_type_size(stored_type(lowering, tensor));
-
-	return lanes_of(runs, operand, power_dividing(run, most));
-}
-
-/* Slices keep the device busy, but a group's other warps would share their reads of the keys. */
-static uint32_t flash_slices(const struct lowering *lowering, size_t lots)
-{
-	const size_t units = lowering->traits->compute_units;
-
-	if (lots >= units * 8)
-		return 1;
-	return lots >= units * 2 && may_halve(lowering) ? 2 : FLASH_WARPS;
-}
-
-static int flash_lower(struct lowering *lowering, const struct runs *runs)
-{
-	const struct gpu_traits *traits = lowering->traits;
-	const size_t depth = runs->attention.depth, value_depth = runs->attention.value_depth;
-	const size_t lots = runs->count * DIV_ROUND_UP(runs->queries, FLASH_QUERIES);
-	const uint32_t warps = MIN(traits->group_size / WARP, FLASH_WARPS);
-	const uint32_t slices = MIN(flash_slices(lowering, lots), warps);
-	const uint32_t piece = power_dividing(depth / 4, 8);
-	const size_t run_lengths[NEST_OPERANDS] = {
-		[ATTENTION_QUERY] = piece,
-		[ATTENTION_KEY] = piece,
-		[ATTENTION_VALUE] = value_depth / 8,
-		[NEST_OUTPUT] = value_depth / 4,
-	};
-	struct codegen codegen;
-
-	codegen_start(&codegen, lowering, runs->node, "flash", 1);
-	for (uint32_t i = 0; i < NEST_OPERANDS; i++)
-		if (i != ATTENTION_MASK)
-			describe_operand(&codegen, runs, i,
-					 flash_lanes(lowering, runs, i, run_lengths[i]));
-	describe_scores(&codegen, runs);
-	codegen_define(&codegen, "value_t", "float");
-	codegen_switches(&codegen, SETTINGS({ "IS_FLOAT", true }, { "ROW_TILES", 1 },
-					    { "USES_BFLOAT", !may_halve(lowering) },
-					    { "SLICES", slices }, { "PIECE", piece }));
-	return codegen_end(&codegen, TEXTS(opencl_scores, opencl_flash),
-			   DIV_ROUND_UP(lots * slices, warps), (size_t)warps * WARP);
 }
 
 static uint32_t query_team(const struct runs *runs)
@@ -214,18 +137,18 @@ static bool suits_query(const struct gpu_traits *traits, const struct runs *runs
 
 static int query_lower(struct lowering *lowering, const struct runs *runs)
 {
-	const uint32_t team = query_team(runs), key_lanes = lanes_of(runs, ATTENTION_KEY, 4);
+	const uint32_t team = query_team(runs), key_lanes = attention_lanes(runs, ATTENTION_KEY, 4);
 	const size_t elements = MAX(DIV_ROUND_UP(runs->attention.depth, team), KEY_ELEMENTS);
 	struct codegen codegen;
 
 	codegen_start(&codegen, lowering, runs->node, "query", 1);
-	describe_operand(&codegen, runs, ATTENTION_QUERY,
-			 lanes_of(runs, ATTENTION_QUERY, key_lanes));
-	describe_operand(&codegen, runs, ATTENTION_KEY, key_lanes);
-	describe_operand(&codegen, runs, ATTENTION_VALUE,
-			 lanes_of(runs, ATTENTION_VALUE, QUERY_RESULTS));
-	describe_operand(&codegen, runs, NEST_OUTPUT, 1);
-	describe_scores(&codegen, runs);
+	attention_describe_operand(&codegen, runs, ATTENTION_QUERY,
+				   attention_lanes(runs, ATTENTION_QUERY, key_lanes));
+	attention_describe_operand(&codegen, runs, ATTENTION_KEY, key_lanes);
+	attention_describe_operand(&codegen, runs, ATTENTION_VALUE,
+				   attention_lanes(runs, ATTENTION_VALUE, QUERY_RESULTS));
+	attention_describe_operand(&codegen, runs, NEST_OUTPUT, 1);
+	attention_describe_scores(&codegen, runs);
 	codegen_switches(&codegen, SETTINGS({ "TEAM", team }, { "RESULTS", QUERY_RESULTS },
 					    { "STEPS", DIV_ROUND_UP(ROUND_ELEMENTS, elements) },
 					    { "PARTS", query_parts(runs) }));
@@ -246,8 +169,8 @@ static uint32_t lot_size(const struct runs *runs)
 int attention_lower(struct lowering *lowering, const struct node *node)
 {
 	const struct gpu_traits *traits = lowering->traits;
-	const struct runs runs = runs_of(node);
-	const uint32_t lot = lot_size(&runs), lanes = lanes_of(&runs, ATTENTION_VALUE, 4);
+	const struct runs runs = attention_runs(node);
+	const uint32_t lot = lot_size(&runs), lanes = attention_lanes(&runs, ATTENTION_VALUE, 4);
 	const uint32_t most_items = lot == 1 ? traits->group_size : ITEMS_IN_GROUP;
 	const uint32_t items = traits->specialises ? MIN(traits->group_size, most_items) : 4;
 	const size_t packs = runs.attention.value_depth / lanes;
@@ -255,16 +178,17 @@ int attention_lower(struct lowering *lowering, const struct node *node)
 	const size_t parts = DIV_ROUND_UP(packs, across);
 	struct codegen codegen;
 
-	if (suits_flash(lowering, &runs))
+	if (flash_takes(lowering, node))
 		return flash_lower(lowering, &runs);
 	if (suits_query(traits, &runs))
 		return query_lower(lowering, &runs);
 	codegen_start(&codegen, lowering, node, "attention", 1);
-	describe_operand(&codegen, &runs, ATTENTION_QUERY, 1);
-	describe_operand(&codegen, &runs, ATTENTION_KEY, lanes_of(&runs, ATTENTION_KEY, 4));
-	describe_operand(&codegen, &runs, ATTENTION_VALUE, lanes);
-	describe_operand(&codegen, &runs, NEST_OUTPUT, 1);
-	describe_scores(&codegen, &runs);
+	attention_describe_operand(&codegen, &runs, ATTENTION_QUERY, 1);
+	attention_describe_operand(&codegen, &runs, ATTENTION_KEY,
+				   attention_lanes(&runs, ATTENTION_KEY, 4));
+	attention_describe_operand(&codegen, &runs, ATTENTION_VALUE, lanes);
+	attention_describe_operand(&codegen, &runs, NEST_OUTPUT, 1);
+	attention_describe_scores(&codegen, &runs);
 	codegen_define(&codegen, "lot_t",
 		       lot == 1 ? "float" : codegen_text(&codegen, "float%u", lot));
 	codegen_switches(&codegen,

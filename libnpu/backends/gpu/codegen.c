@@ -14,7 +14,7 @@
 static const char *const type_names[] = {
 	[NPU_TYPE_FLOAT32] = "float", [NPU_TYPE_UINT8] = "uchar",    [NPU_TYPE_INT8] = "char",
 	[NPU_TYPE_INT16] = "short",   [NPU_TYPE_INT32] = "int",	     [NPU_TYPE_INT64] = "long",
-	[NPU_TYPE_BOOL] = "uchar",    [NPU_TYPE_FLOAT16] = "ushort",
+	[NPU_TYPE_BOOL] = "uchar",    [NPU_TYPE_FLOAT16] = "ushort", [NPU_TYPE_BFLOAT16] = "ushort",
 };
 
 /* By the logarithm of their size. */
@@ -239,21 +239,32 @@ static void add_parameter(struct codegen *codegen, const char *type, const char 
 	codegen->arguments = codegen_text(codegen, "%s%s%s", codegen->arguments, comma, name);
 }
 
+/* Between a stored element and its value. */
+struct conversion {
+	const char *reading, *writing;
+};
+
+static struct conversion conversion_of(enum npu_type type)
+{
+	if (type == NPU_TYPE_FLOAT16)
+		return (struct conversion){ .reading = "from_half", .writing = "to_half" };
+	if (type == NPU_TYPE_BFLOAT16)
+		return (struct conversion){ .reading = "from_bfloat", .writing = "to_bfloat" };
+	return (struct conversion){ .reading = type == NPU_TYPE_BOOL ? "!!" : "", .writing = "" };
+}
+
 void codegen_pack(struct codegen *codegen, const char *name, enum npu_type type, uint32_t lanes)
 {
 	const char *bits = bits_names[__builtin_ctzl(npu_type_size(type) * lanes)];
-	bool is_half = type == NPU_TYPE_FLOAT16;
-	const char *reading = is_half ? "from_half" : "";
+	const struct conversion conversion = conversion_of(type);
 
-	if (type == NPU_TYPE_BOOL)
-		reading = "!!";
 	add_lines(codegen, codegen_text(codegen,
 					"typedef %s %s_bits;\n"
 					"typedef union { %s bits; %s lanes[%u]; } %s_pack;\n"
 					"#define %s_value(x) %s(x)\n#define %s_element(x) %s(x)\n"
 					"#define %s_LANES %u\n",
 					bits, name, bits, type_names[type], lanes, name, name,
-					reading, name, is_half ? "to_half" : "", name, lanes));
+					conversion.reading, name, conversion.writing, name, lanes));
 }
 
 static void add_constant(struct codegen *codegen, const char *name, const char *type,
@@ -386,6 +397,35 @@ void codegen_read(struct codegen *codegen, const char *name, const struct tensor
 void codegen_write(struct codegen *codegen, const char *name, const struct tensor *tensor)
 {
 	add_tensor(codegen, name, tensor, true);
+}
+
+/* Gives the name to the copy that follows the last operand, which has those floats. */
+static void define_rounded(struct codegen *codegen, const char *name, const char *floats,
+			   const struct tensor *tensor)
+{
+	const size_t start = ROUND_UP(tensor_elements(tensor), CONSTANT_ALIGNMENT / sizeof(float));
+	struct launch *launch = &codegen->launch;
+
+	if (codegen->err)
+		return;
+	launch->operands[launch->operand_count - 1].bytes =
+		start * sizeof(float) + tensor_elements(tensor) * sizeof(cl_ushort);
+	add_lines(codegen, codegen_text(codegen, "typedef ushort %s_t;\n", name));
+	codegen_define(codegen, name,
+		       codegen_text(codegen, "((global ushort *)(%s + %s))", floats,
+				    codegen_length(codegen, (int64_t)start)));
+	codegen_pack(codegen, name, NPU_TYPE_BFLOAT16, codegen->lanes);
+}
+
+void codegen_write_rounded(struct codegen *codegen, const struct tensor *out)
+{
+	define_rounded(codegen, "rounded_out", "out", out);
+}
+
+void codegen_read_rounded(struct codegen *codegen, const char *name, const struct tensor *tensor)
+{
+	add_tensor(codegen, "unrounded", tensor, false);
+	define_rounded(codegen, name, "unrounded", tensor);
 }
 
 uint32_t codegen_unrolling(const struct codegen *codegen, size_t turns, uint32_t most)

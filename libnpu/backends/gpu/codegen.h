@@ -17,6 +17,13 @@
 /* With the operands, they fit the 1,024 bytes of arguments that every device takes. */
 #define MAX_NUMBERS 224
 
+/* A float tensor's elements may be followed by the same as bfloat16, for readers that round. */
+enum rounded_copy {
+	ROUNDED_COPY_NONE,
+	ROUNDED_COPY_WANTED,
+	ROUNDED_COPY_MADE,
+};
+
 /* Where the translation of a workload has got to. */
 struct lowering {
 	struct gpu_workload *work;
@@ -25,7 +32,8 @@ struct lowering {
 	struct node *const *next, *const *end; /* the nodes that are still to come */
 	const struct node *pad; /* a PAD that the present node applies as it reads; or NULL */
 	const struct tensor **homes; /* by id: whose memory a view shares */
-	bool *halves; /* by id: a float tensor that is stored in half precision */
+	enum npu_type *short_types; /* by id: how a float tensor is stored, if in 16 bits; else 0 */
+	enum rounded_copy *rounded_copies; /* by id */
 	const struct workload *workload;
 	uint32_t next_id; /* for lowering_add_tensor() */
 	bool has_sequences; /* it has attention, so its lengths are likely to change */
@@ -102,6 +110,9 @@ const char *codegen_index(struct codegen *codegen, const struct view *view);
 
 void codegen_read(struct codegen *codegen, const char *name, const struct tensor *tensor);
 void codegen_write(struct codegen *codegen, const char *name, const struct tensor *tensor);
+/* Has finish() write that copy of "out", which is the launch's last operand so far. */
+void codegen_write_rounded(struct codegen *codegen, const struct tensor *out);
+void codegen_read_rounded(struct codegen *codegen, const char *name, const struct tensor *tensor);
 /* The workload's report, as "report". Gives the first of so many words that are the launch's own.
  */
 size_t codegen_report(struct codegen *codegen, size_t words);
@@ -166,7 +177,7 @@ static inline bool may_halve(const struct lowering *lowering)
 static inline enum npu_type stored_type(const struct lowering *lowering,
 					const struct tensor *tensor)
 {
-	return lowering->halves[tensor->id] ? NPU_TYPE_FLOAT16 : tensor->type;
+	return lowering->short_types[tensor->id] ?: tensor->type;
 }
 
 static inline int32_t float_bits(float value)

@@ -19,6 +19,9 @@
 #define MAX_DEVICES 32
 #define MAX_GROUP_SIZE 256
 #define LEAST_RUSTICL "26.1"
+/* This driver is known to compile for sm_90a, whose kernels may have more than OpenCL says. */
+#define WGMMA_DRIVER 580
+#define HOPPER_LOCAL_BYTES (225 << 10)
 
 static struct gpu_device devices[MAX_DEVICES];
 static size_t device_count;
@@ -68,16 +71,21 @@ struct gpu_traits gpu_device_traits(const struct gpu_device *device)
 	cl_device_id id = device->id;
 	size_t group_size = MIN(query(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, size_t), MAX_GROUP_SIZE);
 	cl_uint architecture = 0;
+	bool has_wgmma;
 
 	/* Other drivers of the same cards take no PTX. */
 	if (!strcmp(device->platform, "NVIDIA CUDA"))
 		architecture = 10 * query(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, cl_uint) +
 			       query(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, cl_uint);
+	has_wgmma = architecture == 90 && strtol(device->driver_version, NULL, 10) >= WGMMA_DRIVER;
 	return (struct gpu_traits){
 		.dot = architecture >= 61 ? GPU_DOT_PTX : dot_extension(id),
 		.has_mma = architecture >= 80,
 		.has_relays = architecture >= 80,
 		.limits_registers = architecture,
+		.has_wgmma = has_wgmma,
+		.local_bytes = has_wgmma ? HOPPER_LOCAL_BYTES :
+					   query(id, CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong),
 		.divides_exactly = query(id, CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config) &
 				   CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
 		.specialises = !device->is_cpu,
@@ -228,6 +236,7 @@ int npu_gpu_query(size_t index, struct npu_gpu_info *info)
 			 .compute_units = device->traits.compute_units,
 			 .flags = device->is_cpu ? NPU_GPU_IS_CPU : 0);
 	if (device->traits.has_mma)
-		whole.fast_paths = "dp4a,mma,relay";
+		whole.fast_paths =
+			device->traits.has_wgmma ? "dp4a,mma,wgmma,relay" : "dp4a,mma,relay";
 	return sized_write(info, &whole);
 }

@@ -9,6 +9,8 @@
 
 /* Every kernel can be written for a work-group this small. */
 #define MIN_GROUP_SIZE 32
+/* The threads that use tensor cores together. */
+#define WARP 32
 
 /* What multiplies four bytes by four. */
 enum gpu_dot {
@@ -26,11 +28,13 @@ struct gpu_traits {
 	 */
 	bool has_relays;
 	bool limits_registers; /* its compiler takes -cl-nv-maxrregcount */
+	bool has_wgmma; /* those of Hopper, which read local memory while the threads go on */
 	bool divides_exactly;
 	/* A kernel is compiled for each layer's numbers, which pays where launches are short. */
 	bool specialises;
 	uint32_t compute_units;
 	uint32_t group_size; /* a power of two, from 32 to 256 */
+	size_t local_bytes; /* that a kernel for tensor cores may have */
 };
 
 struct gpu_device {

@@ -95,7 +95,7 @@ static const struct formula {
 
 static const char *const gates[GATE_COUNT] = {
 	[GATE_SILU] = "logistic_gate(a, a)",
-	[GATE_GELU] = "0.5f * a * quick_erfc(a * -M_SQRT1_2_F)",
+	[GATE_GELU] = "a * normal_below(a)",
 	[GATE_GELU_TANH] = "logistic_gate(a, 1.5957691216f * (a + 0.044715f * a * a * a))",
 	[GATE_GELU_LOGISTIC] = "logistic_gate(a, 1.702f * a)",
 };
@@ -528,12 +528,14 @@ static void end_epilogue(struct epilogue *epilogue, const struct tensor *first)
 	codegen_define(codegen, "EPILOGUE_RESULT", codegen_text(codegen, "x%u", epilogue->length));
 }
 
-void codegen_epilogue(struct codegen *codegen, const struct tensor *tensor)
+const struct tensor *codegen_epilogue(struct codegen *codegen, const struct tensor *tensor)
 {
-	end_epilogue(
-		&(struct epilogue){
-			.codegen = codegen, .loads = "", .steps = "", .result = tensor },
-		tensor);
+	struct epilogue epilogue = {
+		.codegen = codegen, .loads = "", .steps = "", .result = tensor
+	};
+
+	end_epilogue(&epilogue, tensor);
+	return epilogue.result;
 }
 
 /* How many rows a sequence has must not matter. */

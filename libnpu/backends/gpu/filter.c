@@ -221,11 +221,10 @@ void inner_depthwise_describe(struct codegen *codegen, const struct product *pro
 	describe_depthwise(codegen, &inner_layer, product, lanes);
 }
 
-/* Whether a convolution's weights are constant and have the input's channels. */
-static bool is_one_matrix(const struct product *product)
+bool convolution_is_one_matrix(const struct node *node)
 {
-	return product->weights->data &&
-	       tensor_channels(product->weights) == tensor_channels(product->in);
+	return node->inputs[1]->data &&
+	       tensor_channels(node->inputs[1]) == tensor_channels(node->inputs[0]);
 }
 
 /* Whether the next node is a pointwise convolution, and the tensor's only reader. */
@@ -238,7 +237,7 @@ static bool find_pointwise_reader(const struct lowering *lowering, const struct 
 	    !tensor_is_transient(tensor))
 		return false;
 	*reader = product_of_layer(next);
-	return window_is_pointwise(&reader->window) && is_one_matrix(reader);
+	return window_is_pointwise(&reader->window) && convolution_is_one_matrix(next);
 }
 
 static int separable_lower(struct lowering *lowering, const struct product *depthwise)
@@ -343,7 +342,7 @@ int convolution_lower(struct lowering *lowering, const struct node *node)
 {
 	struct product product = product_of_layer(node);
 
-	if (!is_one_matrix(&product) || has_long_sums(&product))
+	if (!convolution_is_one_matrix(node) || has_long_sums(&product))
 		return direct_lower(lowering, &product);
 	if (product.is_depthwise)
 		return separable_lower(lowering, &product);

@@ -1,45 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* Tiles and packed weights for gemm.cl and mma.cl. */
+#include "backends/gpu/gemm.h"
+
 #include <string.h>
 
-#include "backends/gpu/lower.h"
-#include "backends/gpu/narrow.h"
-#include "backends/gpu/tune.h"
 #include "lower/coding.h"
 #include "ops/quant.h"
 #include "ops/weighted.h"
 
-#define CHUNK_BYTES 16
-#define WARP 32
-#define MMA_STEP_BYTES 64
 #define MAX_INNER_TAPS 9
 #define MAX_PRODUCTS 3
-#define STAGED_WARPS 4
-#define MAX_STAGES 4
-/* With fewer rows or steps, filling the stages takes longer than they save. */
-#define LEAST_STAGED_ROWS 1024
-#define LEAST_STAGED_STEPS 8
 /* About what a compute unit can filter in the time that the host needs for a launch. */
 #define LAUNCH_BYTES 15e4
-
-struct gemm {
-	const struct gpu_traits *traits;
-	struct product product;
-	struct window window; /* on the launch's input */
-	enum npu_type type; /* of the rows as they are stored, and so of the packed weights */
-	size_t rows, columns, depth_bytes;
-	size_t usual_rows; /* that the tiles are chosen for */
-	uint32_t products; /* that have these rows and this shape */
-	bool uses_mma;
-	bool is_staged; /* then a tiling's unrolled steps are its stages */
-	bool uses_bfloat; /* it rounds floats to 8 bits, which keeps their range */
-	bool splits_floats; /* and so is as exact as float32 */
-	bool is_narrow; /* the weights keep their form */
-	struct narrow_form form;
-	bool is_pointwise;
-	bool has_depthwise; /* the rows are computed, not read */
-	int32_t weight_zero; /* of the packed weights */
-};
 
 static size_t tile_count(const struct gemm *gemm, const union tiling *tiling)
 {
@@ -56,17 +28,6 @@ static uint32_t step_bytes(const struct gemm *gemm)
 static size_t step_count(const struct gemm *gemm, const union tiling *tiling)
 {
 	return DIV_ROUND_UP(gemm->depth_bytes, (size_t)step_bytes(gemm) * tiling->slices);
-}
-
-static size_t padded_columns(const struct gemm *gemm, const union tiling *tiling)
-{
-	return ROUND_UP(gemm->columns, (size_t)tiling->columns * tiling->across);
-}
-
-/* How many neighbouring columns of a row end up in one work-item. */
-static uint32_t run_of_columns(const struct gemm *gemm, const union tiling *tiling)
-{
-	return gemm->uses_mma ? MIN(tiling->columns / 4, 8) : tiling->columns;
 }
 
 /* A small product has too few tiles to fill the device, so slices share out its depth. */
@@ -109,23 +70,6 @@ static union tiling mma_tiling(const struct gpu_traits *traits, const struct gem
 	return tiling;
 }
 
-/* The tallest tile that gives every compute unit a group. */
-static union tiling staged_tiling(const struct gpu_traits *traits, const struct gemm *gemm)
-{
-	union tiling tiling = { .rows = 64,
-				.columns = 32,
-				.across = STAGED_WARPS,
-				.down = 1,
-				.slices = 1,
-				.unrolled_steps = MAX_STAGES };
-
-	while (tiling.rows > 32 &&
-	       tile_count(gemm, &tiling) < (size_t)traits->compute_units * STAGED_WARPS)
-		tiling.rows /= 2;
-	tiling.rows = MAX(power_reaching(gemm->usual_rows, tiling.rows), 16);
-	return tiling;
-}
-
 static union tiling portable_tiling(const struct gpu_traits *traits, const struct gemm *gemm)
 {
 	size_t wanted = (size_t)traits->compute_units * 256;
@@ -148,20 +92,6 @@ static union tiling portable_tiling(const struct gpu_traits *traits, const struc
 	return tiling;
 }
 
-/* On tensor cores: a column's tile, and which of the tile's eight columns it is. */
-struct column_place {
-	size_t tile, within;
-};
-
-static struct column_place column_place(const struct gemm *gemm, const union tiling *tiling,
-					size_t column)
-{
-	const size_t run = run_of_columns(gemm, tiling), within = column % (4 * run);
-
-	return (struct column_place){ .tile = (column - within) / 8 + within % run / 2,
-				      .within = within / run * 2 + within % 2 };
-}
-
 /* Where a column's chunk is among the packed ones. Its words lie word_step apart. */
 static size_t chunk_place(const struct gemm *gemm, const union tiling *tiling, size_t chunks,
 			  size_t columns, size_t chunk, size_t column)
@@ -180,9 +110,9 @@ static void read_column(const struct gemm *gemm, size_t column, void *room, void
 
 	if (gemm->type == NPU_TYPE_FLOAT32) {
 		product_read_floats(product, column, 1, to);
-	} else if (gemm->type == NPU_TYPE_FLOAT16) {
+	} else if (is_float(product->in)) {
 		product_read_floats(product, column, 1, room);
-		type_traits(NPU_TYPE_FLOAT16)->from_float(room, to, product->depth);
+		type_traits(gemm->type)->from_float(room, to, product->depth);
 	} else {
 		read_steps(product, column, room);
 		for (size_t k = 0; k < product->depth; k++)
@@ -376,18 +306,6 @@ static bool keeps_form(const struct product *product, enum npu_type type)
 					   !type_traits(product->weights->type)->is_float);
 }
 
-/* Convolutions, bytes and split floats were measured to gain nothing. */
-static bool suits_stages(const struct lowering *lowering, const struct gemm *gemm)
-{
-	return gemm->uses_mma && !gemm->splits_floats && is_float(gemm->product.in) &&
-	       has_one_matrix(gemm->product.node) &&
-	       lowering->traits->group_size >= STAGED_WARPS * WARP &&
-	       gemm->usual_rows >= MIN(LEAST_STAGED_ROWS, 8 * lowering->traits->compute_units) &&
-	       !(gemm->depth_bytes % MMA_STEP_BYTES) &&
-	       gemm->depth_bytes >= (size_t)LEAST_STAGED_STEPS * MMA_STEP_BYTES &&
-	       gemm->columns * 4 >= ROUND_UP(gemm->columns, STAGED_WARPS * 32) * 3;
-}
-
 static struct gemm gemm_of(const struct lowering *lowering, const struct product *depthwise,
 			   const struct product *product)
 {
@@ -400,17 +318,19 @@ static struct gemm gemm_of(const struct lowering *lowering, const struct product
 	/* Rows that are computed on the way are too few for splitting floats to pay. */
 	const bool is_single = traits->has_mma && !gemm_has_spare_time(lowering, in);
 	const bool may_round = node_may_quantize_input(product->node);
-	const bool is_narrow = keeps_form(product, stored_type(lowering, in));
+	const bool reads_copy = may_round && !depthwise && has_rounded_copy(lowering, in);
+	const enum npu_type type = reads_copy ? NPU_TYPE_BFLOAT16 : stored_type(lowering, in);
+	const bool is_narrow = keeps_form(product, type);
 
 	window.out_channels = product->window.out_channels;
 	return (struct gemm){
 		.traits = traits,
 		.product = *product,
 		.window = window,
-		.type = stored_type(lowering, in),
+		.type = type,
 		.rows = window_output_pixels(&window),
 		.columns = (size_t)window.out_channels,
-		.depth_bytes = type_bytes(stored_type(lowering, in), product->depth),
+		.depth_bytes = type_bytes(type, product->depth),
 		.usual_rows = usual_rows(lowering, window_output_pixels(&window)),
 		.uses_mma = traits->has_mma && !(is_single && depthwise),
 		.products = 1,
@@ -430,7 +350,7 @@ static struct gemm gemm_of(const struct lowering *lowering, const struct product
 static union tiling tiling_by_rule(const struct gemm *gemm)
 {
 	if (gemm->is_staged)
-		return staged_tiling(gemm->traits, gemm);
+		return staged_tiling(gemm);
 	return (gemm->uses_mma ? mma_tiling : portable_tiling)(gemm->traits, gemm);
 }
 
@@ -442,8 +362,6 @@ static size_t local_bytes(const struct gemm *gemm, const union tiling *tiling)
 	size_t sums = tiles * MIN(tiling->rows, tiling->slices) * (tiling->columns + 1) *
 		      (tiling->slices + 1);
 
-	if (gemm->is_staged)
-		return (size_t)tiling->unrolled_steps * tiling->rows * MMA_STEP_BYTES;
 	if (gemm->uses_mma)
 		return tiles * tiling->rows * (tiling->columns + 8) * (tiling->slices - 1) * 4;
 	return (gemm->has_depthwise ? chunks * CHUNK_BYTES : 0) +
@@ -464,10 +382,6 @@ static bool fits(const void *layer, const union tiling *tiling)
 					MAX(tiling->rows, tiling->columns) <= 64 :
 				tiling->rows <= 8 && (tiling->columns == 4 || tiling->columns == 8);
 
-	if (gemm->is_staged)
-		has_tile = MIN(tiling->rows, tiling->columns) >= 16 && tiling->columns <= 64 &&
-			   tiling->rows * tiling->columns <= 4096 && tiling->down == 1 &&
-			   tiling->slices == 1 && tiling->unrolled_steps >= 2;
 	return has_tile && group_size(gemm, tiling) <= gemm->traits->group_size &&
 	       local_bytes(gemm, tiling) <= LEAST_LOCAL_BYTES &&
 	       (size_t)tiling->columns * tiling->across <= MAX(2 * gemm->columns - 1, 16) &&
@@ -546,7 +460,10 @@ static void describe_constants(struct codegen *codegen, const struct gemm *gemm,
 {
 	const size_t padded_bytes = step_count(gemm, tiling) * tiling->slices * step_bytes(gemm);
 
-	describe_weights(codegen, gemm, tiling, padded_bytes / CHUNK_BYTES);
+	if (gemm->is_staged)
+		staged_describe_weights(codegen, gemm, tiling);
+	else
+		describe_weights(codegen, gemm, tiling, padded_bytes / CHUNK_BYTES);
 	sums_describe(codegen, &gemm->product, padded_columns(gemm, tiling), true);
 }
 
@@ -585,7 +502,7 @@ static void describe_tiles(struct codegen *codegen, const struct gemm *gemm,
 		SETTINGS({ "UNIT", power_dividing(channel_bytes, CHUNK_BYTES) },
 			 { "HAS_DEPTHWISE", gemm->has_depthwise },
 			 { "IS_SIGNED", gemm->type == NPU_TYPE_INT8 },
-			 { "IS_HALF", gemm->type == NPU_TYPE_FLOAT16 },
+			 { "IS_HALF", npu_type_size(gemm->type) == 2 },
 			 { "HAS_WEIGHT_ZERO", gemm->weight_zero != 0 }, { "ROWS", tiling->rows },
 			 { "COLUMNS", run_of_columns(gemm, tiling) }, { "ACROSS", tiling->across },
 			 { "DOWN", tiling->down }, { "SLICES", tiling->slices },
@@ -596,14 +513,6 @@ static void describe_tiles(struct codegen *codegen, const struct gemm *gemm,
 						   { "COLUMN_TILES", tiling->columns / 8 },
 						   { "USES_BFLOAT", gemm->uses_bfloat },
 						   { "SPLITS_FLOATS", gemm->splits_floats }));
-	/* A large tile has few registers to spare, and its steps are long. */
-	if (gemm->is_staged)
-		codegen_switches(codegen,
-				 SETTINGS({ "STAGES", tiling->unrolled_steps },
-					  { "WEIGHT_STAGES",
-					    tiling->rows * tiling->columns > 1024 ?
-						    2 :
-						    MIN(tiling->unrolled_steps, MAX_STAGES) }));
 	codegen_lengths(codegen, SETTINGS({ "PIXELS", gemm->rows }));
 	codegen_numbers(codegen, SETTINGS({ "HAS_SPARE_ROWS", has_spare_rows },
 					  { "DEPTH", gemm->product.depth }, { "STEPS", steps },
@@ -613,17 +522,11 @@ static void describe_tiles(struct codegen *codegen, const struct gemm *gemm,
 					  { "WEIGHT_ZERO", gemm->weight_zero }));
 }
 
-struct gemm_kernel {
-	const char *name, *text;
-};
-
-static struct gemm_kernel kernel_of(const struct gemm *gemm)
+static const char *kernel_of(const struct gemm *gemm)
 {
 	if (gemm->is_staged)
-		return (struct gemm_kernel){ .name = "staged", .text = opencl_staged };
-	if (gemm->uses_mma)
-		return (struct gemm_kernel){ .name = "mma", .text = opencl_mma };
-	return (struct gemm_kernel){ .name = "gemm", .text = opencl_gemm };
+		return "staged";
+	return gemm->uses_mma ? "mma" : "gemm";
 }
 
 /* What tells layers with one window apart, for their tuned sizes. */
@@ -633,6 +536,46 @@ static uint32_t form_of(const struct gemm *gemm)
 	       (gemm->type * 2 + gemm->has_depthwise);
 }
 
+static void describe_rows(struct codegen *codegen, const struct gemm *gemm,
+			  const struct product *first, const struct window *window)
+{
+	if (gemm->type == stored_type(codegen->lowering, first->in))
+		codegen_read(codegen, "in", first->in);
+	else
+		codegen_read_rounded(codegen, "in", first->in);
+	window_describe_numbers(codegen, first->in, window);
+}
+
+static struct tunable tunable_of(const struct gemm *gemm, const struct window *window)
+{
+	return (struct tunable){ .kernel = kernel_of(gemm),
+				 .window = window,
+				 .own_window = &gemm->window,
+				 .form = form_of(gemm),
+				 .fits = gemm->is_staged ? staged_fits : fits,
+				 .layer = gemm };
+}
+
+static bool is_measured(const struct lowering *lowering, const struct gemm *gemm,
+			const struct window *window)
+{
+	const struct tunable tunable = tunable_of(gemm, window);
+
+	return tiling_is_measured(lowering, &tunable);
+}
+
+/* Sizes that a user has stored for a layer keep it on their kernel. */
+static void choose_kernel(const struct lowering *lowering, struct gemm *gemm,
+			  const struct window *window)
+{
+	struct gemm portable = *gemm;
+
+	portable.uses_mma = portable.splits_floats = false;
+	if (gemm->splits_floats && is_measured(lowering, &portable, window))
+		*gemm = portable;
+	gemm->is_staged = staged_takes(gemm) && !is_measured(lowering, gemm, window);
+}
+
 int gemm_lower(struct lowering *lowering, const struct product *depthwise,
 	       const struct product *product)
 {
@@ -640,29 +583,23 @@ int gemm_lower(struct lowering *lowering, const struct product *depthwise,
 	struct gemm gemm = gemm_of(lowering, depthwise, product);
 	const struct window window = window_to_compile(lowering, &gemm);
 	struct node *const *others = lowering->next;
-	struct gemm_kernel kernel;
 	struct codegen codegen;
+	struct tunable tunable;
 	union tiling tiling;
+	size_t blocks;
 
 	for (; gemm.products < MAX_PRODUCTS && lowering->next < lowering->end &&
 	       gemm_joins(lowering, node, *lowering->next);
 	     lowering->next++)
 		gemm.products++;
-	gemm.is_staged = suits_stages(lowering, &gemm);
-	kernel = kernel_of(&gemm);
-	tiling = tiling_pick(lowering,
-			     &(struct tunable){ .kernel = kernel.name,
-						.window = &window,
-						.own_window = &gemm.window,
-						.form = form_of(&gemm),
-						.fits = fits,
-						.layer = &gemm },
-			     tiling_by_rule(&gemm));
+	choose_kernel(lowering, &gemm, &window);
+	tunable = tunable_of(&gemm, &window);
+	tiling = tiling_pick(lowering, &tunable, tiling_by_rule(&gemm));
 
 	codegen_start(
-		&codegen, lowering, first, kernel.name,
+		&codegen, lowering, first, tunable.kernel,
 		power_dividing(tensor_channels(node->outputs[0]), run_of_columns(&gemm, &tiling)));
-	window_describe(&codegen, first, &window);
+	describe_rows(&codegen, &gemm, depthwise ?: product, &window);
 	if (depthwise)
 		inner_depthwise_describe(&codegen, depthwise,
 					 CHUNK_BYTES / npu_type_size(gemm.type));
@@ -672,12 +609,14 @@ int gemm_lower(struct lowering *lowering, const struct product *depthwise,
 	describe_products(&codegen, &gemm, &tiling, others);
 	describe_tiles(&codegen, &gemm, &tiling);
 	codegen_epilogue(&codegen, node->outputs[0]);
+	blocks = gemm.products * DIV_ROUND_UP(gemm.rows, (size_t)tiling.rows * tiling.down) *
+		 (padded_columns(&gemm, &tiling) / tiling.columns / tiling.across);
+	if (gemm.is_staged)
+		return staged_end(&codegen, &gemm, &tiling, blocks);
 	return codegen_end(
 		&codegen,
 		TEXTS(opencl_window, opencl_sums, opencl_rows, gemm.is_narrow ? opencl_narrow : "",
 		      gemm.is_narrow ? opencl_bundles : "", gemm.uses_mma ? opencl_tiles : "",
-		      kernel.text),
-		gemm.products * DIV_ROUND_UP(gemm.rows, (size_t)tiling.rows * tiling.down) *
-			(padded_columns(&gemm, &tiling) / tiling.columns / tiling.across),
-		group_size(&gemm, &tiling));
+		      gemm.uses_mma ? opencl_mma : opencl_gemm),
+		blocks, group_size(&gemm, &tiling));
 }

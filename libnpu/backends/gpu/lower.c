@@ -276,7 +276,7 @@ struct tensor *lowering_add_tensor(struct lowering *lowering, const struct tenso
 	if (!tensor)
 		return NULL;
 	tensor->id = lowering->next_id++;
-	lowering->halves[tensor->id] = lowering->halves[like->id];
+	lowering->short_types[tensor->id] = lowering->short_types[like->id];
 	return tensor;
 }
 
@@ -310,7 +310,7 @@ static size_t most_launches(const struct gpu_device *device, const struct worklo
 	return most;
 }
 
-static bool takes_halves(const struct node *node)
+bool node_takes_halves(const struct node *node)
 {
 	int (*lower)(struct lowering * lowering, const struct node *node) =
 		lowering_of(node)->lower;
@@ -319,46 +319,6 @@ static bool takes_halves(const struct node *node)
 	       lower == pool_lower || lower == reduce_lower || lower == resize_lower ||
 	       lower == map_lower || lower == norm_lower || lower == rope_lower ||
 	       lower == attention_lower || (lower == view_lower && !node->inputs[0]->data);
-}
-
-/* Views of one memory are halved together, by the tensor that they come from. */
-static void set_halves(bool *halves, uint32_t ids, struct tensor *const *tensors, uint32_t count,
-		       bool are_halved)
-{
-	for (uint32_t i = 0; i < count; i++)
-		if (tensors[i] && is_float(tensors[i]) && !tensors[i]->data &&
-		    viewed_by(tensors[i])->id < ids)
-			halves[viewed_by(tensors[i])->id] = are_halved;
-}
-
-/* Only what a product reads is halved: other tensors, such as variances, may need the range. */
-static void choose_halves(bool *halves, uint32_t ids, const struct workload *workload)
-{
-	for (uint32_t i = 0; i < workload->node_count; i++) {
-		const struct node *node = workload->nodes[i];
-
-		if (node->op->multiply_adds)
-			set_halves(halves, ids, node->inputs + node->op->typed_input,
-				   node->op->code == OP_ATTENTION ? ATTENTION_MASK : 1, true);
-	}
-	for (uint32_t i = 0; i < workload->node_count; i++) {
-		const struct node *node = workload->nodes[i];
-
-		if (node->op->code == OP_ATTENTION && node_input(node, ATTENTION_MASK))
-			set_halves(halves, ids, node->inputs + ATTENTION_MASK, 1, false);
-		if (!takes_halves(node)) {
-			set_halves(halves, ids, node->inputs, node->input_count, false);
-			set_halves(halves, ids, node->outputs, node->output_count, false);
-		}
-	}
-	set_halves(halves, ids, workload->inputs, workload->input_count, false);
-	set_halves(halves, ids, workload->outputs, workload->output_count, false);
-	for (uint32_t i = 0; i < workload->node_count; i++) {
-		const struct node *node = workload->nodes[i];
-
-		if (is_view(node))
-			halves[node->outputs[0]->id] = halves[node->inputs[0]->id];
-	}
 }
 
 /* A product needs only its input, so it can move up to another of that input. */
@@ -468,7 +428,8 @@ int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct
 		.next_id = graph_tensor_ids(workload),
 		.traits = &work->gpu->device->traits,
 		.homes = arena_new(scratch, const struct tensor *, ids),
-		.halves = arena_new(scratch, bool, ids),
+		.short_types = arena_new(scratch, enum npu_type, ids),
+		.rounded_copies = arena_new(scratch, enum rounded_copy, ids),
 		.tuning = &tuning,
 	};
 	int err;
@@ -477,14 +438,13 @@ int gpu_lower(struct gpu_workload *work, const struct workload *workload, struct
 		arena_new(arena, struct launch, most_launches(work->gpu->device, workload));
 	work->journals = arena_new(arena, struct journal, workload->input_count);
 	work->report.tensor = arena_copy(arena, &report, sizeof(report));
-	if (!lowering.homes || !lowering.halves || !nodes || !work->launches || !work->journals ||
-	    !work->report.tensor)
+	if (!lowering.homes || !lowering.short_types || !lowering.rounded_copies || !nodes ||
+	    !work->launches || !work->journals || !work->report.tensor)
 		return -ENOMEM;
 	err = lengths_survey(&lowering, ids);
 	if (err)
 		return err;
-	if (may_halve(&lowering))
-		choose_halves(lowering.halves, ids, workload);
+	choose_short_types(&lowering, ids);
 	lowering.next = work->nodes = nodes;
 	lowering.end = nodes + workload->node_count;
 	bring_products_together(&lowering, nodes, workload->node_count);

@@ -24,6 +24,14 @@ int lower_next(struct lowering *lowering);
 /* A tensor of the back end's own, stored as the one with that id is. NULL without memory. */
 struct tensor *lowering_add_tensor(struct lowering *lowering, const struct tensor *like);
 
+/* Whether its kernel can read and write floats that are stored in 16 bits. */
+bool node_takes_halves(const struct node *node);
+/* Fills in the lowering's short_types and rounded_copies, for tensors of so many ids. */
+void choose_short_types(const struct lowering *lowering, uint32_t ids);
+/* After codegen_epilogue(): adds a rounded copy of its result, if a reader wants one. */
+void offer_rounded_copy(struct codegen *codegen, const struct tensor *result);
+bool has_rounded_copy(const struct lowering *lowering, const struct tensor *tensor);
+
 /* Gives the output its input's memory, or copies a constant. */
 int view_lower(struct lowering *lowering, const struct node *node);
 
@@ -32,14 +40,16 @@ int map_lower(struct lowering *lowering, const struct node *node);
 
 /*
  * Defines finish() for a kernel whose values are this tensor. It takes on the elementwise nodes
- * that come next and are the only readers, and writes the last one's output.
+ * that come next and are the only readers, and writes the last one's output, which it gives.
  */
-void codegen_epilogue(struct codegen *codegen, const struct tensor *tensor);
+const struct tensor *codegen_epilogue(struct codegen *codegen, const struct tensor *tensor);
 
 /* An expression of a, and of b if it has that factor. */
 const char *gate_formula(struct codegen *codegen, const struct node *node);
 
 int filter_validate(const struct validation *validation, const struct node *node);
+/* Whether its weights are constant and have the input's channels. */
+bool convolution_is_one_matrix(const struct node *node);
 int convolution_lower(struct lowering *lowering, const struct node *node);
 int transposed_lower(struct lowering *lowering, const struct node *node);
 int matmul_lower(struct lowering *lowering, const struct node *node);
@@ -116,6 +126,9 @@ bool gemm_takes_depthwise(const struct lowering *lowering, const struct product 
 /* A node's window, and the input that it slides over, with the lowering's PAD folded in. */
 struct window window_of(const struct lowering *lowering, const struct node *node);
 void window_describe(struct codegen *codegen, const struct node *node, const struct window *window);
+/* The same, for a kernel that has declared "in" itself. */
+void window_describe_numbers(struct codegen *codegen, const struct tensor *in,
+			     const struct window *window);
 int window_validate(const struct window *window);
 /* Whether a PAD's reader is a maximum that can apply it. Passes have folded those of filters. */
 bool window_takes_pad(const struct node *pad, const struct node *reader);

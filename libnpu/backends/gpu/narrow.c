@@ -52,8 +52,9 @@ int narrow_reader_init(struct narrow_reader *reader, const struct product *produ
 		.form = form,
 		.held = arena_alloc(arena, HELD_COLUMNS, channel_room(product)),
 		.line = arena_alloc(arena, line_bytes, 1),
+		.reals = arena_new(arena, float, product->depth),
 	};
-	return reader->held && reader->line ? 0 : -ENOMEM;
+	return reader->held && reader->line && reader->reals ? 0 : -ENOMEM;
 }
 
 static void read_sub_bytes(const struct narrow_reader *reader, size_t column)
@@ -81,10 +82,12 @@ static void read_whole_bytes(struct narrow_reader *reader, size_t column)
 		product_read_weights(product, column, reader->end - column, reader->held);
 	}
 	own = reader->held + (column - reader->first) * bytes;
-	if (reader->form.type == product->weights->type)
+	if (reader->form.type == product->weights->type) {
 		memcpy(reader->line, own, bytes);
-	else
-		type_traits(reader->form.type)->from_float(own, reader->line, product->depth);
+		return;
+	}
+	type_traits(product->weights->type)->to_float(own, reader->reals, product->depth);
+	type_traits(reader->form.type)->from_float(reader->reals, reader->line, product->depth);
 }
 
 const char *narrow_read(struct narrow_reader *reader, size_t column)

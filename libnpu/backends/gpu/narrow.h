@@ -16,7 +16,7 @@ struct narrow_form {
 /* Whether it is a matrix product whose weights are one constant matrix that can be packed. */
 bool has_one_matrix(const struct node *node);
 
-/* The type is the weights' own, or float16 in place of float32. */
+/* The type is the weights' own, or for floats any of theirs. */
 struct narrow_form narrow_form_of(const struct product *product, enum npu_type type);
 
 /* Reads columns some at a time, since their elements may lie side by side. */
@@ -25,6 +25,7 @@ struct narrow_reader {
 	struct narrow_form form;
 	size_t first, end; /* the columns that it holds */
 	char *held, *line;
+	float *reals;
 };
 
 int narrow_reader_init(struct narrow_reader *reader, const struct product *product,

@@ -28,13 +28,17 @@ int norm_lower(struct lowering *lowering, const struct node *node)
 		codegen_read(&codegen, "scales", scales);
 	if (offsets)
 		codegen_read(&codegen, "offsets", offsets);
-	codegen_switches(&codegen,
-			 SETTINGS({ "HAS_SCALES", !!scales }, { "HAS_OFFSETS", !!offsets },
-				  { "SUBTRACTS_MEAN", norm.subtracts_mean }));
+	codegen_switches(
+		&codegen,
+		SETTINGS({ "HAS_SCALES", !!scales }, { "HAS_OFFSETS", !!offsets },
+			 { "SUBTRACTS_MEAN", norm.subtracts_mean },
+			 { "UNROLLED_STEPS",
+			   codegen_unrolling(&codegen, DIV_ROUND_UP(count / lanes, team.size),
+					     2 * PACKS_OF_MEMBER) }));
 	codegen_numbers(&codegen, SETTINGS({ "HEIGHT", norm.rows }, { "LENGTH", norm.length },
 					   { "CHANNELS", norm.groups * norm.length },
 					   { "EPSILON", float_bits(norm.epsilon) }));
-	codegen_epilogue(&codegen, node->outputs[0]);
+	offer_rounded_copy(&codegen, codegen_epilogue(&codegen, node->outputs[0]));
 	return codegen_end_teams(&codegen, TEXTS(opencl_team, opencl_norm),
 				 tensor_elements(node->outputs[0]) / count, team);
 }

@@ -80,6 +80,16 @@ static bool is_usable(const struct tunable *tunable, const union tiling *tiling)
 	return tunable->fits(tunable->layer, tiling);
 }
 
+bool tiling_is_measured(const struct lowering *lowering, const struct tunable *tunable)
+{
+	size_t bytes;
+	union tiling *stored = gpu_cache_read(key_of(lowering, tunable), &bytes);
+	const bool is_measured = stored && bytes == sizeof(*stored) && is_usable(tunable, stored);
+
+	free(stored);
+	return is_measured;
+}
+
 union tiling tiling_pick(struct lowering *lowering, const struct tunable *tunable,
 			 union tiling by_rule)
 {

@@ -41,6 +41,8 @@ struct tuning {
 union tiling tiling_pick(struct lowering *lowering, const struct tunable *tunable,
 			 union tiling by_rule);
 
+bool tiling_is_measured(const struct lowering *lowering, const struct tunable *tunable);
+
 static inline uint32_t tiling_tiles(const union tiling *tiling)
 {
 	return tiling->across * tiling->down * tiling->slices;

@@ -64,11 +64,18 @@ struct window window_of(const struct lowering *lowering, const struct node *node
 
 void window_describe(struct codegen *codegen, const struct node *node, const struct window *window)
 {
-	const struct window_axis *y = &window->y, *x = &window->x;
 	const struct node *pad = codegen->lowering->pad;
 	const struct tensor *in = node->inputs[node->op->typed_input];
 
 	codegen_read(codegen, "in", pad ? pad->inputs[0] : in);
+	window_describe_numbers(codegen, in, window);
+}
+
+void window_describe_numbers(struct codegen *codegen, const struct tensor *in,
+			     const struct window *window)
+{
+	const struct window_axis *y = &window->y, *x = &window->x;
+
 	codegen_numbers(codegen,
 			SETTINGS({ "IN_H", y->in }, { "IN_W", x->in },
 				 { "IN_C", window->in_channels }, { "OUT_H", y->out },
