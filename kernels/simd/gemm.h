@@ -112,6 +112,12 @@ ALWAYS_INLINE void multiply_step(vi32 sums[][VECTORS], const char *const *in, si
 		UNROLL
 		for (size_t v = 0; v < vectors; v++)
 			sums[r][v] = multiply_add(sums[r][v], word, held[v]);
+		/* Or GCC loads words early, and spills sums to make room. */
+		if (IS_FLOAT && SIMD_BYTES == 32 && rows * vectors > 8)
+			__asm__ volatile(""
+					 : "+v"(sums[r][0]), "+v"(sums[r][vectors - 1])
+					 :
+					 : "memory");
 	}
 }
 

@@ -304,6 +304,48 @@ ALWAYS_INLINE vi32 one_over_one_plus(vi32 fraction)
 	return (vi32)((vu32)i32_min(x, i32_splat((1 << 30) - 1)) * 2) - (x >= 1 << 30);
 }
 
+/* Of a product with the share, before the result's last bit is rounded off. */
+ALWAYS_INLINE int32_t share_shift(const struct ref_softmax *softmax, uint64_t total)
+{
+	return SOFTMAX_SUM_SHIFT - 8 * (int32_t)element_size(softmax->out.type) + 63 -
+	       __builtin_clzll(total);
+}
+
+/* Rows of a few bytes would fill little of a vector, so only their reciprocals are made in one. */
+#define SCALAR_DEPTH 12
+
+ALWAYS_INLINE uint64_t look_up_few(const struct ref_softmax *softmax, const uint8_t *in,
+				   int32_t *exps)
+{
+	const uint8_t flip = (uint8_t)element_bias(softmax->in_type);
+	const size_t count = softmax->depth;
+	uint32_t total = 0;
+	int32_t max = 0;
+
+	for (size_t i = 0; i < count; i++)
+		max = MAX(max, in[i] ^ flip);
+	for (size_t i = 0; i < count; i++) {
+		exps[i] = softmax->exps[max - (in[i] ^ flip)];
+		total += ((uint32_t)exps[i] + (1u << (SOFTMAX_SUM_SHIFT - 1))) >> SOFTMAX_SUM_SHIFT;
+	}
+	return total;
+}
+
+ALWAYS_INLINE void share_few(const struct ref_softmax *softmax, const int32_t *exps, int32_t share,
+			     uint64_t total, uint8_t *out)
+{
+	const int32_t flip = element_bias(softmax->out.type), zero = softmax->out.zero + flip;
+	const int32_t shift = share_shift(softmax, total);
+	const size_t count = softmax->depth;
+
+	for (size_t i = 0; i < count; i++) {
+		const int32_t high = (int32_t)(((int64_t)exps[i] * share + (1 << 30)) >> 31);
+		const int32_t value = (((high >> (shift - 1)) + 1) >> 1) + zero;
+
+		out[i] = (uint8_t)(MIN(value, UINT8_MAX) ^ flip);
+	}
+}
+
 /* What a store leaves past its row, the next row overwrites: there is room for so many elements. */
 ALWAYS_INLINE void share_out(const struct ref_softmax *softmax, const int32_t *exps, int32_t share,
 			     uint64_t total, uint8_t *out, size_t room)
@@ -311,7 +353,7 @@ ALWAYS_INLINE void share_out(const struct ref_softmax *softmax, const int32_t *e
 	const enum number_type type = softmax->out.type;
 	const size_t size = element_size(type), count = softmax->depth;
 	const int32_t zero = softmax->out.zero + element_bias(type);
-	int32_t shift = SOFTMAX_SUM_SHIFT - 8 * (int32_t)size + 63 - __builtin_clzll(total);
+	int32_t shift = share_shift(softmax, total);
 
 	if (shift > 31) {
 		share = 0;
@@ -331,6 +373,7 @@ static void softmax_bytes(const struct ref_softmax *softmax, const uint8_t *in, 
 	const size_t count = softmax->depth, step = softmax_rows_at_once(count);
 	const size_t stride = ROUND_UP(count, LANES), size = element_size(softmax->out.type);
 	const uint8_t flip = (uint8_t)element_bias(softmax->in_type), *end = in + rows * count;
+	const bool are_few = count <= SCALAR_DEPTH && size == 1;
 	int32_t shares[SOFTMAX_MOST_ROWS];
 	uint64_t totals[SOFTMAX_MOST_ROWS];
 	vi32 maxima[SOFTMAX_MOST_ROWS];
@@ -338,11 +381,13 @@ static void softmax_bytes(const struct ref_softmax *softmax, const uint8_t *in, 
 	for (size_t first = 0; first < rows; first += step, in += step * count) {
 		const size_t now = MIN(step, rows - first);
 
-		for (size_t r = 0; r < now; r++)
+		for (size_t r = 0; !are_few && r < now; r++)
 			maxima[r] = largest_byte(in + r * count, count, end, flip);
 		for (size_t r = 0; r < now; r++) {
-			totals[r] = look_up_exps(softmax, in + r * count, end, maxima[r],
-						 scratch + r * stride);
+			totals[r] = are_few ? look_up_few(softmax, in + r * count,
+							  scratch + r * stride) :
+					      look_up_exps(softmax, in + r * count, end, maxima[r],
+							   scratch + r * stride);
 			shares[r] = (int32_t)(totals[r] << __builtin_clzll(totals[r]) >> 32 &
 					      INT32_MAX);
 		}
@@ -350,7 +395,10 @@ static void softmax_bytes(const struct ref_softmax *softmax, const uint8_t *in, 
 			shares[r] = 0;
 		for (size_t r = 0; r < now; r += LANES)
 			i32_store(shares + r, one_over_one_plus(i32_load(shares + r)));
-		for (size_t r = 0; r < now; r++)
+		for (size_t r = 0; are_few && r < now; r++)
+			share_few(softmax, scratch + r * stride, shares[r], totals[r],
+				  out + (first + r) * count);
+		for (size_t r = 0; !are_few && r < now; r++)
 			share_out(softmax, scratch + r * stride, shares[r], totals[r],
 				  out + (first + r) * count * size, (rows - first - r) * count);
 	}

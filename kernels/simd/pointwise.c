@@ -581,6 +581,8 @@ ALWAYS_INLINE vf32 f32_leak(vf32 x, vf32 slope, const bool leaks_zero)
 				  leaks_zero ? _mm512_cmp_ps_mask(x, (vf32){}, _CMP_NGT_UQ) :
 					       _mm512_cmp_ps_mask(x, (vf32){}, _CMP_NGE_UQ),
 				  x, slope);
+#elif defined(SIMD_X86)
+	return _mm256_blendv_ps(x * slope, x, (vf32)(leaks_zero ? x > 0 : x >= 0));
 #else
 	return CHOOSE_F32(leaks_zero ? x > 0 : x >= 0, x, x * slope);
 #endif

@@ -7,7 +7,9 @@
 #include "kernels/conv.h"
 #include "kernels/simd/simd.h"
 
-#define TILE_PIXELS 8
+#define MOST_PIXELS 8
+/* More columns than these meet in the cache's sets, if the channels are a power of two. */
+#define TILE_PIXELS(stride) ((size_t)((stride) == 2 ? MOST_PIXELS / 2 : MOST_PIXELS))
 /* A larger input is not in the core's cache. */
 #define CACHED_BYTES (512 << 10)
 
@@ -57,10 +59,11 @@ static void pack(const struct conv_filter *filter, void *packed)
 
 /* Bit K of inside is set if column K is. Each column is loaded once, for all sums that need it. */
 ALWAYS_INLINE void add_row(vi32 *sums, const char *in, size_t step, const vf32 *taps,
-			   uint32_t inside, size_t lanes, const int size, const int stride)
+			   uint32_t inside, size_t lanes, const int size, const int stride,
+			   const int most)
 {
 	UNROLL
-	for (int column = 0; column < (TILE_PIXELS - 1) * stride + size; column++) {
+	for (int column = 0; column < (most - 1) * stride + size; column++) {
 		if (size > 1 && column % 4 == 1 && column > 1 && !(inside >> column))
 			break;
 		if (__builtin_expect(inside >> column & 1, 1)) {
@@ -70,7 +73,7 @@ ALWAYS_INLINE void add_row(vi32 *sums, const char *in, size_t step, const vf32 *
 			for (int tap = column % stride; tap < size; tap += stride) {
 				const int pixel = (column - tap) / stride;
 
-				if (pixel >= 0 && pixel < TILE_PIXELS)
+				if (pixel >= 0 && pixel < most)
 					sums[pixel] =
 						words_fma(sums[pixel], value, (vi32)taps[tap]);
 			}
@@ -81,17 +84,22 @@ ALWAYS_INLINE void add_row(vi32 *sums, const char *in, size_t step, const vf32 *
 	}
 }
 
-/* Of count columns that are step pixels apart, from pixel start on. */
+/* How many of count columns that are step pixels apart lie before that pixel. */
+ALWAYS_INLINE size_t columns_before(int64_t pixel, size_t step, size_t count)
+{
+	if (pixel <= 0)
+		return 0;
+	if ((size_t)pixel > (count - 1) * step)
+		return count;
+	return step == 1 ? (size_t)pixel : DIV_ROUND_UP((size_t)pixel, step);
+}
+
+/* Of such columns from pixel start on. */
 ALWAYS_INLINE uint32_t columns_inside(const struct tile *tile, int64_t start, size_t step,
 				      size_t count)
 {
-	uint32_t inside = (1u << count) - 1;
-
-	for (size_t i = 0; i < count && start + (int64_t)(i * step) < tile->first; i++)
-		inside &= ~(1u << i);
-	for (size_t i = count; i-- && start + (int64_t)(i * step) >= tile->end;)
-		inside &= ~(1u << i);
-	return inside;
+	return (1u << columns_before(tile->end - start, step, count)) -
+	       (1u << columns_before(tile->first - start, step, count));
 }
 
 /* A tile's columns are too many streams for the CPU. So each vector fetches its share of the next.
@@ -99,20 +107,19 @@ ALWAYS_INLINE uint32_t columns_inside(const struct tile *tile, int64_t start, si
 ALWAYS_INLINE void fetch_ahead(const struct walk *walk, const struct tile *tile, size_t channel,
 			       const int size, const int stride)
 {
-	const size_t share = channel * sizeof(float) * TILE_PIXELS;
-	const char *out = tile->out + TILE_PIXELS * walk->out_pixel + share;
-	const char *in = tile->in +
-			 (size_t)(TILE_PIXELS * stride + size - stride) * walk->in_pixel +
+	const size_t most = TILE_PIXELS(stride), share = channel * sizeof(float) * most;
+	const char *out = tile->out + most * walk->out_pixel + share;
+	const char *in = tile->in + (size_t)(most * stride + size - stride) * walk->in_pixel +
 			 share * stride;
 
 	for (size_t row = tile->rows - MIN(walk->fetched_rows, tile->rows); row < tile->rows;
 	     row++) {
 		UNROLL
-		for (int at = 0; at < TILE_PIXELS * stride * SIMD_BYTES; at += CACHE_LINE)
+		for (size_t at = 0; at < most * stride * SIMD_BYTES; at += CACHE_LINE)
 			__builtin_prefetch(in + row * walk->row_step + at, 0, 2);
 	}
 	UNROLL
-	for (int at = 0; at < TILE_PIXELS * SIMD_BYTES; at += CACHE_LINE)
+	for (size_t at = 0; at < most * SIMD_BYTES; at += CACHE_LINE)
 		__builtin_prefetch(out + at, 0, 2);
 }
 
@@ -121,34 +128,35 @@ ALWAYS_INLINE void run_vector(const struct walk *walk, const struct tile *tile, 
 			      uint32_t inside, size_t lanes, const bool is_whole, const int size,
 			      const int stride)
 {
+	const size_t most = TILE_PIXELS(stride);
 	const vf32 *packed = tile->packed + channel / LANES * walk->block_vectors;
 	const vf32 *taps = packed + 1 + tile->first_tap;
 	const size_t width = (size_t)walk->x.size, dilation = (size_t)walk->x.dilation;
 	const size_t apart = size ? dilation : (size_t)walk->x.stride;
 	const size_t step = apart * walk->in_pixel, out_step = walk->spacing * walk->out_pixel;
-	const size_t pixels = is_whole ? TILE_PIXELS : tile->pixels;
+	const size_t pixels = is_whole ? most : tile->pixels;
 	const vf32 min = walk->min, max = walk->max;
 	const char *in = tile->in + channel * sizeof(float);
 	char *out = tile->out + channel * sizeof(float);
-	vi32 sums[TILE_PIXELS];
+	vi32 sums[MOST_PIXELS];
 
 	if (size && walk->fetched_rows)
 		fetch_ahead(walk, tile, channel, size, stride);
 	UNROLL
-	for (size_t i = 0; i < TILE_PIXELS; i++)
+	for (size_t i = 0; i < most; i++)
 		sums[i] = (vi32)packed[0];
 	for (size_t row = tile->rows; row; row--, in += walk->row_step, taps += width) {
 		if (size)
-			add_row(sums, in, step, taps, inside, lanes, size, stride);
+			add_row(sums, in, step, taps, inside, lanes, size, stride, (int)most);
 		for (size_t tap = 0; !size && tap < width; tap++)
 			add_row(sums, in + tap * dilation * walk->in_pixel, step, taps + tap,
 				is_whole ? inside :
 					   columns_inside(tile, (int64_t)(tap * dilation), apart,
 							  pixels),
-				lanes, 1, 1);
+				lanes, 1, 1, (int)most);
 	}
 	UNROLL
-	for (size_t i = 0; i < TILE_PIXELS; i++, out += out_step) {
+	for (size_t i = 0; i < most; i++, out += out_step) {
 		const vf32 value = f32_clamp((vf32)sums[i], min, max);
 
 		if (i == pixels)
@@ -163,13 +171,14 @@ ALWAYS_INLINE void run_vector(const struct walk *walk, const struct tile *tile, 
 ALWAYS_INLINE void run_tile(const struct walk *walk, const struct tile *tile, const int size,
 			    const int stride)
 {
+	const size_t most = TILE_PIXELS(stride);
 	const size_t end = walk->end_channel, dilation = (size_t)walk->x.dilation;
-	const size_t reach = (TILE_PIXELS - 1) * walk->spacing * (size_t)walk->x.stride +
+	const size_t reach = (most - 1) * walk->spacing * (size_t)walk->x.stride +
 			     (size_t)(walk->x.size - 1) * dilation;
 	size_t channel = walk->first_channel;
 	uint32_t inside = 0;
 
-	if (tile->pixels == TILE_PIXELS && tile->first <= 0 && tile->end > (int64_t)reach)
+	if (tile->pixels == most && tile->first <= 0 && tile->end > (int64_t)reach)
 		for (; channel + LANES <= end; channel += LANES)
 			run_vector(walk, tile, channel, UINT32_MAX, LANES, true, size, stride);
 	if (size && channel < end)
@@ -186,19 +195,19 @@ ALWAYS_INLINE void run_tile(const struct walk *walk, const struct tile *tile, co
 ALWAYS_INLINE void run_row(const struct walk *walk, struct tile tile, size_t first, size_t end,
 			   const int size, const int stride)
 {
-	const size_t spacing = walk->spacing;
+	const size_t spacing = walk->spacing, most = TILE_PIXELS(stride);
 	const char *in = tile.in;
 	char *out = tile.out;
 
 	for (size_t start = first; start < MIN(first + spacing, end); start++) {
 		size_t left = spacing == 1 ? end - start : DIV_ROUND_UP(end - start, spacing);
 
-		for (size_t x = start; left; x += TILE_PIXELS * spacing, left -= tile.pixels) {
+		for (size_t x = start; left; x += most * spacing, left -= tile.pixels) {
 			const int64_t origin = (int64_t)x * walk->x.stride - walk->x.pad;
 
 			tile.in = in + origin * (int64_t)walk->in_pixel;
 			tile.out = out + (x - first) * walk->out_pixel;
-			tile.pixels = MIN(left, TILE_PIXELS);
+			tile.pixels = MIN(left, most);
 			tile.first = -origin;
 			tile.end = walk->x.in - origin;
 			run_tile(walk, &tile, size, stride);
@@ -231,6 +240,9 @@ static row_fn row_function(const struct window_axis *x)
 					       [7] = { run_row_71 } };
 
 	if (x->size >= (int32_t)ARRAY_SIZE(functions) || x->stride > (x->dilation > 1 ? 1 : 2))
+		return run_row_00;
+	/* So few outputs share their inputs that tiles of them would be mostly empty. */
+	if (x->dilation > 1 && x->out / x->dilation < 3)
 		return run_row_00;
 	return functions[x->size][x->stride - 1] ?: run_row_00;
 }

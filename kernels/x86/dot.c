@@ -30,8 +30,8 @@ static size_t block_bytes(const struct conv_shape *shape, enum operand operand, 
 }
 
 /* uint8 weights lose 128. What a vector lacks is zero. */
-static void pack_channel(uint8_t *to, const struct conv_filter *filter, size_t channel,
-			 enum operand operand, size_t width)
+ALWAYS_INLINE void pack_channel(uint8_t *to, const struct conv_filter *filter, size_t channel,
+				enum operand operand, size_t width)
 {
 	const size_t bytes = filter->shape.depth * operand_size(filter->type);
 	const size_t piece = WEIGHT_BYTES(operand), segments = filter->shape.segments;
@@ -39,18 +39,23 @@ static void pack_channel(uint8_t *to, const struct conv_filter *filter, size_t c
 	const uint8_t flip = filter->type == OPERAND_U8 ? 0x80 : 0;
 
 	for (size_t segment = 0; segment < segments; segment++, from += bytes) {
-		for (size_t at = 0; at < bytes; at += piece, to += width * piece) {
-			const size_t count = MIN(piece, bytes - at);
-			const vu8 weights = at + SIMD_BYTES <= bytes ?
-						    u8_load(from + at) :
-						    u8_load_part(from + at, count);
+		size_t at = 0;
 
-			u8_store_part(to, weights ^ flip, count);
+		for (; at + SIMD_BYTES <= bytes; at += piece, to += width * piece) {
+			const vu8 weights = u8_load(from + at) ^ flip;
+
+			memcpy(to, &weights, piece);
+		}
+		for (; at < bytes; at += piece, to += width * piece) {
+			const size_t count = MIN(piece, bytes - at);
+
+			u8_store_part(to, u8_load_part(from + at, count) ^ flip, count);
 		}
 	}
 }
 
-static void pack(const struct conv_filter *filter, char *to, enum operand operand, size_t width)
+ALWAYS_INLINE void pack(const struct conv_filter *filter, char *to, enum operand operand,
+			size_t width)
 {
 	const size_t channels = filter->shape.channels;
 

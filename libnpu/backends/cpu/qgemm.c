@@ -60,7 +60,9 @@ static bool beats_chain(const struct cpu *cpu, const struct qgemm *self)
 		qgemm_select(cpu->isas, &self->weights.shape, true, SIZE_MAX);
 	const size_t padded = ROUND_UP(depth, 2 * QGEMM_CHUNK) + QGEMM_CHUNK;
 	const size_t taps = depth / (size_t)self->product.window.in_channels;
-	uint64_t cycles = padded / ELEMENTS_PREPARED_PER_CYCLE + channels / 4 +
+	/* Tiles of many rows pass their sums through memory. */
+	uint64_t cycles = padded / ELEMENTS_PREPARED_PER_CYCLE +
+			  channels / (integers->min_rows > 1 ? 1 : 4) +
 			  padded * ROUND_UP(channels, integers->layout->lanes) / integers->rate;
 	struct stage stage;
 
