@@ -44,7 +44,7 @@ install:
 	@DESTDIR='$(DESTDIR)' packaging/install $(VARIANT) '$(PREFIX)' '$(LIBDIR)'
 
 deb:
-	@packaging/build-debs
+	@packaging/build-debs $(ARCH)
 
 wheel:
 	@packaging/build-wheel $(VARIANT)
