@@ -7,7 +7,6 @@
 
 #include "kernels/fixed_point.h"
 #include "kernels/isa.h"
-#include "kernels/ref/window.h"
 
 /* A kernel may read this far past the last pixel of a staged input. */
 #define CONV_INPUT_SLACK 64
@@ -64,7 +63,7 @@ struct conv_layer {
 	bool writes_sums, float_scaling;
 	struct byte_coding coding;
 	float min, max;
-	struct window_axis y, x; /* of what a kernel that clips its taps reads */
+	const struct window *window; /* on what a kernel that clips its taps reads */
 };
 
 /* One call's share of a layer. Pointers are to channel 0; offsets and strides are in bytes. */
@@ -79,6 +78,7 @@ struct conv_call {
 	const uint32_t *in_offsets;
 	const uint32_t *out_offsets;
 	int32_t *scratch; /* a word for each pixel, and CONV_INPUT_SLACK more bytes */
+	const int32_t *inside; /* optional: for each pixel, bit K is set if segment K may be read */
 
 	/* For a kernel with a fixed filter size: a grid of output pixels, with no dilation. */
 	size_t rows, columns;
@@ -111,6 +111,7 @@ struct conv_kernel {
 	uint16_t rate; /* about how many multiply-adds it does in a cycle */
 	bool pairs_rows; /* its rounding depends on which two rows it makes together */
 	bool clips_taps; /* it leaves out those that are outside the input, so needs no padding */
+	bool skips_segments; /* it takes conv_call.inside, and zeros for what that leaves out */
 	bool is_half_precision; /* so it needs ISAS_HALF_PRECISION too */
 
 	/* Optional, instead of rate: cycles for an output pixel, or UINT64_MAX to decline. */

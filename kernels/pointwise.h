@@ -4,6 +4,7 @@
 #define KERNELS_POINTWISE_H
 
 #include "kernels/conv.h"
+#include "kernels/macros.h"
 
 /* rows runs of count elements; strides are in bytes. out may be a, if their elements' sizes agree.
  */

@@ -35,6 +35,7 @@
 /* A long sum of floats errs less if it is made of parts that start from zero. They are this long.
  */
 #define PART_STEPS 128
+#define MOST_PART_STEPS (PART_STEPS * 3 / 2)
 
 /* The bytes of LANES channels. */
 static size_t column_bytes(const struct conv_shape *shape)
@@ -167,8 +168,29 @@ ALWAYS_INLINE const vi32 *multiply_part(struct panel *panel, vi32 sums[][VECTORS
 	return weights;
 }
 
-ALWAYS_INLINE void multiply_in_parts(struct panel *panel, vi32 sums[][VECTORS],
-				     const char *const *in, const vi32 *weights, const size_t rows,
+/* Pixels whose part is outside the input read zeros. Returns whether any is inside. */
+ALWAYS_INLINE bool aim_at_part(const struct panel *panel, size_t pixel, const char **in,
+			       struct part part, const size_t rows)
+{
+	static const float zeros[MOST_PART_STEPS] __attribute__((aligned(CACHE_LINE)));
+	const uintptr_t outside =
+		(uintptr_t)zeros - panel->layer->segment_offsets[part.segment] - part.offset;
+	bool any = false;
+
+	UNROLL
+	for (size_t r = 0; r < rows; r++) {
+		const bool is_inside = panel->pixel_starts[pixel + r] >> part.segment & 1;
+
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the offsets are added again */
+		in[r] = is_inside ? panel->call->in + panel->in_offsets[pixel + r] :
+				    (const char *)outside;
+		any |= is_inside;
+	}
+	return any;
+}
+
+ALWAYS_INLINE void multiply_in_parts(struct panel *panel, size_t pixel, vi32 sums[][VECTORS],
+				     const char **in, const vi32 *weights, const size_t rows,
 				     const size_t vectors)
 {
 	vf32 room[MAX_ROWS * VECTORS], *totals = room;
@@ -185,20 +207,25 @@ ALWAYS_INLINE void multiply_in_parts(struct panel *panel, vi32 sums[][VECTORS],
 		part.end_segment =
 			MIN(part.segment + panel->part_segments, panel->layer->shape.segments);
 		part.bytes = MIN(panel->part_bytes, panel->segment_bytes - part.offset);
-		UNROLL
-		for (size_t i = 0; i < rows * vectors; i++)
-			sums[i / vectors][i % vectors] = (vi32){};
-		weights = multiply_part(panel, sums, in, weights, part, rows, vectors);
-		__asm__("" : "+r"(panel) : : "memory");
-		UNROLL
-		for (size_t i = 0; i < rows * vectors; i++) {
-			totals[i] += (vf32)sums[i / vectors][i % vectors];
-			sums[i / vectors][i % vectors] = (vi32)totals[i];
+		if (!panel->pixel_starts || aim_at_part(panel, pixel, in, part, rows)) {
+			UNROLL
+			for (size_t i = 0; i < rows * vectors; i++)
+				sums[i / vectors][i % vectors] = (vi32){};
+			weights = multiply_part(panel, sums, in, weights, part, rows, vectors);
+			__asm__("" : "+r"(panel) : : "memory");
+			UNROLL
+			for (size_t i = 0; i < rows * vectors; i++)
+				totals[i] += (vf32)sums[i / vectors][i % vectors];
+		} else {
+			weights += part.bytes / sizeof(float) * vectors;
 		}
 		part.offset += part.bytes;
 		if (part.offset == panel->segment_bytes)
 			part = (struct part){ .segment = part.end_segment };
 	} while (part.segment < panel->layer->shape.segments);
+	UNROLL
+	for (size_t i = 0; i < rows * vectors; i++)
+		sums[i / vectors][i % vectors] = (vi32)totals[i];
 }
 
 ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, const size_t vectors,
@@ -220,7 +247,7 @@ ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, co
 	if (OPERAND == OPERAND_U8 && panel->pixel_starts)
 		add_pixel_starts(sums, panel->pixel_starts + pixel, rows, vectors);
 	if (has_parts)
-		multiply_in_parts(panel, sums, in, weights, rows, vectors);
+		multiply_in_parts(panel, pixel, sums, in, weights, rows, vectors);
 	else
 		multiply_part(panel, sums, in, weights, whole, rows, vectors);
 	finish_tile(panel, pixel, rows, vectors, sums, IS_FLOAT);
@@ -314,11 +341,11 @@ ALWAYS_INLINE struct panel panel_at(const struct conv_layer *layer, const struct
 static inline void divide_sums(struct panel *panel)
 {
 	const struct conv_shape *shape = &panel->layer->shape;
-	const size_t most = PART_STEPS * 3 / 2;
+	const size_t most = MOST_PART_STEPS;
 
-	if (!IS_FLOAT || shape->segments * shape->depth <= most)
+	if (!IS_FLOAT || (shape->segments * shape->depth <= most && !panel->pixel_starts))
 		return;
-	panel->part_segments = MAX(PART_STEPS / shape->depth, 1);
+	panel->part_segments = panel->pixel_starts ? 1 : MAX(PART_STEPS / shape->depth, 1);
 	panel->part_bytes = (shape->depth <= most ? shape->depth : PART_STEPS) * sizeof(float);
 }
 
@@ -337,7 +364,7 @@ static void gemm_run_from(const struct conv_layer *layer, const struct conv_call
 static __attribute__((unused)) void gemm_run(const struct conv_layer *layer,
 					     const struct conv_call *call)
 {
-	gemm_run_from(layer, call, NULL);
+	gemm_run_from(layer, call, call->inside);
 }
 
 /* A step takes a small tile as long as its multiply-add's result is to come. */
@@ -365,6 +392,7 @@ static uint64_t gemm_cycles(const struct conv_request *request)
 		.channel_step = PANEL,                       \
 		.lanes = LANES,                              \
 		.cycles = gemm_cycles,                       \
+		.skips_segments = IS_FLOAT,                  \
 		.can_scale = IS_FLOAT ? NULL : scaling_fits, \
 		.packed_bytes = gemm_packed_bytes,           \
 		.pack = gemm_pack,                           \

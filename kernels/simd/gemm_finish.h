@@ -14,7 +14,8 @@ struct panel {
 	const struct conv_call *call;
 	const vi32 *packed;
 	const uint32_t *in_offsets, *out_offsets;
-	const int32_t *pixel_starts; /* added to each pixel's sums; may be NULL */
+	const int32_t
+		*pixel_starts; /* added to each pixel's sums, or for floats conv_call.inside */
 	char *out;
 	size_t out_bytes; /* of a pixel */
 	size_t segment_bytes;

@@ -5,6 +5,7 @@
  * channels are the inner loop, so memory is visited in its order.
  */
 #include "kernels/conv.h"
+#include "kernels/ref/window.h"
 #include "kernels/simd/simd.h"
 
 #define MOST_PIXELS 8
@@ -250,29 +251,31 @@ static row_fn row_function(const struct window_axis *x)
 /* A window, whose length is not given, is in the cache. Short pixels are one stream anyway. */
 static bool is_worth_fetching(const struct conv_layer *layer, const struct conv_call *call)
 {
-	return layer->y.in != INT32_MAX &&
-	       (size_t)layer->y.in * call->in_row_stride > CACHED_BYTES && layer->x.dilation == 1 &&
-	       call->in_pixel_stride > (size_t)2 * CACHE_LINE &&
+	return layer->window->y.in != INT32_MAX &&
+	       (size_t)layer->window->y.in * call->in_row_stride > CACHED_BYTES &&
+	       layer->window->x.dilation == 1 && call->in_pixel_stride > (size_t)2 * CACHE_LINE &&
 	       call->end_channel - call->first_channel == layer->shape.channels;
 }
 
 static void run(const struct conv_layer *layer, const struct conv_call *call)
 {
 	/* An image that is one column is taken as one row. */
-	const bool is_upright = call->columns == 1 && layer->x.size == 1 && !layer->x.pad;
-	const struct window_axis *x = is_upright ? &layer->y : &layer->x;
+	const bool is_upright =
+		call->columns == 1 && layer->window->x.size == 1 && !layer->window->x.pad;
+	const struct window_axis *x = is_upright ? &layer->window->y : &layer->window->x;
 	const row_fn run_outputs = row_function(x);
 	const struct walk walk = {
 		.x = *x,
 		.spacing = run_outputs == run_row_00 ? 1 : (size_t)x->dilation,
 		.in_pixel = is_upright ? call->in_row_stride : call->in_pixel_stride,
 		.out_pixel = is_upright ? call->out_row_stride : call->out_pixel_stride,
-		.row_step = call->in_row_stride * (size_t)layer->y.dilation,
+		.row_step = call->in_row_stride * (size_t)layer->window->y.dilation,
 		.block_vectors = 1 + layer->shape.segments,
 		.first_channel = call->first_channel,
 		.end_channel = call->end_channel,
-		.fetched_rows =
-			is_upright || !is_worth_fetching(layer, call) ? 0 : (size_t)layer->y.stride,
+		.fetched_rows = is_upright || !is_worth_fetching(layer, call) ?
+					0 :
+					(size_t)layer->window->y.stride,
 		.min = f32_splat(layer->min),
 		.max = f32_splat(layer->max),
 	};
@@ -283,7 +286,8 @@ static void run(const struct conv_layer *layer, const struct conv_call *call)
 		return;
 	}
 	for (size_t row = 0; row < call->rows; row++, tile.out += call->out_row_stride) {
-		const struct window_overlap taps = window_overlap(&layer->y, call->first_row + row);
+		const struct window_overlap taps =
+			window_overlap(&layer->window->y, call->first_row + row);
 
 		tile.in = call->in + taps.in * call->in_row_stride;
 		tile.first_tap = taps.first * (size_t)x->size;

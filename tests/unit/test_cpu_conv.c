@@ -288,6 +288,22 @@ static void narrow_convolutions(void **state)
 	}
 }
 
+/* As in atrous pyramids, where most taps fall on padding. */
+static void widely_dilated_convolutions(void **state)
+{
+	for (int i = cases(40); i; i--) {
+		const struct filter filter = { 3, random_pick(1, 3, 3), one_in(5) ? 2 : 1,
+					       random_int(2, 12), random_int(0, 2) };
+		struct chain chain =
+			chain_without_int16(11, 24 + random_channels(one_in(4) ? 240 : 40));
+
+		add_convolution(&chain, filter, random_channels(72), 1);
+		if (one_in(2))
+			add_convolution(&chain, filter, chain.channels, 0);
+		chain_check(&chain);
+	}
+}
+
 static bool uses_kernel(const struct net *net, const char *name)
 {
 	struct npu_workload_info workload = NPU_INIT(npu_workload_info);
@@ -629,6 +645,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(convolutions),
 		cmocka_unit_test(narrow_convolutions),
+		cmocka_unit_test(widely_dilated_convolutions),
 		cmocka_unit_test(winograd_convolutions),
 		cmocka_unit_test(winograd_stops_before_its_sums_overflow),
 		cmocka_unit_test(amx_convolutions),

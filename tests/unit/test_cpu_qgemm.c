@@ -310,6 +310,36 @@ static void sme_rounded_convolutions(void **state)
 	}
 }
 
+/* Halves, quarters and so on of whole numbers: each image is exact only on a grid of its own. */
+static void rounded_convolutions(void **state)
+{
+	size_t rounded = 0;
+
+	for (int i = 0; i < 24; i++) {
+		const int32_t images = random_int(1, 3), groups = random_pick(1, 1, 1, 2);
+		const int32_t inputs = 16 * random_int(2, 4), channels = groups * random_int(1, 50);
+		struct net *net = net_create();
+		int x = whole_numbers(
+			net, SHAPE(images, random_int(3, 12), random_int(3, 12), groups * inputs));
+
+		x = net_op(net, "MUL",
+			   LIST(x, net_constant(net, FLOATS(images, 1, 1, 1),
+						(float[]){ 1, 0.5f, 0.25f })),
+			   FLOATS(1), NULL);
+		x = net_op(net, "CONV_2D",
+			   LIST(x,
+				random_weights(net, NPU_TYPE_INT8,
+					       SHAPE(channels, 3, random_int(1, 3), inputs), 0, 0),
+				net_constant(net, FLOATS(channels), NULL)),
+			   FLOATS(1),
+			   PARAMS({ "padding", random_int(0, 1) }, { "stride_h", random_int(1, 2) },
+				  { "stride_w", 1 }, { "activation", random_int(0, 1) },
+				  { "quantize_input", 1 }));
+		rounded += compare_everywhere(net, x, "dynamic_round");
+	}
+	assert_true(rounded >= 8);
+}
+
 #define WIDTH 256
 #define ROWS 24
 
@@ -495,6 +525,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(products_with_a_constant_matrix),
 		cmocka_unit_test(float32_block_scales),
 		cmocka_unit_test(convolutions),
+		cmocka_unit_test(rounded_convolutions),
 		cmocka_unit_test(sme_rounded_convolutions),
 		cmocka_unit_test(rounding_is_no_coarser_than_one_grid_for_each_row),
 		cmocka_unit_test(a_lone_row_keeps_almost_16_bits),

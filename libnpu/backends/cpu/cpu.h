@@ -62,6 +62,9 @@ struct node_memo *cpu_node_memo(const struct cpu *cpu, const struct node *node);
 /* The first that supports the node; NULL if none does. */
 const struct cpu_layer *cpu_find_layer(const struct cpu *cpu, const struct node *node);
 
+/* What an output pixel of the node costs as a convolution chain, for layers that rival it. */
+uint64_t conv_pixel_price(const struct cpu *cpu, const struct node *node);
+
 bool node_has_empty_tensor(const struct node *node);
 
 /* About what it takes to read and write that many bytes, when another core has half. */

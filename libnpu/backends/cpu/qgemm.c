@@ -6,7 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "backends/cpu/conv/chain.h"
+#include "backends/cpu/epilogue.h"
+#include "backends/cpu/grid.h"
 #include "backends/cpu/qgemm_weights.h"
 #include "ops/matmul.h"
 #include "ops/weighted.h"
@@ -64,11 +65,10 @@ static bool beats_chain(const struct cpu *cpu, const struct qgemm *self)
 	uint64_t cycles = padded / ELEMENTS_PREPARED_PER_CYCLE +
 			  channels / (integers->min_rows > 1 ? 1 : 4) +
 			  padded * ROUND_UP(channels, integers->layout->lanes) / integers->rate;
-	struct stage stage;
 
 	if (taps > 1)
 		cycles += taps * TAP_CYCLES + depth / ELEMENTS_PREPARED_PER_CYCLE;
-	return !stage_of_node(cpu, self->product.node, &stage) || cycles < stage_price(&stage);
+	return cycles < conv_pixel_price(cpu, self->product.node);
 }
 
 static bool describe(const struct cpu *cpu, const struct node *node, struct qgemm *self)

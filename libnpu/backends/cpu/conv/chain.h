@@ -39,6 +39,8 @@ struct stage {
 	/* From the chain's geometry. Offsets are into a worker's scratch memory. */
 	size_t max_rows; /* that it makes at once */
 	bool in_place; /* it has no window and reads the tensor itself */
+	const int32_t
+		*inside_columns; /* if it does so despite padding: by column, the taps in it */
 	struct layout in;
 	size_t window_rows, window_offset;
 	uint8_t padding; /* every byte of a padding pixel */
@@ -108,15 +110,6 @@ static inline size_t stage_weight_bytes(const struct stage *stage)
 {
 	return stage->product.groups * stage->shape.channels * stage->shape.segments *
 	       stage->shape.depth * operand_size(stage->kernel->operand);
-}
-
-/* The cycles of a pixel. A 1x1 filter pays for one grid of bytes, as finer ones cost it little. */
-static inline uint64_t stage_price(const struct stage *stage)
-{
-	if (stage->rounds_input && stage->kernel->operand != OPERAND_S16 &&
-	    stage->window.y.size * stage->window.x.size == 1)
-		return stage->pixel_cycles * 4 / 3;
-	return stage->pixel_cycles;
 }
 
 static inline uint64_t stage_cycles(const struct stage *stage)

@@ -194,6 +194,26 @@ static const char *slide_window(const struct task *task, uint32_t index, int64_t
 	return window;
 }
 
+/* The call's input starts where its padding would, and the kernel reads only what is inside. */
+static void read_past_padding(const struct task *task, const struct stage *stage, size_t first,
+			      size_t rows, struct conv_call *call)
+{
+	const struct window_axis *y = &stage->window.y, *x = &stage->window.x;
+	const int64_t top = (int64_t)first * y->stride - y->pad;
+	int32_t *inside = call->scratch;
+
+	call->in = input_rows(task, 0).at + (top * x->in - x->pad) * (int64_t)stage->in.pixel;
+	call->inside = inside;
+	for (size_t row = first; row < first + rows; row++) {
+		const struct window_overlap taps = window_overlap(y, row);
+		const int32_t segments = ((1 << taps.count * (size_t)x->size) - 1)
+					 << taps.first * (size_t)x->size;
+
+		for (int32_t column = 0; column < x->out; column++)
+			*inside++ = stage->inside_columns[column] & segments;
+	}
+}
+
 static void run_on_grids(const struct stage *stage, const struct region *region,
 			 struct conv_call *call)
 {
@@ -291,7 +311,9 @@ static void make_rows(const struct task *task, uint32_t index, size_t first, siz
 		.scratch = (int32_t *)(task->scratch + task->chain->kernel_scratch_offset),
 	};
 
-	if (stage->in_place)
+	if (stage->inside_columns)
+		read_past_padding(task, stage, first, rows, &call);
+	else if (stage->in_place)
 		call.in = input_rows(task, stage->kernel->clips_taps ? 0 : (size_t)top).at;
 	else
 		call.in = slide_window(task, index, top,

@@ -240,6 +240,15 @@ static void choose_kernel(const struct cpu *cpu, const struct conv_request *requ
 	}
 }
 
+/* The cycles of a pixel. A 1x1 filter pays for one grid of bytes, as finer ones cost it little. */
+static uint64_t stage_price(const struct stage *stage)
+{
+	if (stage->rounds_input && stage->kernel->operand != OPERAND_S16 &&
+	    stage->window.y.size * stage->window.x.size == 1)
+		return stage->pixel_cycles * 4 / 3;
+	return stage->pixel_cycles;
+}
+
 static bool may_round_input(const struct product *product)
 {
 	const struct tensor *weights = product->weights;
@@ -326,4 +335,11 @@ bool stage_of_node(const struct cpu *cpu, const struct node *node, struct stage 
 	if (memo)
 		memo->stage = arena_copy(cpu->arena, stage, sizeof(*stage));
 	return true;
+}
+
+uint64_t conv_pixel_price(const struct cpu *cpu, const struct node *node)
+{
+	struct stage stage;
+
+	return stage_of_node(cpu, node, &stage) ? stage_price(&stage) : UINT64_MAX;
 }

@@ -3,6 +3,10 @@
 #include "backends/cpu/conv/chain.h"
 #include "kernels/macros.h"
 
+/* A word has a bit for each segment, and each is a part of the sum, which takes time to add. */
+#define MOST_SKIPPED_SEGMENTS 30
+#define LEAST_SKIPPED_DEPTH 32
+
 static size_t reserve(struct chain *chain, size_t bytes)
 {
 	size_t offset = chain->worker_bytes;
@@ -18,6 +22,23 @@ static struct layout dense_layout(size_t element, size_t channels, size_t width)
 				.row = element * channels * width };
 }
 
+static bool is_padded(const struct window *window)
+{
+	return window->y.pad || axis_extent(&window->y, window->y.out) > window->y.in ||
+	       padded_width(window) != window->x.in;
+}
+
+/* A dilated filter's window is mostly padding, and so are many of its taps. */
+static bool can_skip_padding(const struct stage *stage)
+{
+	const struct window *window = &stage->window;
+	const struct conv_shape *shape = &stage->shape;
+
+	return stage->kernel->skips_segments && stage->product.groups == 1 &&
+	       shape->segments == (size_t)window->y.size * (size_t)window->x.size &&
+	       shape->segments <= MOST_SKIPPED_SEGMENTS && shape->depth >= LEAST_SKIPPED_DEPTH;
+}
+
 static bool can_read_in_place(const struct stage *stage)
 {
 	const struct window *window = &stage->window;
@@ -26,24 +47,36 @@ static bool can_read_in_place(const struct stage *stage)
 		return window->in_channels == window->out_channels;
 	return !stage->product.is_depthwise &&
 	       stage->kernel->operand == tensor_operand(stage->product.in) &&
-	       stage->shape.depth % stage->kernel->depth_step == 0 && !window->y.pad &&
-	       axis_extent(&window->y, window->y.out) <= window->y.in &&
-	       padded_width(window) == window->x.in;
+	       stage->shape.depth % stage->kernel->depth_step == 0 &&
+	       (!is_padded(window) || can_skip_padding(stage));
 }
 
 /* A window has its padding in it. */
-static void describe_input_axes(struct stage *stage)
+static int describe_input_axes(const struct cpu *cpu, struct stage *stage)
 {
-	struct conv_layer *layer = &stage->layer;
+	struct window window = stage->window;
 
-	layer->y = stage->window.y;
-	layer->x = stage->window.x;
-	if (stage->in_place) {
-		stage->in.row = stage->in.pixel * (size_t)layer->x.in;
-		return;
+	if (!stage->in_place) {
+		window.y.pad = window.x.pad = 0;
+		window.y.in = window.x.in = INT32_MAX;
 	}
-	layer->y.pad = layer->x.pad = 0;
-	layer->y.in = layer->x.in = INT32_MAX;
+	stage->layer.window = arena_copy(cpu->arena, &window, sizeof(window));
+	return stage->layer.window ? 0 : -ENOMEM;
+}
+
+static int list_inside_columns(const struct cpu *cpu, struct stage *stage)
+{
+	const struct window *window = &stage->window;
+	int32_t *columns = arena_new(cpu->arena, int32_t, (size_t)window->x.out);
+
+	for (size_t x = 0; columns && x < (size_t)window->x.out; x++) {
+		const struct window_overlap taps = window_overlap(&window->x, x);
+
+		for (int32_t row = 0; row < window->y.size; row++)
+			columns[x] |= ((1 << taps.count) - 1) << taps.first << row * window->x.size;
+	}
+	stage->inside_columns = columns;
+	return columns ? 0 : -ENOMEM;
 }
 
 static int lay_out_repeats(const struct cpu *cpu, struct chain *chain, struct stage *stage)
@@ -74,10 +107,10 @@ static void lay_out_input(struct chain *chain, struct stage *stage)
 					 grid_share_channels(&chain->grid) :
 					 window_channels(stage),
 				 (size_t)padded_width(&stage->window));
-	if (stage->kernel->clips_taps)
-		describe_input_axes(stage);
-	if (stage->in_place)
+	if (stage->in_place) {
+		stage->in.row = stage->in.pixel * (size_t)stage->window.x.in;
 		return;
+	}
 	stage->window_rows = (size_t)axis_extent(&stage->window.y, (int64_t)stage->max_rows);
 	stage->window_offset = reserve(chain, stage->window_rows * stage->in.row);
 	if (stage->rounds_input) {
@@ -123,7 +156,9 @@ static int list_pixels(const struct cpu *cpu, struct stage *stage, struct layout
 	stage->in_offsets = pixel_offsets(cpu, stage, (size_t)window->x.stride * stage->in.pixel,
 					  (size_t)window->y.stride * stage->in.row);
 	stage->out_offsets = pixel_offsets(cpu, stage, out.pixel, out.row);
-	return offsets && stage->in_offsets && stage->out_offsets ? 0 : -ENOMEM;
+	if (!offsets || !stage->in_offsets || !stage->out_offsets)
+		return -ENOMEM;
+	return stage->in_place && is_padded(window) ? list_inside_columns(cpu, stage) : 0;
 }
 
 static bool is_one_pixel(const struct chain *chain)
@@ -131,7 +166,7 @@ static bool is_one_pixel(const struct chain *chain)
 	const struct stage *stage = chain->stages;
 
 	return chain->node_count == 1 && chain->grid.shares == 1 && !stage->product.is_depthwise &&
-	       !stage->layer.writes_sums && stage->shape.segments == 1 &&
+	       !stage->layer.writes_sums && !stage->inside_columns && stage->shape.segments == 1 &&
 	       window_input_elements(&stage->window) == stage->shape.depth &&
 	       stage->window_rows <= 1 && window_output_pixels(&stage->window) == 1 &&
 	       stage->product.groups == 1 && padded_width(&stage->window) == stage->window.x.in &&
@@ -168,7 +203,9 @@ int chain_lay_out(const struct cpu *cpu, struct chain *chain)
 			stage->sums_offset = reserve(chain, stage->max_rows * stage->written.row);
 		}
 		ret = lay_out_repeats(cpu, chain, stage);
-		if (!ret && !stage->kernel->size && !stage->kernel->clips_taps)
+		if (!ret && stage->kernel->clips_taps)
+			ret = describe_input_axes(cpu, stage);
+		else if (!ret && !stage->kernel->size)
 			ret = list_pixels(cpu, stage, stage->written);
 		if (ret)
 			return ret;
