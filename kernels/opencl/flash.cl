@@ -9,6 +9,9 @@
 #define STEP_KEYS (KEY_TILES * 8)
 #define STAGE_KEYS (2 * STEP_KEYS)
 #define VALUE_TILES (VALUE_DEPTH / 8)
+#define CHUNK (SPLITS_FLOATS ? 4 : 8) /* elements */
+#define WORD (CHUNK / 4)
+#define DEPTH_PARTS (DEPTH / CHUNK / 2)
 #define ROW (ITEM_IN_GROUP % WARP / 4)
 #define QUAD (ITEM_IN_GROUP % 4)
 
@@ -25,14 +28,14 @@
 
 /* Neighbouring work-items read along the depth if that is how x is stored. */
 #define STAGE_ROWS(x, depth, pitch, first_key, to)                                           \
-	UNROLL for (uint done = 0; done < STAGE_KEYS * (depth) / 8; done += GROUP_SIZE) {    \
-		uint own = done + ITEM_IN_GROUP, chunks = (depth) / 8;                       \
+	UNROLL for (uint done = 0; done < STAGE_KEYS * (depth) / CHUNK; done += GROUP_SIZE) {\
+		uint own = done + ITEM_IN_GROUP, chunks = (depth) / CHUNK;                   \
 		uint row = x##_LANES > 1 ? own / chunks : own % STAGE_KEYS;                  \
 		uint chunk = x##_LANES > 1 ? own % chunks : own / STAGE_KEYS;                \
 		uint at = x##_AT(run) + min((first_key) + row, (uint)KEYS - 1) * x##_KEY +   \
-			  chunk * 8 * x##_DEPTH;                                             \
+			  chunk * CHUNK * x##_DEPTH;                                         \
 		local uint4 *place = (to) + swizzled(row * (pitch) + chunk, pitch);          \
-		float f[8];                                                                  \
+		float f[CHUNK];                                                              \
                                                                                              \
 		if (done + GROUP_SIZE > STAGE_KEYS * chunks && own >= STAGE_KEYS * chunks)   \
 			break;                                                               \
@@ -40,27 +43,36 @@
 			start_copy(place, (global const uint4 *)(x + at));                   \
 			continue;                                                            \
 		}                                                                            \
-		UNROLL for (uint i = 0; i < 8; i += x##_LANES) {                             \
+		UNROLL for (uint i = 0; i < CHUNK; i += x##_LANES) {                         \
 			x##_pack pack = { *(global const x##_bits *)(x + at + i * x##_DEPTH) }; \
                                                                                              \
 			UNROLL for (uint lane = 0; lane < x##_LANES; lane++)                 \
 				f[i + lane] = x##_value(pack.lanes[lane]);                   \
 		}                                                                            \
-		*place = (uint4)(two_of(f[0], f[1]), two_of(f[2], f[3]), two_of(f[4], f[5]), \
-				 two_of(f[6], f[7]));                                        \
+		*place = (uint4)(word_of(f), word_of(f + WORD), word_of(f + 2 * WORD),       \
+				 word_of(f + 3 * WORD));                                     \
 	}
 
-INLINE uint two_of(float a, float b)
+/* A float, or two halves. */
+INLINE uint word_of(const float *floats)
 {
-	return two_halves(as_uint2((float2)(a, b)));
+#if SPLITS_FLOATS
+	return as_uint(floats[0]);
+#else
+	return two_halves(as_uint2((float2)(floats[0], floats[1])));
+#endif
 }
 
-INLINE uint two_of_query(PARAMETERS, uint at)
+INLINE uint word_of_query(PARAMETERS, uint at)
 {
-	queries_pack first = LOAD_PACK(queries, at);
-	queries_pack last = LOAD_PACK(queries, at + (2 - queries_LANES) * queries_DEPTH);
+	float floats[WORD];
 
-	return two_of(queries_value(first.lanes[0]), queries_value(last.lanes[queries_LANES - 1]));
+	UNROLL for (uint i = 0; i < WORD; i++) {
+		queries_pack pack = LOAD_PACK(queries, at + i / queries_LANES * queries_DEPTH);
+
+		floats[i] = queries_value(pack.lanes[i % queries_LANES]);
+	}
+	return word_of(floats);
 }
 
 INLINE void fill_stage(PARAMETERS, uint run, uint first_key, local uint4 *stage)
@@ -114,22 +126,84 @@ INLINE uint key_of(uint first_key, uint number)
 	return first_key + number / 4 * 8 + QUAD * 2 + number % 2;
 }
 
+#if SPLITS_FLOATS
+INLINE void multiply_keys(PARAMETERS, uint2 asked[2][DEPTH_PARTS], local const uint4 *k,
+			  float scores[KEY_TILES][4])
+{
+	UNROLL for (uint n = 0; n < KEY_TILES; n += 2) {
+		uint2 tiles[2][DEPTH_PARTS];
+
+		UNROLL for (uint d = 0; d < DEPTH_PARTS; d++) {
+			uint4 square = load_square(k + n * 8 * KEY_PITCH, 2 * d, KEY_PITCH, false);
+
+			tiles[0][d] = square.xz;
+			tiles[1][d] = square.yw;
+		}
+		UNROLL for (uint i = 0; i < 2; i++)
+			multiply_split(ARGUMENTS, scores[n + i], DEPTH_PARTS, asked[0], asked[1], tiles[i]);
+	}
+}
+
+/* A thread has the weights of two neighbouring keys in each tile, and so reads their values. */
+INLINE void multiply_values(PARAMETERS, float shares[KEY_TILES][4], local const uint4 *v,
+			    float totals[VALUE_TILES][4])
+{
+	UNROLL for (uint d = 0; d < VALUE_TILES; d++) {
+		uint2 upper[KEY_TILES], lower[KEY_TILES], column[KEY_TILES];
+		uint first = QUAD * 2 * VALUE_PITCH + 2 * d + ROW / 4;
+		local const uint *even = (local const uint *)(v + swizzled(first, VALUE_PITCH));
+		local const uint *odd = (local const uint *)(v + swizzled(first + VALUE_PITCH, VALUE_PITCH));
+
+		UNROLL for (uint n = 0; n < KEY_TILES; n++) {
+			uint at = n * 8 * VALUE_PITCH * 4 + ROW % 4;
+
+			upper[n] = as_uint2((float2)(shares[n][0], shares[n][1]));
+			lower[n] = as_uint2((float2)(shares[n][2], shares[n][3]));
+			column[n] = (uint2)(even[at], odd[at]);
+		}
+		multiply_split(ARGUMENTS, totals[d], KEY_TILES, upper, lower, column);
+	}
+}
+#else
+INLINE void multiply_keys(PARAMETERS, uint2 asked[2][DEPTH_PARTS], local const uint4 *k,
+			  float scores[KEY_TILES][4])
+{
+	UNROLL for (uint d = 0; d < DEPTH_PARTS; d++) {
+		UNROLL for (uint n = 0; n < KEY_TILES; n += 2) {
+			uint4 square = load_square(k + n * 8 * KEY_PITCH, 2 * d, KEY_PITCH, false);
+
+			multiply_tile(ARGUMENTS, scores[n], asked[0][d], asked[1][d], square.xz);
+			multiply_tile(ARGUMENTS, scores[n + 1], asked[0][d], asked[1][d], square.yw);
+		}
+	}
+}
+
+INLINE void multiply_values(PARAMETERS, float shares[KEY_TILES][4], local const uint4 *v,
+			    float totals[VALUE_TILES][4])
+{
+	UNROLL for (uint n = 0; n < KEY_TILES; n += 2) {
+		uint2 upper = (uint2)(word_of(shares[n]), word_of(shares[n + 1]));
+		uint2 lower = (uint2)(word_of(shares[n] + 2), word_of(shares[n + 1] + 2));
+
+		UNROLL for (uint d = 0; d < VALUE_TILES; d += 2) {
+			uint4 square = load_square(v + n * 8 * VALUE_PITCH, d, VALUE_PITCH, true);
+
+			multiply_tile(ARGUMENTS, totals[d], upper, lower, square.xy);
+			multiply_tile(ARGUMENTS, totals[d + 1], upper, lower, square.zw);
+		}
+	}
+}
+#endif
+
 INLINE void add_step(PARAMETERS, uint run, uint query, uint first_key, local const uint4 *stage,
-		     uint2 asked[DEPTH / 16][2], struct progress *own)
+		     uint2 asked[2][DEPTH_PARTS], struct progress *own)
 {
 	local const uint4 *k = stage + first_key % STAGE_KEYS * KEY_PITCH;
 	local const uint4 *v = stage + VALUE_CHUNK + first_key % STAGE_KEYS * VALUE_PITCH;
 	local const float *row_mask = (local const float *)(stage + MASK_CHUNK);
 	float scores[KEY_TILES][4] = { { 0 } };
 
-	UNROLL for (uint d = 0; d < DEPTH / 16; d++) {
-		UNROLL for (uint n = 0; n < KEY_TILES; n += 2) {
-			uint4 square = load_square(k + n * 8 * KEY_PITCH, 2 * d, KEY_PITCH, false);
-
-			multiply_tile(ARGUMENTS, scores[n], asked[d][0], asked[d][1], square.xz);
-			multiply_tile(ARGUMENTS, scores[n + 1], asked[d][0], asked[d][1], square.yw);
-		}
-	}
+	multiply_keys(ARGUMENTS, asked, k, scores);
 	UNROLL for (uint i = 0; !SCALES_LATE && i < KEY_TILES * 4; i++) {
 		float added = HAS_MASK && MASK_IS_ROW ?
 				      row_mask[key_of(first_key % STAGE_KEYS, i)] :
@@ -142,18 +216,7 @@ INLINE void add_step(PARAMETERS, uint run, uint query, uint first_key, local con
 			if (key_of(first_key, i) >= (uint)KEYS)
 				scores[i / 4][i % 4] = -INFINITY;
 	weigh(ARGUMENTS, own, scores);
-	UNROLL for (uint n = 0; n < KEY_TILES; n += 2) {
-		const float *a = scores[n], *b = scores[n + 1];
-		uint2 upper = (uint2)(two_of(a[0], a[1]), two_of(b[0], b[1]));
-		uint2 lower = (uint2)(two_of(a[2], a[3]), two_of(b[2], b[3]));
-
-		UNROLL for (uint d = 0; d < VALUE_TILES; d += 2) {
-			uint4 square = load_square(v + n * 8 * VALUE_PITCH, d, VALUE_PITCH, true);
-
-			multiply_tile(ARGUMENTS, own->totals[d], upper, lower, square.xy);
-			multiply_tile(ARGUMENTS, own->totals[d + 1], upper, lower, square.zw);
-		}
-	}
+	multiply_values(ARGUMENTS, scores, v, own->totals);
 }
 
 INLINE void leave_results(PARAMETERS, const struct progress *own, local float *results)
@@ -198,15 +261,16 @@ KERNEL(flash)
 	uint run = GROUP / RUN_GROUPS, top = GROUP % RUN_GROUPS * height;
 	uint query = top + ITEM_IN_GROUP / WARP * 16 - slice * height + ROW;
 	struct progress own = { .largest = { -FLT_MAX, -FLT_MAX } };
-	uint2 asked[DEPTH / 16][2];
+	uint2 asked[2][DEPTH_PARTS];
 
 	fill_stage(ARGUMENTS, run, 0, memory);
-	UNROLL for (uint n = 0; n < DEPTH / 8; n++) {
-		uint row = min(query + n % 2 * 8, (uint)RUN_QUERIES - 1), first = n / 2 * 16 + QUAD * 2;
+	UNROLL for (uint n = 0; n < 2 * DEPTH_PARTS; n++) {
+		uint row = min(query + n % 2 * 8, (uint)RUN_QUERIES - 1);
+		uint first = n / 2 * 2 * CHUNK + QUAD * WORD;
 		uint at = queries_AT(run) + row * queries_QUERY + first * queries_DEPTH;
 
-		asked[n / 2][n % 2] = (uint2)(two_of_query(ARGUMENTS, at),
-					      two_of_query(ARGUMENTS, at + 8 * queries_DEPTH));
+		asked[n % 2][n / 2] = (uint2)(word_of_query(ARGUMENTS, at),
+					      word_of_query(ARGUMENTS, at + CHUNK * queries_DEPTH));
 	}
 	for (uint done = 0, turn = 0; done < (uint)KEYS; done += STAGE_KEYS, turn ^= 1) {
 		await_copies(0);

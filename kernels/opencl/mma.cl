@@ -47,8 +47,12 @@ INLINE void multiply_step(PARAMETERS, const uint4 *x, fetched_t fetched,
 #endif
 #if SPLITS_FLOATS
 	UNROLL for (uint m = 0; m < ROW_TILES; m++)
-		UNROLL for (uint n = 0; n < TILES; n++)
-			multiply_chunks(ARGUMENTS, sums[m][n], x[2 * m], x[2 * m + 1], w[n]);
+		UNROLL for (uint n = 0; n < TILES; n++) {
+			uint2 upper[] = { x[2 * m].lo, x[2 * m].hi }, column[] = { w[n].lo, w[n].hi };
+			uint2 lower[] = { x[2 * m + 1].lo, x[2 * m + 1].hi };
+
+			multiply_split(ARGUMENTS, sums[m][n], PARTS, upper, lower, column);
+		}
 #else
 	UNROLL for (uint part = 0; part < PARTS; part++)
 		UNROLL for (uint n = 0; n < TILES; n++)

@@ -146,7 +146,7 @@ INLINE void multiply_lines(PARAMETERS, const struct operands *x, local const uin
 	UNROLL for (uint n = 0; n < ALL_TILES; n++) \
 		UNROLL for (uint i = 0; i < 4; i++)
 
-/* The terms may be used after end_products(). Split floats go as in multiply_chunks(). */
+/* The terms may be used after end_products(). Split floats go as in multiply_split(). */
 INLINE void start_stage(PARAMETERS, const struct operands *x, local const uint4 *pieces,
 			local const uint4 *lines, float terms[ALL_TILES][4])
 {

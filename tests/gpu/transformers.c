@@ -228,13 +228,14 @@ static int add_mask(struct net *net, int scores, int32_t queries, int32_t keys)
 /* Query heads share keys in groups, and either cache may be transposed. */
 void attention(long number)
 {
-	const bool is_halved = number % 7 % 2, is_decoding = number % 3 == 2;
+	const bool suits_flash = number % 7 % 2, is_decoding = number % 3 == 2;
+	const bool is_halved = suits_flash && number % 4 != 3;
 	const int32_t queries = is_decoding ? 1 : 8 + random_size(30);
 	const int32_t keys =
-		1 + (is_decoding ? random_int(1, 690) : random_size(is_halved ? 100 : 690));
+		1 + (is_decoding ? random_int(1, 690) : random_size(suits_flash ? 100 : 690));
 	const int32_t heads = random_size(2);
-	const int32_t depth = is_halved ? random_pick(16, 32, 48, 64) : random_pick(6, 8, 16);
-	const int32_t value_depth = is_halved ? random_pick(16, 32, 64) : random_pick(3, 8, 20);
+	const int32_t depth = suits_flash ? random_pick(16, 32, 48, 64) : random_pick(6, 8, 16);
+	const int32_t value_depth = suits_flash ? random_pick(16, 32, 64) : random_pick(3, 8, 20);
 	const char *kernel = "attention";
 	const bool turns_keys = random_int(0, 3), turns_values = !random_int(0, 3);
 	struct net *net = net_create();

@@ -617,6 +617,7 @@ int gemm_lower(struct lowering *lowering, const struct product *depthwise,
 		&codegen,
 		TEXTS(opencl_window, opencl_sums, opencl_rows, gemm.is_narrow ? opencl_narrow : "",
 		      gemm.is_narrow ? opencl_bundles : "", gemm.uses_mma ? opencl_tiles : "",
+		      gemm.splits_floats ? opencl_split : "",
 		      gemm.uses_mma ? opencl_mma : opencl_gemm),
 		blocks, group_size(&gemm, &tiling));
 }

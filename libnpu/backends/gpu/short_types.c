@@ -18,7 +18,7 @@ static bool is_multiplied(const struct node *node, uint32_t input)
 static bool rounds_factors(const struct lowering *lowering, const struct node *node)
 {
 	if (node->op->code == OP_ATTENTION)
-		return flash_takes(lowering, node);
+		return node_is_rounded_attention(node) && flash_takes(lowering, node);
 	if (!lowering->traits->has_mma || !node_may_quantize_input(node))
 		return false;
 	if (node->op->code == OP_CONV_2D)

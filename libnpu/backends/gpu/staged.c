@@ -342,6 +342,6 @@ int staged_end(struct codegen *codegen, const struct gemm *gemm, const union til
 				  { "SLOTS", MIN(slot_count(gemm, tiling), MAX_SLOTS) }));
 	return codegen_end(codegen,
 			   TEXTS(opencl_window, opencl_sums, opencl_rows, opencl_tiles,
-				 opencl_wgmma, opencl_lines, opencl_staged),
+				 opencl_split, opencl_wgmma, opencl_lines, opencl_staged),
 			   MIN(blocks, resident_groups(traits)), (size_t)tiling->down * WARP);
 }
