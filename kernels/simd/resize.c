@@ -111,8 +111,40 @@ ALWAYS_INLINE void blend_as(const struct blend_row row, enum number_type type)
 	}
 }
 
+/* An image of floats that shrinks has no use for weighing all of its columns. */
+static void blend_sparsely(const struct blend_row row)
+{
+	const float *top = (const float *)row.top, *bottom = (const float *)row.bottom;
+	const float down = row.tap->weight, up = 1 - down;
+	const size_t total = row.width * row.channels;
+
+	for (size_t x = 0; x < row.width; x++) {
+		const struct resize_tap tap = row.columns[x];
+		const float right = tap.weight, left = 1 - right;
+
+		for (size_t c = 0; c < row.channels; c += LANES) {
+			const size_t low = tap.low * row.channels + c,
+				     high = tap.high * row.channels + c;
+			const size_t at = x * row.channels + c,
+				     room = row.in_elements - MAX(low, high);
+
+			f32_store_part((float *)row.out + at,
+				       f32_load_part(top + low, room) * up * left +
+					       f32_load_part(bottom + low, room) * down * left +
+					       f32_load_part(top + high, room) * up * right +
+					       f32_load_part(bottom + high, room) * down * right,
+				       total - at);
+		}
+	}
+}
+
 static void blend(const struct blend_row *row)
 {
+	if (row->type == NUMBER_FLOAT32 && row->width * row->channels <= row->in_elements &&
+	    row->channels > 4) {
+		blend_sparsely(*row);
+		return;
+	}
 	SPECIALISE_BY_TYPE(row->type, blend_as(*row, TYPE));
 }
 

@@ -24,6 +24,7 @@ struct pool {
 	size_t element_bytes, in_bytes;
 	size_t pixels;
 	size_t group;
+	bool joins_pixels;
 };
 
 /* The taps of an output's window that are inside the input: how many, and from where. */
@@ -44,6 +45,16 @@ static size_t count_alike(const struct window_axis *axis, size_t first, size_t t
 		return 1;
 	whole = ((size_t)axis->in - first - taps) / (size_t)axis->stride + 1;
 	return MIN(whole, most);
+}
+
+/* With stride 1, neighbouring pixels are as more channels of one, which fill the vectors. */
+static void run_span(const struct pool *pool, struct pool_span span)
+{
+	if (pool->joins_pixels) {
+		span.channels *= span.pixels;
+		span.pixels = 1;
+	}
+	pool->kernel(&pool->rule, &span);
 }
 
 static void pool_work(const void *layer, const struct part *part)
@@ -67,7 +78,7 @@ static void pool_work(const void *layer, const struct part *part)
 		span.in = part->in + top * pool->rule.row_stride + left * pool->rule.pixel_stride +
 			  channel;
 		span.out = part->out + pixel * pool->rule.pixel_stride + channel;
-		pool->kernel(&pool->rule, &span);
+		run_span(pool, span);
 	}
 }
 
@@ -104,10 +115,12 @@ static int pool_build(const struct cpu *cpu, struct workload *workload, const st
 		pool->kernel = kernels->max;
 	else if (rule->result == POOL_REAL_AVERAGE)
 		pool->kernel = kernels->sum;
-	else if (channels == 1 && window->y.size == 1 && taps >= 16)
+	else if (channels == 1 && window->y.size == 1 && window->x.stride >= 4)
 		pool->kernel = kernels->sum_rows;
 	else
 		pool->kernel = is_one_run(window) && taps >= 16 ? kernels->sum_long : kernels->sum;
+	pool->joins_pixels = window->x.stride == 1 && pool->group >= channels &&
+			     pool->kernel != kernels->sum_long;
 	pool->split = (struct split){
 		.work = pool_work,
 		.items = pool->pixels * DIV_ROUND_UP(channels, pool->group),

@@ -10,6 +10,8 @@
 /* Of the smallest window. Only a huge padding or dilation comes near it. */
 #define WINDOW_LIMIT (256 << 20)
 #define MIN_UPRIGHT_WIDTH 16
+/* On a smaller grid of a dilated filter, a call would do little but start. */
+#define MIN_GRID_SIDE 3
 /* A new shape keeps a kernel whose weights are packed, unless that is this many times slower. */
 #define WORTH_PACKING 2
 
@@ -170,6 +172,9 @@ static bool is_square(const struct window *window)
 {
 	const struct window_axis *y = &window->y, *x = &window->x;
 
+	if (MAX(y->dilation, x->dilation) > 1 &&
+	    MIN(y->out / y->dilation, x->out / x->dilation) < MIN_GRID_SIDE)
+		return false;
 	return y->size == x->size && y->stride == x->stride &&
 	       (y->stride == 1 || (y->dilation == 1 && x->dilation == 1));
 }
