@@ -29,6 +29,12 @@
 #define IS_FLOAT (OPERAND == OPERAND_F32)
 #define STEP (IS_FLOAT ? 1 : OPERAND == OPERAND_S16 ? 2 : 4)
 #define SMALL_ROWS 4
+/* The cycles of a step that waits for the one before. Only a fused multiply-add takes long. */
+#ifdef SIMD_VNNI
+#define LATENCY 4
+#else
+#define LATENCY (IS_FLOAT ? 4 : 2)
+#endif
 #define PANEL (VECTORS * LANES)
 #define HEADER_VECTORS (IS_FLOAT ? 1 : sizeof(struct scaling) / SIMD_BYTES)
 
@@ -251,6 +257,14 @@ ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, co
 	else
 		multiply_part(panel, sums, in, weights, whole, rows, vectors);
 	finish_tile(panel, pixel, rows, vectors, sums, IS_FLOAT);
+	/* A panel's stores lie too far apart for the CPU to see the next one's coming. */
+	if (IS_FLOAT && !has_parts && vectors == VECTORS && SIMD_BYTES == 32) {
+		UNROLL
+		for (size_t r = 0; r < rows; r++)
+			__builtin_prefetch(panel->out + panel->out_offsets[pixel + r] +
+						   PANEL * sizeof(float),
+					   0, 2);
+	}
 }
 
 /* The pixels that are left take one small tile, as each would read all of the weights again. */
@@ -376,7 +390,8 @@ static uint64_t gemm_cycles(const struct conv_request *request)
 	double step = MAX((double)vectors, NARROW_STEP) / MULTIPLIES_PER_CYCLE;
 
 	if (pixels)
-		step = MAX(step, (double)(DIV_ROUND_UP(vectors, VECTORS) * 4) / (double)pixels);
+		step = MAX(step,
+			   (double)(DIV_ROUND_UP(vectors, VECTORS) * LATENCY) / (double)pixels);
 	/* Without masks, a last vector that is not whole or half goes through store_ragged(). */
 	return (uint64_t)((double)steps * step) + vectors * (IS_FLOAT ? 2 : 4) +
 	       (SIMD_BYTES == 32 && shape->channels % 4 ? 8 : 0);

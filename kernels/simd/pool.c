@@ -86,17 +86,21 @@ ALWAYS_INLINE void max_span(const struct pool_rule rule, struct pool_span span, 
 	const size_t bytes = span.channels * element_size(type);
 	const size_t reach = (span.rows - 1) * rule.row_stride +
 			     (span.columns - 1) * rule.pixel_stride + SIMD_BYTES;
+	/* The second window is then the next vector of channels, and not the next pixel. */
+	const bool is_wide = bytes >= (size_t)4 * SIMD_BYTES;
+	const size_t step = (size_t)SIMD_BYTES << is_wide;
 	const vu8 min = max_bound(rule.min, rule.real_min, type);
 	const vu8 max = max_bound(rule.max, rule.real_max, type);
 
-	for (size_t pixel = 0; pixel < span.pixels; pixel += 2) {
-		const size_t has_second = pixel + 1 < span.pixels,
-			     second = has_second * rule.window_stride;
+	for (size_t pixel = 0; pixel < span.pixels; pixel += is_wide ? 1 : 2) {
+		const size_t has_second = pixel + 1 < span.pixels;
+		const size_t second = is_wide ? SIMD_BYTES : has_second * rule.window_stride;
+		const size_t second_out = is_wide ? SIMD_BYTES : has_second * rule.pixel_stride;
 		const uint8_t *in = span.in + pixel * rule.window_stride;
 		uint8_t *out = span.out + pixel * rule.pixel_stride;
 
-		for (size_t next = 0; next < bytes; next += SIMD_BYTES) {
-			const size_t at = bytes < SIMD_BYTES ? 0 : MIN(next, bytes - SIMD_BYTES);
+		for (size_t next = 0; next < bytes; next += step) {
+			const size_t at = bytes < SIMD_BYTES ? 0 : MIN(next, bytes - step);
 			vu8 best[2];
 
 			/* A whole vector is cheaper to load than a part, if the tensor has it. */
@@ -111,7 +115,7 @@ ALWAYS_INLINE void max_span(const struct pool_rule rule, struct pool_span span, 
 					    SIMD_BYTES, type);
 			UNROLL
 			for (size_t i = 0; i < 2; i++) {
-				uint8_t *to = out + i * has_second * rule.pixel_stride + at;
+				uint8_t *to = out + i * second_out + at;
 
 				if (bytes < SIMD_BYTES)
 					u8_store_part(to, max_finish(best[i], min, max, type),
@@ -129,6 +133,8 @@ static void pool_max(const struct pool_rule *rule, const struct pool_span *span)
 		SPECIALISE_BY_TYPE(rule->type, max_span(*rule, *span, 2, TYPE));
 	} else if (span->columns == 3) {
 		SPECIALISE_BY_TYPE(rule->type, max_span(*rule, *span, 3, TYPE));
+	} else if (span->columns == 5) {
+		SPECIALISE_BY_TYPE(rule->type, max_span(*rule, *span, 5, TYPE));
 	} else {
 		SPECIALISE_BY_TYPE(rule->type, max_span(*rule, *span, 0, TYPE));
 	}

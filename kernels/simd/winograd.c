@@ -272,12 +272,15 @@ static __attribute__((noinline)) void spread_part(char *to, size_t point_bytes, 
 	const struct tile whole = { .in_down = 4 * SIMD_BYTES, .in_across = SIMD_BYTES };
 	vu8 padded[POINTS];
 
-	for (size_t y = 0; y < 4; y++)
-		for (size_t x = 0; x < 4; x++)
-			padded[y * 4 + x] = u8_load_part(
-				from + MIN(y, 2) * call->in_row_stride + y / 3 * tile->in_down +
-					MIN(x, 2) * call->in_pixel_stride + x / 3 * tile->in_across,
-				bytes);
+	UNROLL
+	for (size_t i = 0; i < POINTS; i++) {
+		const size_t y = i / 4, x = i % 4;
+		const char *at = from + MIN(y, 2) * call->in_row_stride + y / 3 * tile->in_down +
+				 MIN(x, 2) * call->in_pixel_stride + x / 3 * tile->in_across;
+
+		padded[i] =
+			bytes % 4 ? u8_load_part(at, bytes) : (vu8)words_load_part(at, bytes / 4);
+	}
 	spread_vector(to, point_bytes, (const char *)padded, whole.in_down, whole.in_across, &whole,
 		      lane);
 }
@@ -444,11 +447,14 @@ static uint64_t cycles(const struct conv_request *request, enum operand operand)
 	const struct conv_request point = { .shape = { geometry.channels, 1, geometry.depth } };
 	const size_t vectors =
 		geometry.tile_bytes / SIMD_BYTES + DIV_ROUND_UP(geometry.channels, LANES);
+	/* Without masks, a vector that the channels do not fill is slow to load and to store. */
+	const size_t ragged =
+		SIMD_BYTES == 32 ? !!(geometry.depth % LANES) + !!(geometry.channels % LANES) : 0;
 
 	if (request->side < 8 || request->tensor == OPERAND_S16 ||
 	    (operand == OPERAND_S16 && geometry.depth > MAX_INTEGER_DEPTH))
 		return UINT64_MAX;
-	return conv_cycles(geometry.gemm, &point) * 9 / 2 + 8 * vectors;
+	return conv_cycles(geometry.gemm, &point) * 9 / 2 + 8 * (vectors + ragged);
 }
 
 #define FUNCTIONS(prefix, operand)                                                             \

@@ -226,19 +226,24 @@ ALWAYS_INLINE void run_row(const struct walk *walk, struct tile tile, size_t fir
 	}
 
 ROW_FUNCTION(0, 0)
+ROW_FUNCTION(1, 1)
 ROW_FUNCTION(3, 1)
 ROW_FUNCTION(3, 2)
 ROW_FUNCTION(5, 1)
 ROW_FUNCTION(5, 2)
 ROW_FUNCTION(7, 1)
+ROW_FUNCTION(7, 2)
+ROW_FUNCTION(9, 1)
 
 typedef void (*row_fn)(const struct walk *walk, const struct tile *tile, size_t first, size_t end);
 
 static row_fn row_function(const struct window_axis *x)
 {
-	static const row_fn functions[][2] = { [3] = { run_row_31, run_row_32 },
+	static const row_fn functions[][2] = { [1] = { run_row_11 },
+					       [3] = { run_row_31, run_row_32 },
 					       [5] = { run_row_51, run_row_52 },
-					       [7] = { run_row_71 } };
+					       [7] = { run_row_71, run_row_72 },
+					       [9] = { run_row_91 } };
 
 	if (x->size >= (int32_t)ARRAY_SIZE(functions) || x->stride > (x->dilation > 1 ? 1 : 2))
 		return run_row_00;

@@ -245,11 +245,10 @@ static void choose_kernel(const struct cpu *cpu, const struct conv_request *requ
 	}
 }
 
-/* The cycles of a pixel. A 1x1 filter pays for one grid of bytes, as finer ones cost it little. */
+/* The cycles of a pixel. A 1x1 filter pays for having one grid, as finer ones cost it little. */
 static uint64_t stage_price(const struct stage *stage)
 {
-	if (stage->rounds_input && stage->kernel->operand != OPERAND_S16 &&
-	    stage->window.y.size * stage->window.x.size == 1)
+	if (stage->rounds_input && stage->window.y.size == 1 && stage->window.x.size == 1)
 		return stage->pixel_cycles * 4 / 3;
 	return stage->pixel_cycles;
 }
