@@ -14,6 +14,7 @@
 #define ARM "cl_arm_integer_dot_product_int8 cl_arm_integer_dot_product_accumulate_int8"
 /* An entry with sizes is smaller than any program. */
 #define MAX_SIZES_BYTES 128
+#define TABLE_FLOATS 4096
 
 static struct gpu_device *device;
 static struct opencl real;
@@ -219,12 +220,13 @@ static void test_released_tuned_sizes_are_found(void **state)
 	*device = before;
 }
 
-static size_t uploads;
+static size_t uploads, uploaded_bytes;
 
 static cl_mem count_upload(cl_context context, cl_mem_flags flags, size_t bytes, void *data,
 			   cl_int *status)
 {
 	uploads += !!(flags & CL_MEM_COPY_HOST_PTR);
+	uploaded_bytes += flags & CL_MEM_COPY_HOST_PTR ? bytes : 0;
 	return real.CreateBuffer(context, flags, bytes, data, status);
 }
 
@@ -259,6 +261,63 @@ static int add_open_input(struct net *net, struct npu_tensor_info info)
 {
 	info.unknown_dims = 1;
 	return net_input(net, info);
+}
+
+/* The positions are folded anew for each length, and the sum could be the look-up's epilogue. */
+static void test_lengths_share_a_table(void **state)
+{
+	const struct npu_tensor_info out = TENSOR(FLOAT32);
+	struct net *net = net_create();
+	int ids = add_open_input(net, TENSOR(INT32, 2)), x, positions;
+
+	positions = net_op(net, "SHAPE", LIST(ids), TENSOR(INT32), NULL);
+	positions = net_op(net, "FILL", LIST(positions, net_constant(net, TENSOR(FLOAT32), NULL)),
+			   out, NULL);
+	x = net_op(net, "GATHER", LIST(net_constant(net, TENSOR(FLOAT32, TABLE_FLOATS), NULL), ids),
+		   out, NULL);
+	net_output(net, net_op(net, "ADD", LIST(x, positions), out, NULL));
+	opencl.CreateBuffer = count_upload;
+	uploaded_bytes = 0;
+	for (int32_t length = 2; length < 5; length++)
+		net_plan(net, &NPU_INIT(npu_plan_options, .backends = "gpu",
+					.flags = NPU_PLAN_STRICT, .shape_count = 1,
+					.shapes = &(struct npu_input_shape){ 0, SHAPE(length) }));
+	assert_int_equal(uploaded_bytes / sizeof(float[TABLE_FLOATS]), 1);
+	net_destroy(net);
+	opencl = real;
+}
+
+/* As of learned queries. Their results are too large to be folded. */
+static void test_products_of_constant_rows(void **state)
+{
+	struct net *net = net_create();
+	int rows = net_constant(net, TENSOR(FLOAT32, 132, 4), NULL);
+
+	net_output(net, net_op(net, "NEG", LIST(net_input(net, TENSOR(FLOAT32, 1))),
+			       TENSOR(FLOAT32), NULL));
+	for (int i = 0; i < 2; i++)
+		net_output(net, net_op(net, "FULLY_CONNECTED",
+				       LIST(rows, net_constant(net, TENSOR(FLOAT32, 128, 4), NULL)),
+				       TENSOR(FLOAT32), NULL));
+	net_compare(net, &NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT));
+	net_destroy(net);
+}
+
+/* Three do not divide a group. */
+static void test_few_rows_suit_a_small_group(void **state)
+{
+	const struct gpu_traits before = device->traits;
+	struct net *net = net_create();
+	int x = net_input(net, TENSOR(FLOAT32, 3, 4));
+
+	net_output(net, net_op(net, "FULLY_CONNECTED",
+			       LIST(x, net_constant(net, TENSOR(FLOAT32, 32, 4), NULL)),
+			       TENSOR(FLOAT32), NULL));
+	device->traits.group_size = MIN_GROUP_SIZE;
+	device->traits.compute_units = 1;
+	net_compare(net, &NPU_INIT(npu_plan_options, .backends = "gpu", .flags = NPU_PLAN_STRICT));
+	device->traits = before;
+	net_destroy(net);
 }
 
 /* Odd and even, and with a mask that is small enough for a chain and one that is not. */
@@ -319,6 +378,9 @@ int main(void)
 		cmocka_unit_test(test_capabilities_pick_the_dot_product),
 		cmocka_unit_test(test_released_tuned_sizes_are_found),
 		cmocka_unit_test(test_plans_and_shapes_share_uploaded_weights),
+		cmocka_unit_test(test_lengths_share_a_table),
+		cmocka_unit_test(test_products_of_constant_rows),
+		cmocka_unit_test(test_few_rows_suit_a_small_group),
 		cmocka_unit_test(test_a_new_length_compiles_nothing),
 		cmocka_unit_test(test_tuned_sizes_are_kept),
 		cmocka_unit_test(test_tuning_starts_within_the_kernels_limit),

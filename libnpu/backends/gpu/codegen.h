@@ -36,6 +36,7 @@ struct lowering {
 	enum rounded_copy *rounded_copies; /* by id */
 	const struct workload *workload;
 	uint32_t next_id; /* for lowering_add_tensor() */
+	bool has_open_shapes;
 	bool has_sequences; /* it has attention, so its lengths are likely to change */
 	const bool *are_features; /* by id: it follows from embeddings or products */
 	bool keeps_links_apart; /* since which of them are small would follow from a length */
@@ -113,8 +114,7 @@ void codegen_write(struct codegen *codegen, const char *name, const struct tenso
 /* Has finish() write that copy of "out", which is the launch's last operand so far. */
 void codegen_write_rounded(struct codegen *codegen, const struct tensor *out);
 void codegen_read_rounded(struct codegen *codegen, const char *name, const struct tensor *tensor);
-/* The workload's report, as "report". Gives the first of so many words that are the launch's own.
- */
+/* The workload's report, as "report". Gives the first of so many words for the launch. */
 size_t codegen_report(struct codegen *codegen, size_t words);
 /* The same words, for a launch that is still to come. */
 size_t report_reserve(struct gpu_workload *work, size_t words);

@@ -493,6 +493,24 @@ static struct node *const *skip_views(const struct lowering *lowering, const str
 	return next < lowering->end ? next : NULL;
 }
 
+/*
+ * A launch's constants are one buffer, so with one that was folded for this shape, each shape would
+ * upload the weights again. The answer must be the same for every tiling and piece.
+ */
+static bool unshares_weights(const struct codegen *codegen, const struct tensor *operand)
+{
+	const struct node *node = codegen->launch.node;
+
+	if (!codegen->lowering->has_open_shapes || !codegen->has_weights || !operand ||
+	    !operand->data || operand->data == operand->shared_data)
+		return false;
+	for (uint32_t i = 0; i < node->input_count; i++)
+		if (node->inputs[i] && node->inputs[i]->data &&
+		    tensor_bytes(node->inputs[i]) > tensor_bytes(operand))
+			return true;
+	return false;
+}
+
 static bool take_next(struct epilogue *epilogue)
 {
 	const struct launch *launch = &epilogue->codegen->launch;
@@ -507,6 +525,8 @@ static bool take_next(struct epilogue *epilogue)
 	    launch->number_count + STEP_NUMBERS > MAX_NUMBERS)
 		return false;
 	if (!epilogue_takes(*next, result, &main) || check_step(&validation, *next, main))
+		return false;
+	if (unshares_weights(epilogue->codegen, node_input(*next, !main)))
 		return false;
 	while (lowering->next < next)
 		view_lower(lowering, *lowering->next++);

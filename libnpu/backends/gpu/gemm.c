@@ -443,7 +443,10 @@ bool gemm_joins(const struct lowering *lowering, const struct node *first, const
 {
 	const uint64_t room = lowering->work->gpu->device->largest_buffer / (4 * MAX_PRODUCTS);
 
-	return lowering->traits->specialises && has_one_matrix(first) && has_one_matrix(other) &&
+	/* Each product finds all constants at a place of its own, so they can share none. */
+	if (!has_one_matrix(first) || first->inputs[0]->data)
+		return false;
+	return lowering->traits->specialises && has_one_matrix(other) &&
 	       first->inputs[0] == other->inputs[0] && is_float(first->inputs[0]) &&
 	       have_one_form(first->inputs[1], other->inputs[1]) &&
 	       have_one_form(first->outputs[0], other->outputs[0]) &&

@@ -69,8 +69,9 @@ int lengths_survey(struct lowering *lowering, uint32_t ids)
 			are_features[node->outputs[k]->id] = gives_features(are_features, node);
 	}
 	lowering->are_features = are_features;
+	lowering->has_open_shapes = has_open_shapes(workload);
 	lowering->has_sequences = workload->decoding || has_attention(workload);
 	lowering->keeps_links_apart =
-		lowering->has_sequences && has_open_shapes(workload) && has_many_rows(lowering);
+		lowering->has_sequences && lowering->has_open_shapes && has_many_rows(lowering);
 	return 0;
 }

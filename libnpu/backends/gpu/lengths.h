@@ -7,7 +7,7 @@
 
 #define MAX_ACCESS_BYTES 16
 
-/* Fills in the lowering's has_sequences, are_features and keeps_links_apart. */
+/* Fills in the lowering's has_open_shapes, has_sequences, are_features and keeps_links_apart. */
 int lengths_survey(struct lowering *lowering, uint32_t ids);
 
 /* So many lanes, or one if the tensor's rows may be as long as a sequence, as a mask's are. */

@@ -118,7 +118,8 @@ static void choose_sizes(const struct gpu_traits *traits, struct matvec *matvec)
 	matvec->pass_chunks = matvec->slices;
 	if (!traits->specialises)
 		return;
-	while (matvec->across < MIN(traits->group_size / matvec->rows, MAX_ACROSS) &&
+	/* Each row needs a slice to store it. */
+	while (2 * matvec->across <= MIN(traits->group_size / matvec->rows, MAX_ACROSS) &&
 	       matvec->columns / matvec->across > traits->compute_units)
 		matvec->across *= 2;
 	matvec->slices = (uint32_t)MIN(traits->group_size / matvec->across, most_chunks);
