@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Narrow weights for gemm.cl and tiles.cl. A bundle is one chunk's weights in each of the
+ * Narrow weights for gemm.cl and mma.cl. A bundle is one chunk's weights in each of the
  * BUNDLE_COLUMNS columns that a work-item reads. The scales are [block][column], in that order too.
  */
 

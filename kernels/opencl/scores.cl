@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * What attention.cl and flash.cl share. A run is RUN_QUERIES queries with the same keys and values.
+ * What the attention kernels share. A run is RUN_QUERIES queries with the same keys and values.
  * Operand x of a run starts at x_AT(), and has steps x_QUERY, x_KEY and x_DEPTH.
  */
 

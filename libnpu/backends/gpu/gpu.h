@@ -95,8 +95,7 @@ struct gpu_workload {
 	struct launch_operand *inputs, *outputs; /* as in struct workload */
 	struct node **nodes; /* the workload's, in the order of the launches */
 
-	/* What kernels tell the host, in one transfer: a fault, and the journals. It may be empty.
-	 */
+	/* What kernels tell the host in one transfer: a fault, journals and picks. May be empty. */
 	struct launch_operand report;
 	struct journal *journals;
 	uint32_t journal_count;
@@ -153,8 +152,7 @@ int gpu_host_alloc(void *context, size_t bytes, void **memory, void **data);
 void gpu_host_free(void *memory);
 int gpu_host_evacuate(void *memory);
 
-/* One more than the highest id among the workload's tensors and the back end's own; the report has
- * that id. */
+/* The report's id, which follows those of the workload's tensors and of the back end's own. */
 uint32_t workload_tensor_ids(const struct workload *workload);
 
 #endif

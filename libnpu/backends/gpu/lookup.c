@@ -217,8 +217,7 @@ static bool may_overwrite(const struct lowering *lowering, const struct tensor *
 	return tensor_is_transient(tensor) && !tensor->data;
 }
 
-/* NULL unless the update leads from an input of the workload to an output, through views at most.
- */
+/* NULL unless the update leads from a workload's input to its output, through views at most. */
 static struct journal *add_journal(const struct lowering *lowering, const struct node *node)
 {
 	const struct workload *workload = lowering->workload;

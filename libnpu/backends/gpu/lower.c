@@ -95,7 +95,6 @@ static const struct op_lowering {
 	  .lower = slice_lower,
 	  .validate = move_validate },
 	{ .code = OP_TRANSPOSE, .types = TYPES_HELD, .lower = transpose_lower },
-	{ .code = OP_COPY, .types = TYPES_HELD, .lower = copy_lower },
 	{ .code = OP_MIRROR_PAD, .types = TYPES_HELD, .lower = mirror_lower },
 	{ .code = OP_BROADCAST_TO, .types = TYPES_HELD, .lower = repeat_lower },
 	{ .code = OP_TILE, .types = TYPES_HELD, .lower = repeat_lower },
@@ -148,7 +147,7 @@ static const struct op_lowering *lowering_of(const struct node *node)
 						.lower = map_lower,
 						.validate = map_validate };
 
-	if (node->op->flags & OP_VIEW)
+	if (is_view(node))
 		return &view;
 	for (size_t i = 0; i < ARRAY_SIZE(op_lowerings); i++)
 		if (op_lowerings[i].code == node->op->code)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A step of decoding: a few words go up, the likeliest tokens come down, and the host waits once.
- */
+/* A step of decoding: a few words go up, the likeliest tokens come down, and there is one wait. */
 #include <string.h>
 
 #include "backends/gpu/decoding.h"
