@@ -198,7 +198,10 @@ ALWAYS_INLINE svfloat16_t widen_field(svuint32_t words, const size_t first,
 
 	if (first + bits < 16)
 		field = svlsl_x(all, field, (uint16_t)(16 - bits - first));
-	return svcvt_f16_x(all, svasr_x(all, field, (uint16_t)(16 - bits)));
+	field = svasr_x(all, field, (uint16_t)(16 - bits));
+	/* In place, where the compiler would first copy it. */
+	__asm__("scvtf %0.h, %1/m, %0.h" : "+w"(field) : "Upl"(all));
+	return svreinterpret_f16(field);
 }
 
 /* A word of each channel. Returns where the next one goes. */
@@ -263,6 +266,23 @@ ALWAYS_INLINE void widen_panel(const struct work *work, const struct slice *slic
 	}
 }
 
+/* At 512 bits a step of the rows is a vector, so that one load takes four. */
+ALWAYS_INLINE void add_steps(const struct slice *slice, const uint32_t *in, svbool_t on,
+			     const uint32_t *weights, size_t steps, const bool is_dense) STREAMING
+{
+	__builtin_assume(steps % (QGEMM_CHUNK / 2) == 0);
+#pragma unroll 2
+	for (size_t left = steps / 4; left; left--, in += 4 * ROWS, weights += 4 * PANEL) {
+#define STEP(k)                                                                         \
+	add_products(four_times(is_dense ? svget4(rows, k) : svld1(on, in + (k)*ROWS)), \
+		     svld1_x4(words_of(slice), weights + (k)*PANEL), ELEMENT_F16);
+		const svuint32x4_t rows = is_dense ? svld1_x4(svptrue_c32(), in) : svundef4_u32();
+
+		EACH_OF_FOUR(STEP)
+#undef STEP
+	}
+}
+
 /* The rows from the first on that the tiles can hold. */
 ALWAYS_INLINE void multiply_rows(const struct work *work, const struct slice *slice,
 				 const struct panel *panel, size_t first) STREAMING
@@ -271,17 +291,15 @@ ALWAYS_INLINE void multiply_rows(const struct work *work, const struct slice *sl
 	const struct tile *tile = (const void *)(call->tiles + first / ROWS * work->tile_bytes);
 	const size_t rows = MIN(MIN(svcntw(), ROWS), call->rows - first);
 	const svbool_t all = svptrue_b32(), on = svwhilelt_b32(0ul, rows);
-	const uint32_t *in = tile->words[0] + first % ROWS, *weights = panel->words[0];
+	const uint32_t *in = tile->words[0] + first % ROWS;
 	float *out = call->out + first * call->out_stride + slice->channel;
 	svfloat32x4_t scales, bias = svreinterpret_f32(four_times(svdup_u32(0)));
 
 	svzero_za();
-	for (size_t left = work->steps / 8; left; left--, in += 8 * ROWS, weights += 8 * PANEL) {
-		UNROLL
-		for (size_t k = 0; k < 8; k++)
-			add_products(four_times(svld1(on, in + k * ROWS)),
-				     svld1_x4(words_of(slice), weights + k * PANEL), ELEMENT_F16);
-	}
+	if (svcntw() == ROWS)
+		add_steps(slice, in, on, panel->words[0], work->steps, true);
+	else
+		add_steps(slice, in, on, panel->words[0], work->steps, false);
 	scales = svld1_x4(words_of(slice), panel->scales);
 	if (call->bias)
 		bias = svld1_x4(words_of(slice), call->bias + slice->channel);
