@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
-# Clang compiles these, whichever compiler has the rest: GCC 12 does not know SME2, and GCC 14 allows
-# it only with SVE, which a core may lack outside streaming mode.
+# Clang compiles these, whichever compiler has the rest: GCC 12 does not know SME2, and GCC 14
+# allows it only with SVE, which a core may lack outside streaming mode.
 set(sme_flags --target=aarch64-linux-gnu -march=armv8.2-a+sme2 -mbranch-protection=standard)
 if(CMAKE_SYSROOT)
   list(APPEND sme_flags --sysroot=${CMAKE_SYSROOT})
@@ -27,8 +27,8 @@ get_directory_property(warnings COMPILE_OPTIONS)
 list(FILTER warnings INCLUDE REGEX "^-W")
 list(APPEND sme_flags ${own_flags} ${warnings} -std=gnu11 -O2 -fPIC -fvisibility=hidden
      -ffp-contract=off -DSIMD_ISA=sme2 -I${PROJECT_SOURCE_DIR})
-# It objects to inline functions of plain integers that serve both modes.
-list(APPEND sme_flags -Wno-aarch64-sme-attributes)
+# It objects to inline functions of plain integers that serve both modes, and to GCC's warnings.
+list(APPEND sme_flags -Wno-aarch64-sme-attributes -Wno-unknown-warning-option)
 
 file(GLOB sme_sources CONFIGURE_DEPENDS sme/*.c)
 foreach(source IN LISTS sme_sources)

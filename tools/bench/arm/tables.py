@@ -37,8 +37,13 @@ TARGETS: dict[str, list[tuple[str, str, float]]] = {
     ],
     "sme": [
         (model, f"max-sme{bits}", 1)
-        for bits in (512, 256, 128)
-        for model in (V2, "mobilenet_v2_224_i8", "mobilenet_v2_224_rand_f32", *TRANSFORMERS[:2])
+        for model, lengths in (
+            ("mobilenet_v2_224_i8", (512, 256, 128)),
+            ("mobilenet_v2_224_rand_f32", (512, 256, 128)),
+            ("minilm_128_int8_dynq", (512, 256)),
+            ("minilm_128_int4_dynq", (512,)),
+        )
+        for bits in lengths
     ],
 }
 PEER_NAMES = {"armnn": "Arm NN", "litert": "LiteRT"}
