@@ -315,9 +315,21 @@ ALWAYS_INLINE vi16 load_shorts(const uint8_t *from, enum number_type type)
 	return (i16_load_u8(from) ^ (int16_t)element_bias(type)) - (int16_t)element_bias(type);
 }
 
-/* Adds lines of LINE_ELEMENTS to the totals. Bytes count with their own sign. */
+ALWAYS_INLINE vi32 line_load(const uint8_t *line, size_t index, enum number_type type)
+{
+	if (element_size(type) == 1)
+		return (vi32)load_shorts(line + index * 2 * LANES, type);
+	return elements_load(line + index * LANES * element_size(type), type);
+}
+
+ALWAYS_INLINE vi32 line_add(vi32 a, vi32 b, enum number_type type)
+{
+	return element_size(type) == 1 ? (vi32)((vu16)a + (vu16)b) : sum_take(a, b, type);
+}
+
+/* Adds the first vectors of lines to the totals, two at a time. Bytes count with their own sign. */
 ALWAYS_INLINE void add_lines(vi32 *totals, const uint8_t *in, size_t lines, size_t stride,
-			     enum number_type type)
+			     const size_t vectors, enum number_type type)
 {
 	const bool is_byte = element_size(type) == 1;
 
@@ -325,23 +337,16 @@ ALWAYS_INLINE void add_lines(vi32 *totals, const uint8_t *in, size_t lines, size
 		size_t now = is_byte ? MIN(lines, SHORT_SUM) : lines;
 		vi32 sums[WIDE] = {};
 
-		for (lines -= now; now; now--, in += stride) {
+		for (lines -= now; now; now -= 2, in += 2 * stride) {
 			UNROLL
-			for (size_t i = 0; i < WIDE; i++)
-				sums[i] =
-					is_byte ?
-						(vi32)((vu16)sums[i] +
-						       (vu16)load_shorts(in + i * 2 * LANES,
-									 type)) :
-						sum_take(
-							sums[i],
-							elements_load(
-								in + i * LANES * element_size(type),
-								type),
-							type);
+			for (size_t i = 0; i < vectors; i++)
+				sums[i] = line_add(sums[i],
+						   line_add(line_load(in, i, type),
+							    line_load(in + stride, i, type), type),
+						   type);
 		}
 		UNROLL
-		for (size_t i = 0; i < WIDE; i++) {
+		for (size_t i = 0; i < vectors; i++) {
 			const vi32 both = opaque(sums[i]);
 			const int32_t mask = type == NUMBER_UINT8 ? 0xffff : -1;
 
@@ -368,14 +373,18 @@ ALWAYS_INLINE void sum_run(uint8_t *out, const uint8_t *in, size_t channels,
 	const size_t line_bytes = LINE_ELEMENTS(type) * size, room = (size_t)(span->in_end - in);
 	const size_t each = pixel == channels * size ? CLAMP(pixels / 8, 1, line_bytes / pixel) : 1;
 	const size_t stride = each * pixel;
-	const size_t lines =
+	const size_t fitting =
 		room < line_bytes ? 0 : MIN(pixels / each, (room - line_bytes) / stride + 1);
+	const size_t lines = ROUND_DOWN(fitting, 2);
 	vi32 totals[2 * WIDE + 1];
 
 	UNROLL
 	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
 		totals[i] = (vi32){};
-	add_lines(totals, in, lines, stride, type);
+	if (each * channels <= LINE_ELEMENTS(type) / 2)
+		add_lines(totals, in, lines, stride, WIDE / 2, type);
+	else
+		add_lines(totals, in, lines, stride, WIDE, type);
 	for (size_t channel = 0; channel < channels; channel += LANES) {
 		vi32 sum = i32_splat(
 			(int32_t)((uint32_t)element_bias(type) * (uint32_t)(lines * each)));

@@ -139,13 +139,14 @@ ALWAYS_INLINE void multiply_step(vi32 *sums, const char *const *in, size_t at, s
 				 const char *weights, const enum operand operand,
 				 const size_t width)
 {
+	const size_t rows = LANES / width;
 	vi32 held[LANES];
 
 	UNROLL
 	for (size_t c = 0; c < width; c++)
 		held[c] = load_weights(weights + c * WEIGHT_BYTES(operand), operand);
 	UNROLL
-	for (size_t r = 0; r < LANES / width; r++) {
+	for (size_t r = 0; r < rows; r++) {
 		const vi32 value =
 			words ? words_load_part(in[r] + at, words) : i32_load(in[r] + at);
 

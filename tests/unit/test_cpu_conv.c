@@ -435,8 +435,9 @@ static void depthwise_convolutions(void **state)
 	for (int i = cases(160); i; i--) {
 		int32_t multiplier = one_in(6) ? random_int(2, 32) : 1;
 		struct chain chain = chain_start(
-			20,
-			multiplier > 1 && one_in(3) ? 1 : random_channels(MAX(80 / multiplier, 8)));
+			20, multiplier > 1 && one_in(3) ?
+				    1 :
+				    random_channels(MAX((i % 4 ? 80 : 200) / multiplier, 8)));
 		struct filter filter = random_filter();
 
 		if (one_in(8))

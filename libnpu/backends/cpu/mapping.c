@@ -83,11 +83,13 @@ static bool is_gate(const struct node *node)
 
 static bool is_scaled_int16(const struct node *node)
 {
-	const struct tensor *a = node->inputs[0], *b = node->inputs[1];
+	const struct tensor *tensors[] = { node->inputs[0], node->inputs[1], node->outputs[0] };
 
-	return a->type == NPU_TYPE_INT16 && a->quant.count && b->quant.count &&
-	       !tensor_zero_point(a) && !tensor_zero_point(b) &&
-	       !tensor_zero_point(node->outputs[0]) && !node_has_float_scaling(node);
+	for (size_t i = 0; i < ARRAY_SIZE(tensors); i++)
+		if (!tensors[i] || tensors[i]->type != NPU_TYPE_INT16 || !tensors[i]->quant.count ||
+		    tensor_zero_point(tensors[i]))
+			return false;
+	return !node_has_float_scaling(node);
 }
 
 bool mapping_supports(const struct cpu *cpu, const struct mapping_request *request)
