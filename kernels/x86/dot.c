@@ -281,6 +281,9 @@ static uint64_t cycles(const struct conv_request *request, enum operand operand,
 	/* Many pixels would read many weights again and again. */
 	if (!pixels || (pixels > 2 && request->shape.channels > 2 * LANES))
 		return UINT64_MAX;
+	/* Both fill a GEMM's tile, which needs no totals. */
+	if (pixels >= LANES && request->shape.channels % LANES == 0)
+		return UINT64_MAX;
 	return (uint64_t)((multiplying + (double)(2 * LANES + 4 * rows + 12)) * (double)tiles /
 			  (double)pixels);
 }

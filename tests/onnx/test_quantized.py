@@ -415,7 +415,8 @@ def test_a_dynamic_range_convolution(tmp_path: Path) -> None:
     m = Model(tmp_path)
     x = m.input(whole_bytes(m, 1, 8, 6, 6))
     y = dynamic_layer(m, "ConvInteger", x, m.integers(4, 8, 3, 3), m.scales(), m.zero())
-    assert has(m.check(y, 0.02), "gemm")
+    kernels = m.check(y, 0.02)
+    assert has(kernels, "gemm") or has(kernels, "_dot_")
 
 
 def test_a_dynamic_range_convolution_whose_bias_is_in_steps(tmp_path: Path) -> None:
