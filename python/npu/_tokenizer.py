@@ -42,6 +42,30 @@ def _read_tokenizer(path: Path) -> Any:
         raise InvalidError(f"{path}: {error}") from None
 
 
+class _Decoder:
+    """The library's stream, which also goes on after bytes that are no UTF-8."""
+
+    def __init__(self, compiled: Any) -> None:
+        self._compiled = compiled
+        self._stream = compiled.decode_stream([], skip_special_tokens=True)
+        self._held: list[int] = []  # that have given no text yet
+
+    def held_text(self) -> str:
+        return str(self._compiled.decode(self._held, skip_special_tokens=True))
+
+    def step(self, token: int) -> str:
+        self._held.append(token)
+        try:
+            piece: str = self._stream.step(token) or ""
+        except ValueError:
+            # SentencePiece spoils a whole run of bytes for one bad one, even those already given.
+            piece = self.held_text()
+            self._stream = self._compiled.decode_stream([token], skip_special_tokens=True)
+        if piece:
+            self._held.clear()
+        return piece
+
+
 class Tokenizer:
     """From a folder with tokenizer.json, from that file, or from a tokenizers.Tokenizer."""
 
@@ -91,7 +115,13 @@ class Tokenizer:
 
     def stream(self, ids: Iterable[int], after: Iterable[int] = ()) -> Generator[str, None, None]:
         """The text of ids that follow others, in pieces of whole characters."""
-        stream = self._compiled.decode_stream(list(after), skip_special_tokens=True)
+        decoder = _Decoder(self._compiled)
+        # Given them at once, the library would repeat them all if they end in U+FFFD.
+        for token in after:
+            decoder.step(token)
+        unread = decoder.held_text()
         for token in ids:
-            if piece := stream.step(token):
+            if piece := decoder.step(token):
+                piece, unread = piece[len(os.path.commonprefix([piece, unread])) :], ""
+            if piece:
                 yield piece

@@ -71,6 +71,7 @@ class Chat:
         self._template = _compile(self._tokenizer.chat_template)
         self._conversation = model.conversation()
         self._ids: list[int] = []  # that the conversation has
+        self._turn = 0
         self.messages = [] if system is None else [{"role": "system", "content": system}]
         self.dropped = 0
 
@@ -83,7 +84,8 @@ class Chat:
     def say(
         self, text: str, max_tokens: int | None = None, **sampling: Unpack[Sampling]
     ) -> Generator[str, None, None]:
-        """Yields the reply in pieces. As much of it as is read stays in the messages."""
+        """Yields the reply in pieces. What is read before the next call stays in the messages."""
+        self._turn += 1
         messages, ids = self._fit([*self.messages, {"role": "user", "content": text}])
         self._read(ids)
         if sampling.get("stop") is None:
@@ -94,7 +96,8 @@ class Chat:
         self.dropped += len(self.messages) + 1 - len(messages)
         reply = {"role": "assistant", "content": ""}
         self.messages = [*messages, reply]
-        return self._record(self._tokenizer.stream(self._note(tokens), after=ids), reply)
+        pieces = self._tokenizer.stream(self._note(tokens, self._turn), after=ids)
+        return self._record(pieces, reply)
 
     def _encode(self, messages: list[dict[str, str]]) -> list[int]:
         with _blaming_template():
@@ -119,8 +122,8 @@ class Chat:
         self._conversation.append(ids[len(self._ids) :])
         self._ids = list(ids)
 
-    def _note(self, tokens: Iterable[int]) -> Iterator[int]:
-        for token in tokens:
+    def _note(self, tokens: Iterator[int], turn: int) -> Iterator[int]:
+        while turn == self._turn and (token := next(tokens, None)) is not None:
             self._ids.append(token)
             yield token
 

@@ -227,3 +227,35 @@ def test_ctrl_c_in_a_prompt_loses_nothing():
     if not conversation.length:
         conversation.append(prompt)
     assert np.allclose(conversation.logits(), Export().logits(prompt.tolist())[-1], atol=1e-3)
+
+
+def byte_tokenizer():
+    """As Llama's and Gemma's: the ids below 256 are bytes, and 256 is a word."""
+    vocabulary = {f"<0x{byte:02X}>": byte for byte in range(256)} | {"word": 256}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, unk_token="word"))
+    tokenizer.decoder = tokenizers.decoders.ByteFallback()
+    return npu.Tokenizer(tokenizer)
+
+
+@pytest.mark.parametrize(
+    "after, ids, pieces",
+    [
+        ([256], "日本".encode(), ["日", "本"]),
+        ([256, *"日".encode()[:1]], "日".encode()[1:], ["日"]),
+        ([256, *"\ufffd".encode()], [256, 256], ["word", "word"]),
+        ([256], [*b"\n\xff", 256, *b"a"], ["\n", "\ufffdword", "a"]),
+        ([*b"\n\xff", 256], [256], ["word"]),
+    ],
+)
+def test_text_of_split_and_bad_characters(after, ids, pieces):
+    assert list(byte_tokenizer().stream(ids, after)) == pieces
+
+
+def test_the_next_message_ends_a_reply(model, folder):
+    chat = Chat(model, folder)
+    first = chat.say("w3", 4)
+    start = next(first)
+    second = chat.say("w4", 4)
+    assert list(first) == [] and chat.messages[1]["content"] == start
+    text = f"user w3 {END} assistant{start} {END} user w4 {END} assistant"
+    assert list(second) == list(model.generate(text, 4, tokenizer=folder))
