@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from . import _native
-from ._arrays import Array, as_array, exactly
+from ._arrays import Array, exactly
 from ._engine import Engine, Options, Path, whole_number
 from ._errors import Error, InvalidError, UnsupportedError, lacking
 from ._info import Shape, TensorInfo
@@ -19,6 +19,7 @@ from ._signature import Signature, check_limits, matches, with_minus_ones
 
 DELEGATE = "libnpu_delegate.so"
 NO_LIMIT = 2**64 - 1
+RECURRENT = re.compile("LSTM|RNN|SVDF")
 
 
 def delegate_path() -> str:
@@ -97,6 +98,8 @@ def _details(info: TensorInfo, shape: Shape) -> dict[str, Any]:
 class _Subgraph(Signature):
     """LiteRT resizes any axis, and converts no array."""
 
+    _is_recurrent: bool | None = None
+
     def _pattern_for(self, info: TensorInfo) -> None:
         return None
 
@@ -106,6 +109,14 @@ class _Subgraph(Signature):
         array = exactly(value, info.dtype, what)
         check_limits(array.shape, what)
         return array
+
+    def reallocate(self, shapes: Sequence[Shape]) -> None:
+        """LiteRT then clears the state of recurrent layers, even if that keeps its size."""
+        if self._is_recurrent is None:
+            names = {name for layers, *_ in self._steps(*shapes) for _, name, _ in layers}
+            self._is_recurrent = any(map(RECURRENT.search, names))
+        if self._is_recurrent:
+            self._engine.pool.reset()
 
 
 def _by_name(infos: Sequence[TensorInfo]) -> dict[str, int]:
@@ -121,9 +132,12 @@ class SignatureRunner:
 
     def __call__(self, /, **inputs: object) -> dict[str, Array]:
         values = self._subgraph._order((), inputs)
-        arrays = [as_array(value, "an input") for value in values]
-        outputs = self._subgraph.run(*values)
-        self._input_shapes = [array.shape for array in arrays]
+        arrays = [self._subgraph._convert(index, value) for index, value in enumerate(values)]
+        shapes = [array.shape for array in arrays]
+        if shapes != self._input_shapes:
+            self._subgraph.reallocate(shapes)
+            self._input_shapes = shapes
+        outputs = self._subgraph.run(*arrays)
         self._output_shapes = [output.shape for output in outputs]
         return {name: outputs[index] for name, index in self._outputs.items()}
 
@@ -174,6 +188,7 @@ class Interpreter:
         self._inputs = [np.zeros(info.default_shape, info.dtype) for info in main.inputs]
         self._outputs = [np.zeros(info.default_shape, info.dtype) for info in main.outputs]
         self._is_allocated = False
+        self._runners: dict[str, SignatureRunner] = {}
 
     # A __getattr__() would slow every call down.
     @property
@@ -185,7 +200,10 @@ class Interpreter:
         raise lacking(self, "num_subgraphs")
 
     def allocate_tensors(self) -> None:
-        shapes = self._main._output_shapes(*(array.shape for array in self._inputs))
+        given = [array.shape for array in self._inputs]
+        if not self._is_allocated:
+            self._main.reallocate(given)
+        shapes = self._main._output_shapes(*given)
         for index, (shape, old) in enumerate(zip(shapes, self._outputs, strict=True)):
             if shape is not None and shape != old.shape:
                 self._outputs[index] = np.zeros(shape, old.dtype)
@@ -253,7 +271,9 @@ class Interpreter:
         if signature_key is None and len(keys) != 1:
             raise InvalidError(f"signature_key must be given: the model's signatures are {keys}")
         key = keys[0] if signature_key is None else signature_key
-        return SignatureRunner(_Subgraph(self._engine, key))
+        if key not in self._runners:
+            self._runners[key] = SignatureRunner(_Subgraph(self._engine, key))
+        return self._runners[key]
 
     def _input_place(self, index: int) -> int:
         try:

@@ -2,7 +2,7 @@
 """The everyday calls of ONNX Runtime's InferenceSession."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -209,18 +209,19 @@ class InferenceSession(_Lacking):
 
     def run(
         self,
-        output_names: Sequence[str] | None,
+        output_names: Iterable[str] | None,
         input_feed: Mapping[str, object],
         run_options: RunOptions | None = None,
     ) -> list[Array]:
-        for name in output_names or ():
+        names = [] if output_names is None else list(output_names)
+        for name in names:
             if name not in self._output_places:
                 known = list(self._output_places)
                 raise InvalidError(f"the model has no output named {name!r}; it has {known}")
         outputs = self._graph.run(*self._graph._order((), input_feed))
-        if not output_names:
+        if not names:
             return outputs
-        return [outputs[self._output_places[name]] for name in output_names]
+        return [outputs[self._output_places[name]] for name in names]
 
     def get_inputs(self) -> list[NodeArg]:
         return [_node_arg(info) for info in self._graph.inputs]

@@ -80,6 +80,22 @@ def test_resizing_and_tensors_in_place():
     compare(script, model_content=DIGITS.read_bytes())
 
 
+def test_a_resize_clears_recurrent_state():
+    def script(interpreter):
+        given, result = (ports[0]["index"] for ports in details(interpreter))
+        for shapes in [], [], [image.shape], [(1, 14, 28), image.shape]:
+            for shape in shapes:
+                interpreter.resize_tensor_input(given, shape)
+            interpreter.allocate_tensors()
+            interpreter.set_tensor(given, image)
+            interpreter.invoke()
+            yield interpreter.get_tensor(result)
+
+    folder = shared("models/mnist_lstm_f32")
+    image = np.load(folder / "input_0.npy")
+    compare(script, model_path=folder / "model.tflite")
+
+
 def test_set_tensor_copies():
     def script(interpreter):
         interpreter.allocate_tensors()
@@ -100,6 +116,7 @@ def test_signatures():
         yield add.get_input_details(), add.get_output_details()
         yield twice(x=np.float32([[1, 2, 3]]))
         yield twice.get_input_details()["x"]["shape"], twice.get_output_details()["y"]["shape"]
+        yield interpreter.get_signature_runner("twice").get_input_details()["x"]["shape"]
 
     compare(script, model_content=counter())
     compare(lambda i: [i.get_signature_runner()(image=digit().repeat(2, 0))], model_path=DIGITS)

@@ -22,6 +22,7 @@ def compare(script, content):
 @pytest.mark.parametrize("names", [None, [], ["gap"], ("gap", "sum")])
 def test_run(names):
     compare(lambda session: session.run(names, FEED), TWO)
+    compare(lambda session: session.run(names and (name for name in names), FEED), TWO)
 
 
 def test_lists_and_scalars():
