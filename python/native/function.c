@@ -11,6 +11,7 @@ struct port {
 	PyObject *dtype;
 	bool has_any_rank;
 	struct npu_shape shape; /* that an input must have, with ANY_SIZE where it is free */
+	int fixed_rows; /* the file's first size, if another means a batch; else ANY_SIZE */
 };
 
 struct function {
@@ -62,11 +63,11 @@ static int read_shape(PyObject *tuple, struct npu_shape *shape)
 	return 0;
 }
 
-static int read_port(PyObject *pair, struct port *port)
+static int read_port(PyObject *tuple, struct port *port)
 {
 	PyObject *shape;
 
-	if (!PyArg_ParseTuple(pair, "OO", &port->dtype, &shape))
+	if (!PyArg_ParseTuple(tuple, "OOi", &port->dtype, &shape, &port->fixed_rows))
 		return -1;
 	port->has_any_rank = shape == Py_None;
 	return port->has_any_rank ? 0 : read_shape(shape, &port->shape);
@@ -251,13 +252,51 @@ static int check_is_set_up(const struct function *self)
 	return -1;
 }
 
+static struct npu_tensor_info output_info(const struct call *call, size_t index)
+{
+	struct npu_tensor_info info = NPU_INIT(npu_tensor_info);
+
+	npu_runner_output_info(call->runner, index, &info);
+	return info;
+}
+
+static PyObject *output_shapes(const struct call *call)
+{
+	const size_t count = npu_plan_output_count(npu_runner_plan(call->runner));
+	PyObject *shapes = PyList_New(0);
+
+	for (size_t i = 0; shapes && i < count; i++) {
+		const struct npu_tensor_info info = output_info(call, i);
+
+		list_add(&shapes, info.flags & NPU_TENSOR_DYNAMIC ? Py_NewRef(Py_None) :
+								    shape_object(&info.shape));
+	}
+	return shapes;
+}
+
+static int check_batches(const struct call *call)
+{
+	struct function *self = call->function;
+
+	for (size_t i = 0; i < self->input_count; i++) {
+		const int fixed_rows = self->ports[i].fixed_rows;
+		const int rows = call->shapes[i].shape.dims[0];
+
+		if (fixed_rows != ANY_SIZE && rows != fixed_rows &&
+		    tell(self, "_batched",
+			 Py_BuildValue("niN", (Py_ssize_t)i, rows, output_shapes(call))))
+			return -1;
+	}
+	return 0;
+}
+
 /* It needs end_call() whether it fails or not. */
 static int begin_call(struct call *call, PyObject *args, PyObject *keywords)
 {
 	if (check_is_set_up(call->function) || need_ports(call->function) ||
-	    read_arguments(call, args, keywords))
+	    read_arguments(call, args, keywords) || take_runner(call, call->function->input_count))
 		return -1;
-	return take_runner(call, call->function->input_count);
+	return check_batches(call);
 }
 
 static void end_call(struct call *call)
@@ -268,14 +307,6 @@ static void end_call(struct call *call)
 		Py_XDECREF(call->arguments[i].array);
 	PyMem_Free(call->arguments);
 	PyMem_Free(call->shapes);
-}
-
-static struct npu_tensor_info output_info(const struct call *call, size_t index)
-{
-	struct npu_tensor_info info = NPU_INIT(npu_tensor_info);
-
-	npu_runner_output_info(call->runner, index, &info);
-	return info;
 }
 
 /* Puts a new array in the list, and gives its memory. NULL after an error. */
@@ -440,20 +471,6 @@ static int take_for_shapes(struct call *call, PyObject *shapes)
 			return -1;
 	}
 	return take_runner(call, count);
-}
-
-static PyObject *output_shapes(const struct call *call)
-{
-	const size_t count = npu_plan_output_count(npu_runner_plan(call->runner));
-	PyObject *shapes = PyList_New(0);
-
-	for (size_t i = 0; shapes && i < count; i++) {
-		const struct npu_tensor_info info = output_info(call, i);
-
-		list_add(&shapes, info.flags & NPU_TENSOR_DYNAMIC ? Py_NewRef(Py_None) :
-								    shape_object(&info.shape));
-	}
-	return shapes;
 }
 
 static PyObject *function_output_shapes(PyObject *self, PyObject *shapes)

@@ -29,7 +29,11 @@ def as_array(value: Any, what: str) -> Array:
     try:
         if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray | np.generic):
             return np.from_dlpack(value)
-        return np.asarray(value)
+        array = np.asarray(value)
+        # NumPy makes float64 of integers that are among floats, or not all of one 64-bit type.
+        if isinstance(value, list | tuple) and array.dtype == float and (abs(array) >= 2**53).any():
+            return np.asarray(value, np.longdouble)
+        return array
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InvalidError(f"{what} cannot be read as an array: {error}") from error
 

@@ -33,7 +33,7 @@ class Model(Signature):
         self._tokenizers: dict[str, Tokenizer] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._engine, self._embedder_source), {"_patterns": self._patterns}
+        return Model, (self._engine, self._embedder_source), self._allowed_shapes()
 
     def signature(self, name: str) -> Signature:
         """Another entry point of the file, on the same weights and state."""

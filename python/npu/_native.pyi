@@ -18,8 +18,8 @@ _Port: TypeAlias = tuple[
 _Step: TypeAlias = tuple[list[tuple[str, str, int]], str, str, str, int, int]
 # Back end, reason.
 _Fallbacks: TypeAlias = list[tuple[str, str]]
-# The count of inputs; the type and shape of each input and output. -1 and None are free.
-_Ports: TypeAlias = tuple[int, tuple[tuple[np.dtype[Any], _Shape | None], ...]]
+# The count of inputs; the type, shape and fixed rows of each input and output. -1 and None are free.
+_Ports: TypeAlias = tuple[int, tuple[tuple[np.dtype[Any], _Shape | None, int], ...]]
 
 def version() -> str: ...
 def has_device() -> bool: ...

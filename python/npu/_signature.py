@@ -58,9 +58,18 @@ class Signature(_native.Function):
         self._indices = {info.tensor_name: i for i, info in enumerate(self.inputs)}
         self._indices |= {info.name: i for i, info in enumerate(self.inputs)}
         self._patterns = [self._pattern_for(info) for info in self.inputs]
+        # First sizes that the file fixes, and that we let a batch replace.
+        self._fixed_rows = {
+            index: info.default_shape[0]
+            for index, (info, pattern) in enumerate(zip(self.inputs, self._patterns, strict=True))
+            if pattern and pattern != info.shape
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._engine, self._name), {"_patterns": self._patterns}
+        return type(self), (self._engine, self._name), self._allowed_shapes()
+
+    def _allowed_shapes(self) -> dict[str, object]:
+        return {"_patterns": self._patterns, "_fixed_rows": self._fixed_rows}
 
     def __repr__(self) -> str:
         inputs, outputs = (
@@ -97,6 +106,7 @@ class Signature(_native.Function):
                 raise InvalidError(f"there is no input {key!r}: the count is {len(self.inputs)}")
             check_limits(tuple(size or 0 for size in shape), f"input {key!r}")
             self._patterns[index] = tuple(shape)
+            self._fixed_rows.pop(index, None)
 
     def _plan_early(self) -> None:
         """If shapes are known but for the batch. Otherwise kernels are chosen at the first call."""
@@ -117,11 +127,12 @@ class Signature(_native.Function):
     # What follows is called by _native.Function.
 
     def _ports(self) -> _Ports:
+        shapes = [None if shape is None else with_minus_ones(shape) for shape in self._patterns]
         inputs = [
-            (info.dtype, None if pattern is None else with_minus_ones(pattern))
-            for info, pattern in zip(self.inputs, self._patterns, strict=True)
+            (info.dtype, shapes[index], self._fixed_rows.get(index, -1))
+            for index, info in enumerate(self.inputs)
         ]
-        return len(inputs), (*inputs, *((info.dtype, None) for info in self.outputs))
+        return len(inputs), (*inputs, *((info.dtype, None, -1) for info in self.outputs))
 
     def _order(
         self, inputs: tuple[object, ...], named: Mapping[str, object] | None
@@ -157,6 +168,18 @@ class Signature(_native.Function):
         if not matches(shape, self._patterns[index]):
             raise InvalidError(f"{what} takes the shape {self._patterns[index]}, not {shape}")
         check_limits(shape, what)
+
+    def _batched(self, batch: tuple[int, int, list[Shape | None]]) -> None:
+        """A model with its batch built in may read only the first row, or join the rows."""
+        index, rows, shapes = batch
+        for output, shape in zip(self.outputs, shapes, strict=True):
+            if not shape or shape[0] != rows:
+                raise InvalidError(
+                    f"input {self.inputs[index].name!r} has a first size of "
+                    f"{self._fixed_rows[index]} in the file, and with {rows} output "
+                    f"{output.name!r} has no row for each: call the model for each part, "
+                    "or allow the shape with load(shapes=...)"
+                )
 
     def _planned(self, fallbacks: _Fallbacks) -> None:
         self._engine.warn_of_placement(fallbacks)

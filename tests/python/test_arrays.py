@@ -2,6 +2,7 @@
 """What a model takes and gives."""
 
 import gc
+import pickle
 import re
 import sys
 
@@ -157,6 +158,22 @@ def test_the_batch_follows_and_other_axes_on_request():
     assert npu.load(fixed, shapes={0: (4, 3)})(X.T).shape == (4, 3)
     with pytest.raises(ValueError, match="no input 1"):
         npu.load(fixed, shapes={1: (4, 3)})
+
+
+def test_a_batch_is_refused_if_the_model_has_its_own_built_in():
+    joins = text_model("g (float[1, 4] x) => (float[1, 4] y) { y = Flatten<axis = 0>(x) }")
+    model = npu.load(joins)
+    for _ in range(2):
+        with pytest.raises(ValueError, match="with 3 output 'y' has no row for each"):
+            model(X)
+    assert np.array_equal(model(X[:1]), X[:1])
+    allowed = npu.load(joins, shapes={"x": (None, 4)})
+    assert allowed(X).shape == pickle.loads(pickle.dumps(allowed))(X).shape == (1, 12)
+
+
+def test_a_list_keeps_its_large_integers():
+    for kind, values in ("uint64", [2**64 - 1, 2**63 + 1, 0]), ("int64", [2**53 + 1, 1.0]):
+        assert npu.load(identity(kind))(values).tolist() == values
 
 
 @pytest.mark.parametrize("shape, given", [("[1, 1, n]", (1, 1, 9)), ("[n]", (9,))])
