@@ -264,6 +264,22 @@ def test_a_shape_that_the_model_cannot_take_is_blamed_on_the_file(npu):
     assert "wide.npy: the model was planned for the file's shape, [1,5]" in message
 
 
+def test_a_batch_is_refused_if_the_outputs_have_no_rows_for_it(npu):
+    found = tflite.Tensor("found", (1, 2), "int64")
+    npu.load(tflite.model(tflite.WHERE, [tflite.Tensor("in", (1, 2))], found))
+    np.save("in.npy", np.ones((3, 2)))
+    assert "has 3 rows where the model has 1" in npu.refusal("in.npy")
+    assert npu.output("in.npy", "--shape", "0=3x2").shape == (6, 2)
+
+
+@pytest.mark.parametrize("dtype, value", [("int64", 2**62 + 1), ("float64", 1 / 3)])
+def test_wide_values_keep_their_digits(npu, dtype, value):
+    npu.load(tflite.identity((1,), dtype))
+    np.save("in.npy", [value])
+    assert npu.lines("in.npy", "--json")[0]["outputs"][0]["values"] == [value]
+    assert str(value)[: 19 if dtype == "int64" else 8] in npu.run("in.npy").stdout
+
+
 @pytest.mark.parametrize("values", [[0, 0, 0], [0, 7, 1, 0, 2]])
 def test_an_output_has_the_shape_of_the_run(npu, values):
     found = tflite.Tensor("found", (1, 1), "int64")

@@ -49,6 +49,13 @@ def test_a_folder_as_people_keep_it(rows):
     assert "skipped in/Thumbs.db" in rows.run("in").stderr
 
 
+def test_no_name_steers_the_terminal_or_splits_a_line(rows):
+    name = "in/\x1b\x7f\x85\x9b31m\u2028\u202eé.npy"
+    save(name, [[1]])
+    line = rows.run("in").stdout
+    assert line[:-1].isprintable() and "é" in line and json.loads(line)["file"] == name
+
+
 def test_files_keep_their_order(rows):
     for name in "abc":
         save(name, [[ord(name), np.nan]])

@@ -208,7 +208,7 @@ int job_fill_inputs(struct job *job)
 
 		/* A photo may still be drawn on. */
 		if (!sample_photo(&job->sample))
-			sample_close(&job->sample);
+			sample_drop_data(&job->sample);
 		return err;
 	}
 	for (size_t i = 0; i < job->input_count; i++) {

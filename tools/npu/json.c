@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -51,7 +52,7 @@ void json_add_unsigned(struct json_object *parent, const char *key, uint64_t val
 	add(parent, key, json_object_new_uint64(value));
 }
 
-void json_add_real(struct json_object *parent, const char *key, double value)
+static void add_digits(struct json_object *parent, const char *key, double value, int digits)
 {
 	char text[32];
 
@@ -59,8 +60,18 @@ void json_add_real(struct json_object *parent, const char *key, double value)
 		insert(parent, key, NULL);
 		return;
 	}
-	snprintf(text, sizeof(text), "%.9g", value);
+	snprintf(text, sizeof(text), "%.*g", digits, value);
 	add(parent, key, json_object_new_double_s(value, text));
+}
+
+void json_add_real(struct json_object *parent, const char *key, double value)
+{
+	add_digits(parent, key, value, FLT_DECIMAL_DIG);
+}
+
+void json_add_double(struct json_object *parent, const char *key, double value)
+{
+	add_digits(parent, key, value, DBL_DECIMAL_DIG);
 }
 
 void json_add_guid(struct json_object *parent, const char *key, uint64_t guid)
@@ -76,10 +87,27 @@ struct json_object *json_new(void)
 	return must_have(json_object_new_object());
 }
 
+/* json-c escapes only the controls below a space. Others also steer terminals or split lines. */
+static void put_escaped(const char *text)
+{
+	const char *unwritten = text;
+
+	for (size_t length; *text; text += length) {
+		uint32_t code;
+
+		length = utf8_decode(text, &code) ?: 1;
+		if (code < ' ' || !is_control(code))
+			continue;
+		printf("%.*s\\u%04x", (int)(text - unwritten), unwritten, code);
+		unwritten = text + length;
+	}
+	puts(unwritten);
+}
+
 static void print(struct json_object *root, int style)
 {
 	style |= JSON_C_TO_STRING_NOSLASHESCAPE;
-	puts(must_have((char *)json_object_to_json_string_ext(root, style)));
+	put_escaped(must_have((char *)json_object_to_json_string_ext(root, style)));
 	json_object_put(root);
 }
 

@@ -13,8 +13,9 @@ struct json_object *json_add_array(struct json_object *parent, const char *key);
 void json_add_text(struct json_object *parent, const char *key, const char *text);
 void json_add_integer(struct json_object *parent, const char *key, int64_t value);
 void json_add_unsigned(struct json_object *parent, const char *key, uint64_t value);
-/* JSON has no infinity and no NaN: they become null. */
+/* JSON has no infinity and no NaN: they become null. A real has the digits of a float. */
 void json_add_real(struct json_object *parent, const char *key, double value);
+void json_add_double(struct json_object *parent, const char *key, double value);
 
 /* As a hexadecimal string, since many readers keep only 53 bits of a number. */
 void json_add_guid(struct json_object *parent, const char *key, uint64_t guid);

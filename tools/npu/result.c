@@ -199,6 +199,26 @@ int results_check(const struct job *job, const struct destination *destination)
 	return destination->picture ? job_check_unused(job, "--draw", destination->picture) : 0;
 }
 
+/* A model with its batch built in may read only the first row, or join the rows. */
+static int check_rows(const struct source *source, size_t input, const struct decoding *decoding)
+{
+	const struct npu_tensor_info info = inference_declared_input(decoding->inference, input);
+	const int32_t rows = source->shape.dims[0];
+
+	if (source->content != CONTENT_ARRAY || info.shape.rank < 2 || info.unknown_dims & 1 ||
+	    rows == info.shape.dims[0])
+		return 0;
+	for (size_t k = 0; k < decoding->output_count; k++) {
+		const struct npu_shape *shape = &decoding->outputs[k].info.shape;
+
+		if (!shape->rank || shape->dims[0] != rows)
+			return fail(
+				"the array for input '%s' has %d rows where the model has %d, and output %zu has no row for each; save the parts as files of their own, or give the shape with --shape",
+				tensor_name(&info), rows, info.shape.dims[0], k);
+	}
+	return 0;
+}
+
 static int deliver(struct results *results, struct job *job, const struct sample *sample,
 		   struct decoding *decoding, struct findings *findings,
 		   const struct destination *destination)
@@ -206,6 +226,8 @@ static int deliver(struct results *results, struct job *job, const struct sample
 	const bool is_quiet = destination->folder && !destination->line && !is_requested(decoding);
 	int err = results_check(job, destination);
 
+	for (size_t i = 0; i < sample->count && !err; i++)
+		err = check_rows(&sample->sources[i], i, decoding);
 	if (!err && !is_quiet)
 		err = decode(results, decoding, findings, destination->line);
 	if (err)

@@ -236,7 +236,7 @@ const struct source *sample_photo(const struct sample *sample)
 	return NULL;
 }
 
-void sample_close(struct sample *sample)
+void sample_drop_data(struct sample *sample)
 {
 	for (size_t i = 0; i < sample->count; i++) {
 		struct source *source = &sample->sources[i];
@@ -245,7 +245,13 @@ void sample_close(struct sample *sample)
 		free(source->array_path);
 		free(source->picture.image.pixels);
 		free(source->audio.samples);
+		*source = (struct source){ .content = source->content, .shape = source->shape };
 	}
+}
+
+void sample_close(struct sample *sample)
+{
+	sample_drop_data(sample);
 	free(sample->sources);
 	*sample = (struct sample){ 0 };
 }

@@ -46,6 +46,8 @@ int sample_fill(const struct sample *sample, const struct inference *inference,
 /* The first source that is an image, or NULL. */
 const struct source *sample_photo(const struct sample *sample);
 
+/* Keeps only the kind of content and the shape of each source. */
+void sample_drop_data(struct sample *sample);
 void sample_close(struct sample *sample);
 
 #endif

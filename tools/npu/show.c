@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
 #include <math.h>
 
 #include "kernels/ref/number.h"
@@ -18,6 +19,19 @@ static void print_largest(const struct npu_tensor_info *info, const void *data)
 	printf("  ...  (largest: %g, element %zu)", tensor_get(info, data, best), best);
 }
 
+/* A double does not hold every integer. */
+static void print_value(const struct tensor_view *output, size_t index)
+{
+	const enum number_type type = (enum number_type)output->info.type;
+
+	if (tensor_is_real(&output->info))
+		printf("  %g", view_get(output, index));
+	else if (type == NUMBER_UINT64)
+		printf("  %" PRIu64, (uint64_t)number_load(type, output->data, index));
+	else
+		printf("  %" PRId64, number_load(type, output->data, index));
+}
+
 void print_outputs(const struct tensor_view *outputs, size_t output_count)
 {
 	for (size_t k = 0; k < output_count; k++) {
@@ -26,7 +40,7 @@ void print_outputs(const struct tensor_view *outputs, size_t output_count)
 
 		tensor_print("output", k, tensor_describe(info), info);
 		for (size_t i = 0; i < count && i < SHOWN_VALUES; i++)
-			printf("  %.*g", tensor_is_real(info) ? 6 : 19, view_get(&outputs[k], i));
+			print_value(&outputs[k], i);
 		if (count > SHOWN_VALUES)
 			print_largest(info, outputs[k].data);
 		putchar('\n');
@@ -114,7 +128,9 @@ static void add_values(struct json_object *values, const struct tensor_view *out
 	const enum number_type type = (enum number_type)info->type;
 
 	for (size_t i = 0, count = tensor_elements(info); i < count; i++) {
-		if (tensor_is_real(info))
+		if (info->type == NPU_TYPE_FLOAT64)
+			json_add_double(values, NULL, view_get(output, i));
+		else if (tensor_is_real(info))
 			json_add_real(values, NULL, view_get(output, i));
 		else if (type == NUMBER_UINT64)
 			json_add_unsigned(values, NULL, number_load(type, output->data, i));
