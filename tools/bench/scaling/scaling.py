@@ -2,6 +2,7 @@
 """Times models on one core and on many, in turns. Documentation/threads.md has the method."""
 
 import argparse
+import contextlib
 import json
 import os
 import statistics
@@ -47,8 +48,9 @@ class Figure:
     other: Contender
     batch: int = 1
 
-    def row(self) -> list[str]:
-        ours, other = [time / self.batch for time in self.ours.times], self.other.times
+    def row(self, rounds: int) -> list[str]:
+        ours = [time / self.batch for time in self.ours.times[1 : rounds + 1]]
+        other = self.other.times[1 : rounds + 1]
         ratios = [theirs / time for time, theirs in zip(ours, other, strict=True)]
         return [
             self.title,
@@ -125,29 +127,38 @@ def list_figures(args: argparse.Namespace) -> list[Figure]:
     return figures
 
 
-def measure(args: argparse.Namespace, figures: list[Figure]) -> None:
-    """A first round finds how many runs fill a turn, and is not counted."""
+def run_round(figures: list[Figure], cpus: list[int], seconds: float, is_reversed: bool) -> None:
+    for figure in figures:
+        for contender in [figure.ours, figure.other][:: -1 if is_reversed else 1]:
+            os.sched_setaffinity(0, cpus[: contender.threads * contender.processes])
+            contender.take_turn(seconds)
+
+
+def measure(args: argparse.Namespace, figures: list[Figure]) -> int:
+    """How many rounds follow round 0, which finds how many runs fill a turn. Ctrl-C ends them."""
     cpus = sorted(os.sched_getaffinity(0))
-    for number in range(args.rounds + 1):
-        for figure in figures:
-            for contender in [figure.ours, figure.other][:: -1 if number % 2 else 1]:
-                os.sched_setaffinity(0, cpus[: contender.threads * contender.processes])
-                contender.take_turn(args.seconds)
-                if not number:
-                    contender.times.clear()
+    rounds = 0
+    with contextlib.suppress(KeyboardInterrupt):
+        for number in range(args.rounds + 1):
+            print(f"round {number} of {args.rounds}", file=sys.stderr)
+            run_round(figures, cpus, args.seconds, bool(number % 2))
+            rounds = number
+    return rounds
 
 
 def main() -> None:
     args = parse_arguments()
     try:
         figures = list_figures(args)
-        measure(args, figures)
+        rounds = measure(args, figures)
     except RunError as error:
         sys.exit(str(error))
+    if not rounds:
+        sys.exit("no round was finished")
     isa = args.isa or instruction_sets()[-1]
-    print(f"libnpu with {isa}; medians of {args.rounds} interleaved rounds of {args.seconds} s\n")
+    print(f"libnpu with {isa}; medians of {rounds} interleaved rounds of {args.seconds} s\n")
     heading = ["figure", "ms a run", "the other's", "ratio", "in single rounds"]
-    print("\n".join(table([heading, *(figure.row() for figure in figures)])), end="")
+    print("\n".join(table([heading, *(figure.row(rounds) for figure in figures)])), end="")
 
 
 if __name__ == "__main__":
