@@ -35,13 +35,17 @@ static int add_dense(struct net *net, int in, struct weight_form form, int32_t c
 		     int32_t depth, bool may_round)
 {
 	struct npu_tensor_info info = TENSOR(FLOAT32, columns, depth);
-	static uint16_t halves[MAX_SCALES];
+	static uint16_t halves[2 * MAX_SCALES];
 	static float scales[MAX_SCALES];
 
 	for (size_t i = 0; i < MAX_SCALES; i++) {
 		halves[i] = (uint16_t)(random_int(0x2000, 0x27ff) | random_int(0, 1) << 15);
+		halves[MAX_SCALES + i] = halves[i];
 		scales[i] = random_float(0.001f, 0.002f);
 	}
+	if (form.block_length)
+		assert_in_range(columns * DIV_ROUND_UP(depth, (int32_t)form.block_length), 1,
+				ARRAY_SIZE(halves));
 	info.type = form.type;
 	if (form.block_length)
 		info = in_blocks(info, form.block_length, halves);
