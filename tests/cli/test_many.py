@@ -71,6 +71,16 @@ def test_files_of_one_shape_share_a_run(rows, options, runs):
     assert inferences() == runs
 
 
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
+def test_an_axis_of_time_is_no_batch(npu, shape):
+    axis = tflite.Tensor("axis", (), "int32", data=bytes(4))
+    operands = [tflite.Tensor("in", shape), axis]
+    npu.load(tflite.model(tflite.CUMSUM, operands, tflite.Tensor("out", shape)))
+    for number in range(3):
+        save(f"in/{number}.npy", np.ones(np.abs(shape)))
+    assert values(npu.lines("in")) == [[1]] * 3
+
+
 def test_a_model_that_cannot_batch_says_so(npu):
     found = tflite.Tensor("found", (1, 2), "int64")
     npu.load(tflite.model(tflite.WHERE, [tflite.Tensor("in", (-1, 2))], found))

@@ -26,7 +26,7 @@ TYPES = {
 }
 # NumPy saves these as so many bytes.
 RAW_TYPES = {"bfloat16": 18, "float8_e4m3fn": 21, "float8_e5m2": 22}
-RESHAPE, CUSTOM, GATHER, SUB, WHERE, WHILE = 22, 32, 36, 41, 109, 119
+RESHAPE, CUSTOM, GATHER, SUB, WHERE, WHILE, CUMSUM = 22, 32, 36, 41, 109, 119, 128
 WHILE_OPTIONS = 93
 
 

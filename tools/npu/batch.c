@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "batch.h"
+#include "npy.h"
 #include "report.h"
 #include "tensor.h"
 #include "workload.h"
@@ -39,13 +40,26 @@ static bool quantises_across_rows(const struct npu_plan *plan)
 	return false;
 }
 
-/* Only a model that leaves its first axis open is known to keep its rows apart. */
-static size_t default_capacity(const struct job *job)
+/* An open first axis may count something else, such as time, and the model then mixes its rows. */
+static bool counts_files(const struct npu_tensor_info *input, const struct source *source)
+{
+	if (!(input->unknown_dims & 1))
+		return false;
+	if (input->dim_names && input->dim_names[0] && strcasestr(input->dim_names[0], "batch"))
+		return true;
+	if (source->content == CONTENT_ARRAY)
+		return input->shape.rank > 1 && npy_rank(&source->file) < (int)input->shape.rank;
+	return source->content != CONTENT_RAW && input->shape.rank > 1;
+}
+
+static size_t default_capacity(const struct job *job, const struct sample *sample)
 {
 	size_t bytes = 0, capacity = DEFAULT_BATCH;
 
 	for (size_t i = 0; i < job->input_count; i++) {
-		if (!(inference_declared_input(&job->inference, i).unknown_dims & 1))
+		const struct npu_tensor_info input = inference_declared_input(&job->inference, i);
+
+		if (!counts_files(&input, &sample->sources[i]))
 			return 1;
 		bytes += inference_input(&job->inference, i).bytes;
 	}
@@ -79,7 +93,7 @@ int batch_start(struct batch *batch, struct job *job, const struct sample *sampl
 	batch->is_fixed = batch->capacity > 1;
 	if (batch->is_fixed)
 		return 0;
-	batch->capacity = wanted ?: default_capacity(job);
+	batch->capacity = wanted ?: default_capacity(job, sample);
 	if (batch->capacity == 1 || outputs_have_rows(&job->inference, 1))
 		return 0;
 	if (wanted)

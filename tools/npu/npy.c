@@ -190,6 +190,13 @@ static void add_leading_ones(struct npu_shape *shape, uint32_t rank)
 	}
 }
 
+int npy_rank(const struct file *file)
+{
+	struct npy_header header = { 0 };
+
+	return read_header(file, &header) ? -1 : (int)header.shape.rank;
+}
+
 int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 		  struct npu_shape *shape)
 {

@@ -15,6 +15,9 @@
 int npy_new_shape(const struct file *file, const struct npu_tensor_info *info,
 		  struct npu_shape *shape);
 
+/* Of the array in the file, or -1. */
+int npy_rank(const struct file *file);
+
 /* Fills a tensor from a file that must have its shape, and values that fit its type. */
 int npy_read(const struct file *file, const struct npu_tensor_info *info, void *data);
 
