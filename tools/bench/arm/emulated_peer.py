@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Runs a model twice in a peer, inside the emulator, with a mark before and after the second."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Callable
@@ -10,10 +11,20 @@ from typing import Any
 import numpy as np
 
 
+def limit_compute_library() -> None:
+    """Arm NN has no option for it, and it would start a thread for each of the host's cores."""
+    library = ctypes.CDLL("libarm_compute.so.20")
+    get_scheduler = library["_ZN11arm_compute9Scheduler3getEv"]
+    get_scheduler.restype = ctypes.c_void_p
+    set_threads = library["_ZN11arm_compute12CPPScheduler15set_num_threadsEj"]
+    set_threads(ctypes.c_void_p(get_scheduler()), 1)
+
+
 def load_armnn(model: Path, values: list[Any]) -> Callable[[], object]:
     """CpuAcc alone, so that nothing falls back to Arm NN's reference back end."""
     import pyarmnn as armnn
 
+    limit_compute_library()
     parser = armnn.ITfLiteParser()
     network = parser.CreateNetworkFromBinaryFile(str(model))
     runtime = armnn.IRuntime(armnn.CreationOptions())
