@@ -9,6 +9,9 @@ endif()
 set(triplet ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
 set(CMAKE_C_COMPILER ${triplet}-gcc)
 set(CMAKE_SYSROOT ${NPU_SYSROOT})
+# The compiler has C library headers of its own, of another release, which must not mix with these.
+set(CMAKE_C_FLAGS_INIT
+    "-isystem ${NPU_SYSROOT}/usr/include/${triplet} -isystem ${NPU_SYSROOT}/usr/include")
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
