@@ -29,6 +29,7 @@
 #define IS_FLOAT (OPERAND == OPERAND_F32)
 #define STEP (IS_FLOAT ? 1 : OPERAND == OPERAND_S16 ? 2 : 4)
 #define SMALL_ROWS 4
+#define FAR_APART_CHANNELS 256
 /* The cycles of a step that waits for the one before. Only a fused multiply-add takes long. */
 #ifdef SIMD_VNNI
 #define LATENCY 4
@@ -258,7 +259,9 @@ ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, co
 		multiply_part(panel, sums, in, weights, whole, rows, vectors);
 	finish_tile(panel, pixel, rows, vectors, sums, IS_FLOAT);
 	/* A panel's stores lie too far apart for the CPU to see the next one's coming. */
-	if (IS_FLOAT && !has_parts && vectors == VECTORS && SIMD_BYTES == 32) {
+	if (IS_FLOAT && !has_parts && vectors == VECTORS && SIMD_BYTES == 32 &&
+	    rows == ROWS(VECTORS) && panel->layer->shape.channels >= FAR_APART_CHANNELS &&
+	    panel->segment_bytes >= CACHE_LINE) {
 		UNROLL
 		for (size_t r = 0; r < rows; r++)
 			__builtin_prefetch(panel->out + panel->out_offsets[pixel + r] +
@@ -394,7 +397,7 @@ static uint64_t gemm_cycles(const struct conv_request *request)
 			   (double)(DIV_ROUND_UP(vectors, VECTORS) * LATENCY) / (double)pixels);
 	/* Without masks, a last vector that is not whole or half goes through store_ragged(). */
 	return (uint64_t)((double)steps * step) + vectors * (IS_FLOAT ? 2 : 4) +
-	       (SIMD_BYTES == 32 && shape->channels % 4 ? 8 : 0);
+	       (SIMD_BYTES < 64 && shape->channels % 4 ? 8 : 0);
 }
 
 /* Exports the kernel as a family of one. */

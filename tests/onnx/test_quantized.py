@@ -142,6 +142,10 @@ def has(kernels: list[str], word: str) -> bool:
     return any(word in kernel for kernel in kernels)
 
 
+def has_product(kernels):
+    return has(kernels, "gemm") or has(kernels, "_dot_")
+
+
 def ints(*values: int) -> Any:
     return np.array(values, np.int64)
 
@@ -415,8 +419,7 @@ def test_a_dynamic_range_convolution(tmp_path: Path) -> None:
     m = Model(tmp_path)
     x = m.input(whole_bytes(m, 1, 8, 6, 6))
     y = dynamic_layer(m, "ConvInteger", x, m.integers(4, 8, 3, 3), m.scales(), m.zero())
-    kernels = m.check(y, 0.02)
-    assert has(kernels, "gemm") or has(kernels, "_dot_")
+    assert has_product(m.check(y, 0.02))
 
 
 def test_a_dynamic_range_convolution_whose_bias_is_in_steps(tmp_path: Path) -> None:
@@ -428,7 +431,7 @@ def test_a_dynamic_range_convolution_whose_bias_is_in_steps(tmp_path: Path) -> N
     bias = m.op("Reshape", m.op("Cast", bias, to=onnx.TensorProto.INT32), np.array([1, -1, 1]))
     sums = m.op("Add", m.op("ConvInteger", values, m.integers(4, 8, 3), zero, m.zero()), bias)
     kernels = m.check(m.op("Mul", m.op("Cast", sums, to=onnx.TensorProto.FLOAT), step), 0.02)
-    assert has(kernels, "gemm") and not has(kernels, "sums")
+    assert has_product(kernels) and not has(kernels, "sums")
 
 
 @pytest.mark.parametrize("columns", [(), (20,)])
