@@ -43,6 +43,8 @@
  */
 #define PART_STEPS 128
 #define MOST_PART_STEPS (PART_STEPS * 3 / 2)
+/* So much of a panel stays in the second-level cache while all pixels pass. */
+#define SLAB_BYTES ((size_t)384 << 10)
 
 /* The bytes of LANES channels. */
 static size_t column_bytes(const struct conv_shape *shape)
@@ -121,7 +123,7 @@ ALWAYS_INLINE void multiply_step(vi32 sums[][VECTORS], const char *const *in, si
 		for (size_t v = 0; v < vectors; v++)
 			sums[r][v] = multiply_add(sums[r][v], word, held[v]);
 		/* Or GCC loads words early, and spills sums to make room. */
-		if (IS_FLOAT && SIMD_BYTES == 32 && rows * vectors > 8)
+		if (IS_FLOAT && SIMD_BYTES > 16 && rows * vectors > 8)
 			__asm__ volatile(""
 					 : "+v"(sums[r][0]), "+v"(sums[r][vectors - 1])
 					 :
@@ -175,6 +177,17 @@ ALWAYS_INLINE const vi32 *multiply_part(struct panel *panel, vi32 sums[][VECTORS
 	return weights;
 }
 
+/* GCC would keep a zero in a register that the tile needs. */
+ALWAYS_INLINE vi32 fresh_zero(void)
+{
+	vi32 zero = {};
+
+#ifdef SIMD_X86
+	__asm__ volatile("vxorps %x0, %x0, %x0" : "=v"(zero));
+#endif
+	return zero;
+}
+
 /* Pixels whose part is outside the input read zeros. Returns whether any is inside. */
 ALWAYS_INLINE bool aim_at_part(const struct panel *panel, size_t pixel, const char **in,
 			       struct part part, const size_t rows)
@@ -196,28 +209,47 @@ ALWAYS_INLINE bool aim_at_part(const struct panel *panel, size_t pixel, const ch
 	return any;
 }
 
+ALWAYS_INLINE void resume_totals(vf32 *totals, const struct panel *panel, size_t pixel,
+				 const size_t rows, const size_t vectors)
+{
+	for (size_t r = 0; r < rows; r++) {
+		const char *out = panel->out + panel->out_offsets[pixel + r];
+
+		for (size_t at = 0; at < panel->out_bytes; at += SIMD_BYTES)
+			copy_short(&totals[r * vectors + at / SIMD_BYTES], out + at,
+				   MIN(panel->out_bytes - at, SIMD_BYTES));
+	}
+}
+
+ALWAYS_INLINE const vi32 *segment_weights(const struct panel *panel, size_t segment,
+					  const size_t vectors)
+{
+	return panel->packed + (HEADER_VECTORS + segment * panel->segment_bytes / 4) * vectors;
+}
+
 ALWAYS_INLINE void multiply_in_parts(struct panel *panel, size_t pixel, vi32 sums[][VECTORS],
 				     const char **in, const vi32 *weights, const size_t rows,
 				     const size_t vectors)
 {
 	vf32 room[MAX_ROWS * VECTORS], *totals = room;
-	struct part part = {};
+	struct part part = { .segment = panel->first_segment };
 
 	/* Kept in registers, the totals would push the sums out. */
 	__asm__("" : "+r"(totals));
 	UNROLL
 	for (size_t i = 0; i < rows * vectors; i++)
 		totals[i] = (vf32)sums[i / vectors][i % vectors];
+	if (part.segment)
+		resume_totals(totals, panel, pixel, rows, vectors);
 	do {
 		/* What lies in memory is read again, and so takes no register meanwhile. */
 		__asm__("" : "+r"(panel) : : "memory");
-		part.end_segment =
-			MIN(part.segment + panel->part_segments, panel->layer->shape.segments);
+		part.end_segment = MIN(part.segment + panel->part_segments, panel->end_segment);
 		part.bytes = MIN(panel->part_bytes, panel->segment_bytes - part.offset);
 		if (!panel->pixel_starts || aim_at_part(panel, pixel, in, part, rows)) {
 			UNROLL
 			for (size_t i = 0; i < rows * vectors; i++)
-				sums[i / vectors][i % vectors] = (vi32){};
+				sums[i / vectors][i % vectors] = fresh_zero();
 			weights = multiply_part(panel, sums, in, weights, part, rows, vectors);
 			__asm__("" : "+r"(panel) : : "memory");
 			UNROLL
@@ -229,7 +261,7 @@ ALWAYS_INLINE void multiply_in_parts(struct panel *panel, size_t pixel, vi32 sum
 		part.offset += part.bytes;
 		if (part.offset == panel->segment_bytes)
 			part = (struct part){ .segment = part.end_segment };
-	} while (part.segment < panel->layer->shape.segments);
+	} while (part.segment < panel->end_segment);
 	UNROLL
 	for (size_t i = 0; i < rows * vectors; i++)
 		sums[i / vectors][i % vectors] = (vi32)totals[i];
@@ -240,7 +272,7 @@ ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, co
 {
 	const struct part whole = { .end_segment = panel->layer->shape.segments,
 				    .bytes = panel->segment_bytes };
-	const vi32 *weights = panel->packed + vectors * HEADER_VECTORS;
+	const vi32 *weights = segment_weights(panel, has_parts ? panel->first_segment : 0, vectors);
 	vi32 sums[MAX_ROWS][VECTORS];
 	const char *in[MAX_ROWS];
 
@@ -277,13 +309,13 @@ ALWAYS_INLINE void run_panel(struct panel *panel, const size_t vectors, const bo
 	size_t pixel = 0, pixels = panel->call->pixels;
 	struct last_pixels last;
 
-	panel->prefetch =
-		(const char *)panel->packed + vectors * column_bytes(&panel->layer->shape);
+	panel->prefetch = (const char *)segment_weights(panel, panel->end_segment, vectors);
 	for (size_t tiles = 0; pixel + MIN(rows, SMALL_ROWS + 1) <= pixels;
 	     tiles++, pixel += rows) {
 		/* The first tiles fetch the next panel; later ones have nothing to fetch. */
 		if (tiles >= VECTORS)
-			panel->prefetch = (const char *)panel->packed;
+			panel->prefetch = (const char *)segment_weights(
+				panel, has_parts ? panel->first_segment : 0, vectors);
 		if (pixel + rows > pixels) {
 			list_last_pixels(panel, &last, pixel, pixels, rows);
 			pixel = 0;
@@ -350,6 +382,7 @@ ALWAYS_INLINE struct panel panel_at(const struct conv_layer *layer, const struct
 		.out = call->out + first * out_size,
 		.out_bytes = MIN(PANEL, call->end_channel - first) * out_size,
 		.segment_bytes = DIV_ROUND_UP(layer->shape.depth, STEP) * 4,
+		.end_segment = layer->shape.segments,
 		.finish = IS_FLOAT ? FINISH_FLOAT : integer_finish(layer),
 	};
 }
@@ -366,15 +399,41 @@ static inline void divide_sums(struct panel *panel)
 	panel->part_bytes = (shape->depth <= most ? shape->depth : PART_STEPS) * sizeof(float);
 }
 
+/* Each segment is at least a part, so the sums are made in the same order as in one pass. */
+static __attribute__((noinline)) void run_slabs(const struct panel *whole, size_t vectors)
+{
+	const size_t segments = whole->end_segment;
+	const size_t each = MAX(SLAB_BYTES / (whole->segment_bytes * vectors * LANES), 1);
+	struct conv_layer unclamped = *whole->layer;
+
+	unclamped.min = -__builtin_inff();
+	unclamped.max = __builtin_inff();
+	for (size_t first = 0; first < segments; first += each) {
+		struct panel slab = *whole;
+
+		slab.first_segment = first;
+		slab.end_segment = MIN(first + each, segments);
+		if (slab.end_segment < segments)
+			slab.layer = &unclamped;
+		panel_functions[vectors - 1](&slab);
+	}
+}
+
 static void gemm_run_from(const struct conv_layer *layer, const struct conv_call *call,
 			  const int32_t *pixel_starts)
 {
 	for (size_t first = call->first_channel; first < call->end_channel; first += PANEL) {
+		const size_t vectors = DIV_ROUND_UP(MIN(PANEL, call->end_channel - first), LANES);
 		struct panel panel = panel_at(layer, call, first);
 
 		panel.pixel_starts = pixel_starts;
 		divide_sums(&panel);
-		panel_functions[(MIN(PANEL, call->end_channel - first) - 1) / LANES](&panel);
+		if (IS_FLOAT && panel.part_segments == 1 && call->pixels > MAX_ROWS &&
+		    vectors * column_bytes(&layer->shape) > SLAB_BYTES * 3 / 2)
+			run_slabs(&panel, vectors);
+		else
+			/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): no panel is empty */
+			panel_functions[vectors - 1](&panel);
 	}
 }
 

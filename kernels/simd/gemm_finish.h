@@ -19,6 +19,8 @@ struct panel {
 	char *out;
 	size_t out_bytes; /* of a pixel */
 	size_t segment_bytes;
+	size_t first_segment,
+		end_segment; /* after earlier ones, the outputs hold the sums so far */
 	size_t part_segments, part_bytes; /* several whole segments, or a piece of one */
 	enum finish finish;
 	const char *prefetch;

@@ -304,6 +304,25 @@ static void widely_dilated_convolutions(void **state)
 	}
 }
 
+/* Their panels overflow the cache on every instruction set, and go through in slabs. */
+static void very_deep_convolutions(void **state)
+{
+	for (int32_t dilation = 1; dilation <= 2; dilation++) {
+		struct chain chain = { .net = net_create(),
+				       .type = NPU_TYPE_FLOAT32,
+				       .batches = 1,
+				       .height = 3,
+				       .width = 7,
+				       .channels = 2100 };
+
+		chain.tensor = net_input(chain.net,
+					 activations(&chain, chain_shape(&chain), &chain.scale));
+		add_convolution(&chain, (struct filter){ 3, 3, 1, dilation, NPU_PADDING_SAME }, 61,
+				1);
+		chain_check(&chain);
+	}
+}
+
 static bool uses_kernel(const struct net *net, const char *name)
 {
 	struct npu_workload_info workload = NPU_INIT(npu_workload_info);
@@ -646,6 +665,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(convolutions),
 		cmocka_unit_test(narrow_convolutions),
+		cmocka_unit_test(very_deep_convolutions),
 		cmocka_unit_test(widely_dilated_convolutions),
 		cmocka_unit_test(winograd_convolutions),
 		cmocka_unit_test(winograd_stops_before_its_sums_overflow),
