@@ -230,6 +230,9 @@ static void add_binary(struct chain *chain)
 	for (uint32_t axis = 0; axis < shape.rank; axis++)
 		if ((kind == 0 && axis < 3) || kind == 1 || (kind == 2 && one_in(2)))
 			shape.dims[axis] = 1;
+	/* One bound may leave only values far smaller than the sums whose rounding they keep. */
+	if (kind == 1 && !strcmp(names[choice], "MINIMUM"))
+		chain->net->tolerance = 1e-3f;
 	info = activations(chain, shape, &scale);
 	other = one_in(2) ? net_constant(chain->net, info, NULL) : net_input(chain->net, info);
 	chain_apply(chain, names[choice],
