@@ -110,6 +110,7 @@ struct conv_kernel {
 	uint16_t finish_lanes; /* channels whose sums it scales at once, if not that many */
 	uint16_t rate; /* about how many multiply-adds it does in a cycle */
 	bool pairs_rows; /* its rounding depends on which two rows it makes together */
+	bool sums_across_lanes; /* its floats round otherwise than a GEMM's */
 	bool clips_taps; /* it leaves out those that are outside the input, so needs no padding */
 	bool skips_segments; /* it takes conv_call.inside, and zeros for what that leaves out */
 	bool is_half_precision; /* so it needs ISAS_HALF_PRECISION too */

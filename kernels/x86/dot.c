@@ -278,8 +278,12 @@ static uint64_t cycles(const struct conv_request *request, enum operand operand,
 	const size_t tiles =
 		DIV_ROUND_UP(request->shape.channels, width) * DIV_ROUND_UP(pixels, rows);
 
-	/* Many pixels would read many weights again and again. */
-	if (!pixels || (pixels > 2 && request->shape.channels > 2 * LANES))
+	/*
+	 * Many pixels would read many weights again and again. Many floats keep to the GEMM for any
+	 * number of pixels, or they would be packed for both.
+	 */
+	if (!pixels ||
+	    ((pixels > 2 || operand == OPERAND_F32) && request->shape.channels > 2 * LANES))
 		return UINT64_MAX;
 	/* Both fill a GEMM's tile, which needs no totals. */
 	if (pixels >= LANES && request->shape.channels % LANES == 0)
@@ -313,7 +317,8 @@ static uint64_t cycles(const struct conv_request *request, enum operand operand,
 		.depth_step = (type) == OPERAND_F32 ? 1 :                                         \
 			      (type) == OPERAND_S16 ? 2 :                                         \
 						      4,                                          \
-		.channel_step = LANES, .lanes = (width), .cycles = prefix##_cycles,               \
+		.sums_across_lanes = (type) == OPERAND_F32, .channel_step = LANES,                \
+		.lanes = (width), .cycles = prefix##_cycles,                                      \
 		.can_scale = (type) == OPERAND_F32 ? NULL : scaling_fits,                         \
 		.packed_bytes = prefix##_packed_bytes, .pack = prefix##_pack, .run = prefix##_run \
 	}
@@ -323,7 +328,6 @@ FUNCTIONS(integer_fours, INTEGERS, 4)
 FUNCTIONS(integer_row, INTEGERS, LANES)
 FUNCTIONS(float_pairs, OPERAND_F32, 2)
 FUNCTIONS(float_fours, OPERAND_F32, 4)
-FUNCTIONS(float_row, OPERAND_F32, LANES)
 
 static const struct conv_kernel kernels[] = {
 	KERNEL(integer_pairs, INTEGERS_NAME "_dot_2", INTEGERS, 2),
@@ -331,7 +335,6 @@ static const struct conv_kernel kernels[] = {
 	KERNEL(integer_row, INTEGERS_NAME "_dot_row", INTEGERS, LANES),
 	KERNEL(float_pairs, "f32_dot_2", OPERAND_F32, 2),
 	KERNEL(float_fours, "f32_dot_4", OPERAND_F32, 4),
-	KERNEL(float_row, "f32_dot_row", OPERAND_F32, LANES),
 };
 
 const struct conv_family SIMD_SYMBOL(dot) = { .kernels = kernels, .count = ARRAY_SIZE(kernels) };

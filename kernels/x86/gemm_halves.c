@@ -254,7 +254,7 @@ KERNEL(u8, OPERAND_U8)
 	.packed_bytes = packed_bytes, .pack = pack, .run = prefix##_run
 
 static const struct conv_kernel kernels[] = {
-	{ ROW(f32, OPERAND_F32), .depth_step = 1 },
+	{ ROW(f32, OPERAND_F32), .depth_step = 1, .sums_across_lanes = true },
 	{ ROW(u8, OPERAND_U8), .depth_step = STEP_BYTES, .can_scale = scaling_fits },
 };
 

@@ -225,6 +225,20 @@ static bool take_room_to_expand(const struct cpu *cpu, const struct stage *stage
 	return true;
 }
 
+static bool may_round_input(const struct product *product)
+{
+	const struct tensor *weights = product->weights;
+
+	return product->node->op->code == OP_CONV_2D && node_may_quantize_input(product->node) &&
+	       weights->type == NPU_TYPE_INT8 && !tensor_is_packed(weights) &&
+	       product->depth <= MAX_ROUNDED_DEPTH;
+}
+
+static bool can_stand_in(const struct conv_kernel *kernel, void *user)
+{
+	return !kernel->sums_across_lanes && is_packed(kernel, user);
+}
+
 static void choose_kernel(const struct cpu *cpu, const struct conv_request *request,
 			  struct stage *stage)
 {
@@ -238,7 +252,10 @@ static void choose_kernel(const struct cpu *cpu, const struct conv_request *requ
 	stage->pixel_cycles = conv_cycles(stage->kernel, request);
 	if (!cpu->avoids_packing || is_packed(stage->kernel, &choice))
 		return;
-	packed = conv_select(cpu->isas, request, is_packed, &choice);
+	/* Another kernel would change these results, by what happens to be packed. */
+	if (stage->kernel->sums_across_lanes || may_round_input(&stage->product))
+		return;
+	packed = conv_select(cpu->isas, request, can_stand_in, &choice);
 	if (packed && conv_cycles(packed, request) < WORTH_PACKING * stage->pixel_cycles) {
 		stage->kernel = packed;
 		stage->pixel_cycles = conv_cycles(packed, request);
@@ -251,15 +268,6 @@ static uint64_t stage_price(const struct stage *stage)
 	if (stage->rounds_input && stage->window.y.size == 1 && stage->window.x.size == 1)
 		return stage->pixel_cycles * 4 / 3;
 	return stage->pixel_cycles;
-}
-
-static bool may_round_input(const struct product *product)
-{
-	const struct tensor *weights = product->weights;
-
-	return product->node->op->code == OP_CONV_2D && node_may_quantize_input(product->node) &&
-	       weights->type == NPU_TYPE_INT8 && !tensor_is_packed(weights) &&
-	       product->depth <= MAX_ROUNDED_DEPTH;
 }
 
 /* The input is read twice more, and the output once. */
