@@ -25,12 +25,6 @@ struct byte_source {
 	uint8_t flip;
 };
 
-/* How a float becomes a byte: round(value * inverse_step) + zero ^ flip. An int16 has no zero. */
-struct rounding_source {
-	struct byte_source bytes;
-	float inverse_step;
-};
-
 /* Elements are shuffled a block at a time, unless one's repeats fill a cache line. */
 #define REPEAT_BLOCK_BYTES 16
 #define REPEAT_PLACES (REPEAT_BLOCK_BYTES * CACHE_LINE)
@@ -74,7 +68,6 @@ struct linear_params {
 
 /* By channel. Each array starts over after the last, for a cache line. */
 struct real_scaling {
-	const int32_t *weight_sums;
 	const float *scales, *bias;
 };
 
@@ -87,9 +80,8 @@ struct rescale_params {
 	struct byte_coding coding;
 	int32_t min, max; /* int16 only */
 
-	/* To floats: (sum - zero * weight_sum) * step * scale + bias. */
+	/* To floats: sum * step * scale + bias. */
 	struct real_scaling reals;
-	int32_t zero;
 	float step, real_min, real_max;
 };
 
@@ -120,7 +112,7 @@ struct pointwise_kernels {
 	pointwise_fn rescale; /* struct rescale_params: by scale_int32() */
 	pointwise_fn rescale_wide; /* the same by scale_int64(), to int16 */
 	pointwise_fn rescale_reals; /* the same, to floats */
-	pointwise_fn round_to_bytes, round_to_int16; /* struct rounding_source */
+	pointwise_fn round_to_int16; /* a float: the inverse of the step */
 	/* struct repeat_params. It counts a's bytes. */
 	pointwise_fn repeat;
 	/* The smallest and the largest of these and 0. NaN is beyond any number of its sign. */

@@ -9,7 +9,7 @@
 #include "kernels/neon/pixel_sums.h"
 #include "kernels/neon/requantize.h"
 
-/* 16-bit operands have lost their zero points. */
+/* 16-bit operands have lost their zero points. Only they serve int16 layers, which want sums. */
 #define IS_WIDE (LANE_BYTES < 4)
 
 #define DEPTH_STEP (IS_WIDE ? 1 : LANE_BYTES)
@@ -124,7 +124,7 @@ ALWAYS_INLINE void finish_tile(const struct panel *panel, size_t pixel, const si
 				sums[r][v] = (vi32)((vu32)sums[r][v] + start);
 		}
 	}
-	if (panel->layer->writes_sums)
+	if (IS_WIDE && panel->layer->writes_sums)
 		store_tile(panel, pixel, rows, vectors * SIMD_BYTES, sums);
 	else if (finish->how == REQUANTIZE_SATURATED)
 		finish_bytes(panel, pixel, rows, vectors, sums, REQUANTIZE_SATURATED);

@@ -174,8 +174,7 @@ ALWAYS_INLINE void reals_step(const struct step *step, const struct rescale_para
 			      size_t channel)
 {
 	const struct real_scaling *by = &params->reals;
-	const vu32 owed = (vu32)i32_load(by->weight_sums + channel) * (uint32_t)params->zero;
-	const vf32 sum = __builtin_convertvector((vi32)((vu32)load(step, step->a, 4) - owed), vf32);
+	const vf32 sum = __builtin_convertvector((vi32)load(step, step->a, 4), vf32);
 	const vf32 value = f32_fma(sum, f32_load(by->scales + channel) * params->step,
 				   f32_load(by->bias + channel));
 
@@ -218,34 +217,15 @@ ALWAYS_INLINE vi32 load_rounded(const struct step *step, size_t index, float inv
 	return i32_nearest((vf32)bits * inverse_step);
 }
 
-ALWAYS_INLINE void round_step(const struct step *step, struct rounding_source source,
-			      const size_t size)
-{
-	vi32 values[4];
-
-	UNROLL
-	for (size_t i = 0; i < 4 / size; i++)
-		values[i] = load_rounded(step, i, source.inverse_step) +
-			    (size == 1 ? source.bytes.zero : 0);
-	store(step,
-	      size == 1 ?
-		      u8_narrow(values[0], values[1], values[2], values[3]) ^ source.bytes.flip :
-		      (vu8)i16_narrow(values[0], values[1]),
-	      size);
-}
-
-static void round_to_bytes(const struct span *span, const void *params)
-{
-	const struct rounding_source source = *(const struct rounding_source *)params;
-
-	FOR_EACH_STEP(span, step, SIMD_BYTES, round_step(&step, source, 1));
-}
-
 static void round_to_int16(const struct span *span, const void *params)
 {
-	const struct rounding_source source = *(const struct rounding_source *)params;
+	const float inverse_step = *(const float *)params;
 
-	FOR_EACH_STEP(span, step, SIMD_BYTES / 2, round_step(&step, source, 2));
+	FOR_EACH_STEP(span, step, SIMD_BYTES / 2,
+		      store(&step,
+			    (vu8)i16_narrow(load_rounded(&step, 0, inverse_step),
+					    load_rounded(&step, 1, inverse_step)),
+			    2));
 }
 
 /* As integers, the largest positive float is the largest, and so is a negative one, negated. */
@@ -630,7 +610,6 @@ const struct pointwise_kernels SIMD_SYMBOL(pointwise_kernels) = {
 	.rescale = rescale,
 	.rescale_wide = rescale_wide,
 	.rescale_reals = rescale_reals,
-	.round_to_bytes = round_to_bytes,
 	.round_to_int16 = round_to_int16,
 	.repeat = repeat,
 	.range = range,

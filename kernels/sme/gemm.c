@@ -30,7 +30,6 @@ struct scales {
 
 enum finish {
 	FINISH_FLOAT,
-	FINISH_SUMS,
 	FINISH_POSITIVE, /* every shift is to the right, and what is negative is clamped */
 	FINISH_RIGHT, /* every shift is to the right */
 	FINISH_ANY,
@@ -90,11 +89,10 @@ static void pack_scales(uint32_t *starts, const struct conv_filter *filter, size
 	struct scales *scales = (struct scales *)(starts + PANEL);
 
 	scales->all_right = true;
-	for (size_t c = 0; c < channels; c++)
-		starts[c] = (uint32_t)filter_start(filter, first + c);
-	for (size_t c = 0; filter->multipliers && c < channels; c++) {
+	for (size_t c = 0; c < channels; c++) {
 		const struct multiplier by = filter->multipliers[first + c];
 
+		starts[c] = (uint32_t)filter_start(filter, first + c);
 		scales->values[c] = by.value;
 		scales->lefts[c] = MAX(by.shift, 0);
 		scales->rights[c] = MIN(by.shift, 0);
@@ -348,8 +346,8 @@ ALWAYS_INLINE svint8_t to_bytes(svint32x4_t values, struct byte_coding coding,
 }
 
 /* The part of a row of the tiles that belongs to one pixel: the first of its tiles is given. */
-ALWAYS_INLINE void store_words(const struct slice *slice, uint32_t *out, svuint32x4_t row,
-			       const size_t tile, const size_t across) STREAMING
+ALWAYS_INLINE void store_floats(const struct slice *slice, float *out, svfloat32x4_t row,
+				const size_t tile, const size_t across) STREAMING
 {
 	const size_t channels = slice->channels;
 
@@ -389,7 +387,7 @@ ALWAYS_INLINE void finish(const struct slice *slice, size_t pixel, const size_t 
 	const size_t pixels = slice->pixels - pixel, rows = MIN(pixels, svcntw());
 	svint32x4_t values = svundef4_s32(), lefts = values, rights = values;
 
-	if (how > FINISH_SUMS) {
+	if (how != FINISH_FLOAT) {
 		values = load_scales(slice, slice->scales->values, across);
 		lefts = load_scales(slice, slice->scales->lefts, across);
 		rights = load_scales(slice, slice->scales->rights, across);
@@ -398,7 +396,6 @@ ALWAYS_INLINE void finish(const struct slice *slice, size_t pixel, const size_t 
 		const svuint32x4_t sums = read_row(row);
 		const svfloat32x4_t floats =
 			clamp_floats(svreinterpret_f32(sums), layer.min, layer.max);
-		const svuint32x4_t words = how == FINISH_FLOAT ? svreinterpret_u32(floats) : sums;
 		const svint8_t bytes =
 			to_bytes(scale(svreinterpret_s32(sums), values, lefts, rights, how),
 				 layer.coding, how);
@@ -409,9 +406,9 @@ ALWAYS_INLINE void finish(const struct slice *slice, size_t pixel, const size_t 
 
 			if (tile && at >= pixels)
 				break;
-			if (how <= FINISH_SUMS)
-				store_words(slice, (uint32_t *)(slice->out + offsets[at]), words,
-					    tile, across);
+			if (how == FINISH_FLOAT)
+				store_floats(slice, (float *)(slice->out + offsets[at]), floats,
+					     tile, across);
 			else
 				store_bytes(slice, (int8_t *)slice->out + offsets[at], bytes, tile);
 		}
@@ -428,8 +425,6 @@ ALWAYS_INLINE void run_slice(const struct slice *slice, const size_t across,
 		multiply(slice, pixel, across, element);
 		if (element != ELEMENT_S8)
 			finish(slice, pixel, across, FINISH_FLOAT);
-		else if (layer->writes_sums)
-			finish(slice, pixel, across, FINISH_SUMS);
 		else if (layer->float_scaling)
 			finish(slice, pixel, across, FINISH_FLOAT_SCALING);
 		else if (!slice->scales->all_right)
@@ -458,8 +453,7 @@ ALWAYS_INLINE void run_block(const struct conv_call *call, struct slice *slice,
 		slice->starts = (const uint32_t *)panel + slice->first;
 		slice->scales = (const struct scales *)(panel + PANEL * WORD);
 		slice->weights = slice->starts + header_bytes(element) / WORD;
-		slice->out =
-			call->out + c * (element == ELEMENT_S8 && !layer->writes_sums ? 1 : WORD);
+		slice->out = call->out + c * (element == ELEMENT_S8 ? 1 : sizeof(float));
 		if (slice->channels <= side && 4 * side <= BLOCK)
 			run_slice(slice, 1, element);
 		else if (slice->channels <= 2 * side && 2 * side <= BLOCK)

@@ -61,11 +61,10 @@ static void pack(const struct conv_filter *filter, void *packed)
 		if (is_float && filter->bias)
 			memcpy(header->starts, (const float *)filter->bias + first,
 			       channels * sizeof(float));
-		for (size_t i = 0; !is_float && i < channels; i++)
-			header->starts[i] = filter_start(filter, first + i);
-		for (size_t i = 0; filter->multipliers && i < channels; i++) {
+		for (size_t i = 0; !is_float && i < channels; i++) {
 			const struct multiplier by = filter->multipliers[first + i];
 
+			header->starts[i] = filter_start(filter, first + i);
 			header->values[i] = by.value;
 			header->lefts[i] = MAX(by.shift, 0);
 			header->rights[i] = MAX(-by.shift, 0);
@@ -124,10 +123,6 @@ ALWAYS_INLINE void finish(const struct slice *slice, size_t pixel, size_t vector
 	}
 	if (slice->pixel_starts)
 		sum = svadd_x(on, sum, slice->pixel_starts[pixel]);
-	if (layer->writes_sums) {
-		svst1(on, (int32_t *)out + at, sum);
-		return;
-	}
 	if (layer->float_scaling)
 		sum = scale_by_factor(on, sum, slice->header, slice->first + at);
 	else
@@ -213,7 +208,7 @@ ALWAYS_INLINE void run(const struct conv_layer *shared_layer, const struct conv_
 		slice.header = (const void *)((const char *)layer.packed + c / PANEL * stride);
 		slice.first = c % PANEL;
 		slice.channels = MIN(MIN(4 * svcntw(), PANEL - slice.first), call.end_channel - c);
-		slice.out = call.out + c * (is_float || layer.writes_sums ? WORD : 1);
+		slice.out = call.out + c * (is_float ? sizeof(float) : 1);
 		for (; pixel + ROWS <= call.pixels; pixel += ROWS)
 			tile(&slice, pixel, ROWS, is_float);
 		for (; pixel < call.pixels; pixel++)

@@ -290,26 +290,6 @@ static void convolutions(void **state)
 	assert_true(dynamic >= 8);
 }
 
-/* An image that is rounded once takes the 8-bit GEMM's sums. */
-static void sme_rounded_convolutions(void **state)
-{
-	if (!cpu_has_isa("sme2"))
-		skip();
-	for (int32_t channels = 77; channels <= 107; channels += 15) {
-		struct net *net = net_create();
-		const int x = whole_numbers(net, SHAPE(1, 6, 7, 64));
-		const int weights =
-			random_weights(net, NPU_TYPE_INT8, SHAPE(channels, 3, 3, 64), 0, 0);
-
-		net_output(net, net_op(net, "CONV_2D", LIST(x, weights), FLOATS(1),
-				       PARAMS({ "stride_h", 1 }, { "stride_w", 1 },
-					      { "quantize_input", 1 })));
-		net_compare(net, &NPU_INIT(npu_plan_options, .backends = "cpu", .threads = 1));
-		assert_non_null(strstr(last_kernel(net), "s8_gemm_sme2"));
-		net_destroy(net);
-	}
-}
-
 /* Halves, quarters and so on of whole numbers: each image is exact only on a grid of its own. */
 static void rounded_convolutions(void **state)
 {
@@ -338,6 +318,32 @@ static void rounded_convolutions(void **state)
 		rounded += compare_everywhere(net, x, "dynamic_round");
 	}
 	assert_true(rounded >= 8);
+}
+
+/* A byte's steps would be 4 / 254 here, and lose these small inputs altogether. */
+static void rounded_convolutions_keep_more_than_a_byte(void **state)
+{
+	enum {
+		SIDE = 12,
+		CHANNELS = 64
+	};
+	static float in[SIDE * SIDE * CHANNELS];
+	static int8_t ones[CHANNELS * 3 * 3 * CHANNELS];
+	struct net *net = net_create();
+	const int x = net_input(net, FLOATS(1, SIDE, SIDE, CHANNELS));
+	const int weights = net_constant(net, QUANT(INT8, 1, 0, CHANNELS, 3, 3, CHANNELS),
+					 memset(ones, 1, sizeof(ones)));
+	const float *out;
+
+	net_output(net, net_op(net, "CONV_2D", LIST(x, weights), FLOATS(1),
+			       PARAMS({ "padding", NPU_PADDING_VALID }, { "stride_h", 1 },
+				      { "stride_w", 1 }, { "quantize_input", 1 })));
+	for (size_t i = 0; i < ARRAY_SIZE(in); i++)
+		in[i] = i + 1 < ARRAY_SIZE(in) ? 0.007f : 4;
+	net_plan(net, &NPU_INIT(npu_plan_options, .backends = "cpu"));
+	out = net_run(net, in);
+	assert_true(fabsf(out[0] / (9 * CHANNELS * 0.007f) - 1) < 0.1f);
+	net_destroy(net);
 }
 
 #define WIDTH 256
@@ -526,7 +532,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(float32_block_scales),
 		cmocka_unit_test(convolutions),
 		cmocka_unit_test(rounded_convolutions),
-		cmocka_unit_test(sme_rounded_convolutions),
+		cmocka_unit_test(rounded_convolutions_keep_more_than_a_byte),
 		cmocka_unit_test(rounding_is_no_coarser_than_one_grid_for_each_row),
 		cmocka_unit_test(a_lone_row_keeps_almost_16_bits),
 		cmocka_unit_test(what_is_not_finite_spoils_its_own_row),

@@ -22,7 +22,7 @@ struct stage {
 	struct product product;
 	struct window window; /* the product's, or one that is the same in memory */
 	const struct conv_kernel *kernel;
-	bool rounds_input; /* from floats, for an integer kernel */
+	bool rounds_input; /* from floats, for an int16 kernel */
 	struct conv_shape shape; /* of one group */
 	uint64_t pixel_cycles; /* likewise */
 	struct conv_request request; /* that the kernel was chosen for */
@@ -45,7 +45,10 @@ struct stage {
 	size_t window_rows, window_offset;
 	uint8_t padding; /* every byte of a padding pixel */
 	pointwise_fn convert; /* into the window; NULL if the stage before writes it directly */
-	struct rounding_source source;
+	union {
+		struct byte_source source;
+		float inverse_step; /* if it rounds its input */
+	};
 	size_t unconverted_offset; /* where the stage before writes instead */
 	const struct repeat_params *repeat; /* for a depth multiplier, in a first stage */
 	size_t unrepeated_offset;

@@ -59,7 +59,6 @@ static struct conv_filter filter_of(const struct stage *stage)
 	filter.type = tensor_operand(product->weights);
 	if (stage->rounds_input) {
 		filter.bias = NULL;
-		filter.input_zero = operand == OPERAND_S8 ? -128 : 0;
 		return filter;
 	}
 	filter.weight_zero = tensor_zero_point(product->weights);
@@ -261,51 +260,26 @@ static int pack_groups(const struct packing *packing, const struct conv_filter *
 	return err;
 }
 
-/* The caller has pinned the weights. */
 static int describe_reals(const struct product *product, struct arena *arena,
 			  struct real_scaling *reals)
 {
 	const size_t channels = (size_t)product->window.out_channels;
 	const size_t room = channels + CACHE_LINE / sizeof(float);
 	const struct quant *quant = &product->weights->quant;
-	const struct conv_filter negated = { .shape = { channels, 1, product->depth },
-					     .type = OPERAND_S8,
-					     .weights = product->weights->data,
-					     .input_zero = -1 };
-	int32_t *sums = arena_new(arena, int32_t, room);
 	float *scales = arena_new(arena, float, room), *bias = arena_new(arena, float, room);
 
-	if (!sums || !scales || !bias)
+	if (!scales || !bias)
 		return -ENOMEM;
-	for (size_t c = 0; c < channels; c++) {
-		sums[c] = filter_start(&negated, c);
+	for (size_t c = 0; c < channels; c++)
 		scales[c] = quant->scales[c % quant->count];
-	}
 	if (product->bias)
 		memcpy(bias, product->bias->data, channels * sizeof(float));
 	for (size_t c = channels; c < room; c++) {
-		sums[c] = sums[c - channels];
 		scales[c] = scales[c - channels];
 		bias[c] = bias[c - channels];
 	}
-	*reals = (struct real_scaling){ .weight_sums = sums, .scales = scales, .bias = bias };
+	*reals = (struct real_scaling){ .scales = scales, .bias = bias };
 	return 0;
-}
-
-static int pack_rounded(const struct packing *packing, const struct conv_filter *filter,
-			struct arena *arena, struct arena *temporary, struct packed_weights *packed)
-{
-	const struct product *product = &packing->stage->product;
-	int err = weights_pin(packing->cpu->weights, product->weights);
-
-	if (err)
-		return err;
-	packed->writes_sums = true;
-	err = describe_reals(product, arena, &packed->reals);
-	if (!err)
-		err = pack_groups(packing, filter, arena, temporary, packed);
-	weights_unpin(packing->cpu->weights, product->weights);
-	return err;
 }
 
 static int fill_entry(const struct packing *packing, struct arena *arena, struct arena *temporary,
@@ -329,8 +303,12 @@ static int fill_entry(const struct packing *packing, struct arena *arena, struct
 			filter.multipliers = NULL;
 	}
 	packed->group_bytes = ROUND_UP(stage->kernel->packed_bytes(&filter), CACHE_LINE);
-	if (stage->rounds_input)
-		return pack_rounded(packing, &filter, arena, temporary, packed);
+	if (stage->rounds_input) {
+		const int err = describe_reals(product, arena, &packed->reals);
+
+		if (err)
+			return err;
+	}
 	return product->weights->data ? pack_groups(packing, &filter, arena, temporary, packed) : 0;
 }
 

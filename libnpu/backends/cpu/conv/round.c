@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* A chain whose first stage is dynamic-range: each image is rounded on a grid of its own. */
+/*
+ * A chain whose first stage is dynamic-range: each image is rounded to int16, on a grid of its own.
+ * On one of bytes it would err as much as in LiteRT, and so for some inputs more.
+ */
 #include <math.h>
 
 #include "backends/cpu/conv/chain.h"
 
-/* One fewer than a byte has, so that both ends fit once the zero point is a whole number. */
 #define BYTE_STEPS 254
-/* An int16 has this many times more, as far as Winograd's sums of four leave room. */
+/* The grid has this many times more, as far as Winograd's sums of four leave room. */
 #define MOST_FINER 32
 #define FINEST_DEPTH 512
 /* Its reciprocal is still finite. */
@@ -31,7 +33,7 @@ static void survey_part(void *data, size_t task, uint32_t worker)
 
 static float grid_steps(const struct stage *stage)
 {
-	size_t finer = stage->kernel->operand == OPERAND_S16 ? MOST_FINER : 1;
+	size_t finer = MOST_FINER;
 
 	while (finer > 1 && finer * stage->product.depth > (size_t)MOST_FINER * FINEST_DEPTH)
 		finer /= 2;
@@ -41,11 +43,9 @@ static float grid_steps(const struct stage *stage)
 /* NaN or an infinity makes the step NaN, and so every output of the image. */
 static void choose_grid(const struct survey *survey, struct stage *stage)
 {
-	const enum operand operand = stage->kernel->operand;
 	const float steps = grid_steps(stage);
 	float min = 0, max = 0, step;
 	bool is_finite = true;
-	uint8_t zero;
 
 	for (size_t task = 0; task < survey->tasks; task++) {
 		is_finite &=
@@ -54,14 +54,8 @@ static void choose_grid(const struct survey *survey, struct stage *stage)
 		max = MAX(max, survey->ranges[task].max);
 	}
 	step = is_finite ? MAX(max / steps - min / steps, LEAST_STEP) : NAN;
-	zero = is_finite && operand != OPERAND_S16 ? (uint8_t)rintf(-min / step) : 0;
-	stage->source = (struct rounding_source){
-		.bytes = { .zero = zero, .flip = operand == OPERAND_S8 ? 0x80 : 0 },
-		.inverse_step = 1 / step,
-	};
-	stage->padding = zero ^ stage->source.bytes.flip;
+	stage->inverse_step = 1 / step;
 	stage->rescale.step = step;
-	stage->rescale.zero = zero;
 }
 
 int chain_run_rounded(const struct cpu *cpu, const struct chain *chain, const float *in, float *out,

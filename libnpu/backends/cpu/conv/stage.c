@@ -22,9 +22,10 @@
 #define MANY_HALF_BYTES (16 << 20)
 #define PROCESS_BYTES (8 << 20)
 
-/* A rounded image takes this long to start on, and its sums stay in 32 bits up to this depth. */
+/* A rounded image takes this long to start on, and its grid is finer than a byte's up to this
+ * depth. */
 #define ROUNDING_CYCLES 500
-#define MAX_ROUNDED_DEPTH (1 << 16)
+#define MAX_ROUNDED_DEPTH 8192
 
 struct choice {
 	const struct cpu *cpu;
@@ -262,12 +263,9 @@ static void choose_kernel(const struct cpu *cpu, const struct conv_request *requ
 	}
 }
 
-/* The cycles of a pixel. A 1x1 filter pays for having one grid, as finer ones cost it little. */
-static uint64_t stage_price(const struct stage *stage)
+static bool takes_int16(const struct conv_kernel *kernel, void *user)
 {
-	if (stage->rounds_input && stage->window.y.size == 1 && stage->window.x.size == 1)
-		return stage->pixel_cycles * 4 / 3;
-	return stage->pixel_cycles;
+	return kernel->operand == OPERAND_S16;
 }
 
 /* The input is read twice more, and the output once. */
@@ -280,11 +278,12 @@ static void consider_rounding(const struct cpu *cpu, struct conv_request request
 	request.tensor = OPERAND_U8;
 	rounded.request = request;
 	rounded.rounds_input = true;
-	choose_kernel(cpu, &request, &rounded);
-	rounded.pixel_cycles +=
+	rounded.kernel = conv_select(cpu->isas, &request, takes_int16, NULL);
+	rounded.pixel_cycles =
+		conv_cycles(rounded.kernel, &request) +
 		(inputs / 5 + ROUNDING_CYCLES) / request.pixels / stage->product.groups +
 		stage->shape.channels / 5 + 4;
-	if (rounded.kernel->isa != ISA_PORTABLE && stage_price(&rounded) < stage_price(stage))
+	if (rounded.kernel->isa != ISA_PORTABLE && rounded.pixel_cycles < stage->pixel_cycles)
 		*stage = rounded;
 }
 
@@ -353,5 +352,5 @@ uint64_t conv_pixel_price(const struct cpu *cpu, const struct node *node)
 {
 	struct stage stage;
 
-	return stage_of_node(cpu, node, &stage) ? stage_price(&stage) : UINT64_MAX;
+	return stage_of_node(cpu, node, &stage) ? stage.pixel_cycles : UINT64_MAX;
 }

@@ -114,14 +114,13 @@ static void lay_out_input(struct chain *chain, struct stage *stage)
 	stage->window_rows = (size_t)axis_extent(&stage->window.y, (int64_t)stage->max_rows);
 	stage->window_offset = reserve(chain, stage->window_rows * stage->in.row);
 	if (stage->rounds_input) {
-		stage->convert = operand == OPERAND_S16 ? chain->pointwise->round_to_int16 :
-							  chain->pointwise->round_to_bytes;
+		stage->convert = chain->pointwise->round_to_int16;
 	} else if (is_byte_type(in->type) && operand == OPERAND_S16) {
 		stage->convert = chain->pointwise->widen;
-		stage->source.bytes = byte_source_of(in);
+		stage->source = byte_source_of(in);
 	} else if (is_first) {
 		stage->convert = chain->pointwise->flip;
-		stage->source.bytes.flip = operand == tensor_operand(in) ? 0 : 0x80;
+		stage->source.flip = operand == tensor_operand(in) ? 0 : 0x80;
 	}
 }
 
