@@ -69,6 +69,7 @@ struct linear_params {
 /* By channel. Each array starts over after the last, for a cache line. */
 struct real_scaling {
 	const float *scales, *bias;
+	size_t channels;
 };
 
 /* From a convolution's int32 sums. */

@@ -191,7 +191,10 @@ static void rescale_reals(const struct span *span, const void *data)
 	};
 	size_t channel = 0;
 
-	if (span->out_stride != channels * sizeof(float) || span->a_stride != span->out_stride) {
+	/* A share's pixels may lie side by side too, but the arrays start over only for the whole.
+	 */
+	if (channels != params.reals.channels || span->out_stride != channels * sizeof(float) ||
+	    span->a_stride != span->out_stride) {
 		FOR_EACH_STEP(span, step, LANES,
 			      reals_step(&step, &params, params.first_channel + step.at));
 		return;

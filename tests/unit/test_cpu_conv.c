@@ -18,6 +18,7 @@ struct chain {
 	float scale;
 	bool is_extreme; /* huge biases, and multipliers from tiny to over 1 */
 	bool float_scaling;
+	bool is_dynamic; /* floats with int8 weights */
 };
 
 struct filter {
@@ -115,7 +116,7 @@ static int add_weights(struct chain *chain, struct npu_shape shape, uint32_t axi
 	int32_t zero = one_in(4) ? 128 : random_int(0, 255);
 	float scales[MAX_UNITS];
 
-	if (chain->type == NPU_TYPE_FLOAT32)
+	if (chain->type == NPU_TYPE_FLOAT32 && !chain->is_dynamic)
 		return net_constant(chain->net, info, NULL);
 	for (int32_t c = 0; c < shape.dims[axis]; c++) {
 		scales[c] = random_float(0.5f, 2) / 128 / sqrtf((float)taps);
@@ -140,7 +141,7 @@ static int add_weights(struct chain *chain, struct npu_shape shape, uint32_t axi
 	else
 		info = quantized(info, per_channel ? (uint32_t)shape.dims[axis] : 1, axis, scales,
 				 NULL);
-	info.type = chain->type == NPU_TYPE_INT16 ? NPU_TYPE_INT8 : chain->type;
+	info.type = is_8_bit(chain) ? chain->type : NPU_TYPE_INT8;
 	return net_constant(chain->net, info, NULL);
 }
 
@@ -190,6 +191,7 @@ static void add_convolution(struct chain *chain, struct filter filter, int32_t c
 			   { "dilation_w", filter.dilation }, { "pad_top", pads[0] },
 			   { "pad_bottom", pads[1] }, { "pad_left", pads[2] },
 			   { "pad_right", pads[3] }, SCALING(chain),
+			   { "quantize_input", chain->is_dynamic },
 			   { "activation", random_int(0, 3) }));
 	chain->height = output_size(chain->height, filter.height, &filter, pads[0] + pads[1]);
 	chain->width = output_size(chain->width, filter.width, &filter, pads[2] + pads[3]);
@@ -645,6 +647,37 @@ static void threads_change_no_byte(void **state)
 	}
 }
 
+/* Threads divide the channels of a small image, and the depthwise layer's window with them. */
+static void shares_of_channels_change_no_byte(void **state)
+{
+	static float in[2 * 6 * 6 * 64], first[2 * 16 * 16 * MAX_CHANNELS];
+
+	for (int i = cases(16); i; i--) {
+		struct chain chain = chain_start(6, 64);
+		struct npu_tensor_info out = NPU_INIT(npu_tensor_info);
+
+		chain.is_dynamic = chain.type == NPU_TYPE_FLOAT32 && !one_in(4);
+		add_convolution(&chain, (struct filter){ 3, 3, 1, 1, NPU_PADDING_SAME },
+				128 + random_channels(MAX_CHANNELS - 128), 1);
+		add_convolution(&chain, random_filter(), chain.channels, 0);
+		net_output(chain.net, chain.tensor);
+		random_fill(in, chain.type, ARRAY_SIZE(in));
+		for (size_t isa = 0; npu_isa_name(isa); isa++) {
+			struct npu_plan_options options =
+				NPU_INIT(npu_plan_options, .backends = "cpu",
+					 .isa = npu_isa_name(isa), .threads = 1);
+
+			net_plan(chain.net, &options);
+			assert_ok(npu_plan_output_info(chain.net->plan, 0, &out));
+			memcpy(first, net_run(chain.net, in), out.bytes);
+			options.threads = (uint32_t)random_pick(2, 5, 16);
+			net_plan(chain.net, &options);
+			assert_memory_equal(net_run(chain.net, in), first, out.bytes);
+		}
+		net_destroy(chain.net);
+	}
+}
+
 static void an_inverted_residual_block_is_one_workload(void **state)
 {
 	struct chain chain = chain_start(14, 16);
@@ -683,6 +716,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(broadcasts_of_both_operands),
 		cmocka_unit_test(minimum_and_maximum_keep_their_order),
 		cmocka_unit_test(threads_change_no_byte),
+		cmocka_unit_test(shares_of_channels_change_no_byte),
 		cmocka_unit_test(an_inverted_residual_block_is_one_workload),
 	};
 

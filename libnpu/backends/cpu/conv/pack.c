@@ -278,7 +278,7 @@ static int describe_reals(const struct product *product, struct arena *arena,
 		scales[c] = scales[c - channels];
 		bias[c] = bias[c - channels];
 	}
-	*reals = (struct real_scaling){ .scales = scales, .bias = bias };
+	*reals = (struct real_scaling){ .scales = scales, .bias = bias, .channels = channels };
 	return 0;
 }
 
