@@ -39,8 +39,7 @@ struct stage {
 	/* From the chain's geometry. Offsets are into a worker's scratch memory. */
 	size_t max_rows; /* that it makes at once */
 	bool in_place; /* it has no window and reads the tensor itself */
-	const int32_t
-		*inside_columns; /* if it does so despite padding: by column, the taps in it */
+	const int32_t *inside_columns; /* if despite padding: by column, the taps inside */
 	struct layout in;
 	size_t window_rows, window_offset;
 	uint8_t padding; /* every byte of a padding pixel */

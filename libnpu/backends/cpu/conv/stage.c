@@ -226,13 +226,17 @@ static bool take_room_to_expand(const struct cpu *cpu, const struct stage *stage
 	return true;
 }
 
+static bool is_dynamic_convolution(const struct product *product)
+{
+	return product->node->op->code == OP_CONV_2D && node_may_quantize_input(product->node);
+}
+
 static bool may_round_input(const struct product *product)
 {
 	const struct tensor *weights = product->weights;
 
-	return product->node->op->code == OP_CONV_2D && node_may_quantize_input(product->node) &&
-	       weights->type == NPU_TYPE_INT8 && !tensor_is_packed(weights) &&
-	       product->depth <= MAX_ROUNDED_DEPTH;
+	return is_dynamic_convolution(product) && weights->type == NPU_TYPE_INT8 &&
+	       !tensor_is_packed(weights) && product->depth <= MAX_ROUNDED_DEPTH;
 }
 
 static bool can_stand_in(const struct conv_kernel *kernel, void *user)
@@ -254,7 +258,7 @@ static void choose_kernel(const struct cpu *cpu, const struct conv_request *requ
 	if (!cpu->avoids_packing || is_packed(stage->kernel, &choice))
 		return;
 	/* Another kernel would change these results, by what happens to be packed. */
-	if (stage->kernel->sums_across_lanes || may_round_input(&stage->product))
+	if (stage->kernel->sums_across_lanes || is_dynamic_convolution(&stage->product))
 		return;
 	packed = conv_select(cpu->isas, request, can_stand_in, &choice);
 	if (packed && conv_cycles(packed, request) < WORTH_PACKING * stage->pixel_cycles) {
