@@ -45,13 +45,14 @@ static int read_model(struct npu_model *model, const struct model_file *file,
 		if (err)
 			return err;
 	}
+	/* An ONNX file is given back as it is read. */
+	model->is_tflite = tflite_has_identifier(file->data, file->bytes);
 	err = import_file(file, options.signature, &model->network);
 	if (err)
 		return err;
 	/* Only a file that has signatures is read again. */
 	model->file = model->network.signature_count ? file->data : NULL;
 	model->file_bytes = file->bytes;
-	model->is_tflite = tflite_has_identifier(file->data, file->bytes);
 	return model_finish(model);
 }
 

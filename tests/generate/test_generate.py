@@ -197,7 +197,7 @@ def test_a_batch_of_one_prompt(programs: Programs, dtype: str) -> None:
         ([1] * 46, [], 1, "the prompt has 46 tokens, and the model's cache holds 45"),
         ([1, 203], [], 1, "token id 203, at index 1, is outside the vocabulary, 0 to 202"),
         ([-1], [], 1, "token id -1, at index 0, is outside the vocabulary"),
-        ([1 << 32], [], 1, "token id 4294967296, at index 0, is outside"),
+        ([1 << 32], [], 1, "the int64 value 4294967296 at [0] does not fit"),
         (np.zeros(0, np.int32), [], 1, "the prompt is empty"),
         ([1.0], [], 1, "holds float64[1], and token ids are one row of int32 or int64"),
         ([[1, 2], [3, 4]], [], 1, "holds int64[2,2]"),
