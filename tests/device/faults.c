@@ -2,8 +2,10 @@
 /* libnpu in a guest whose device fails. The device is dead afterwards. */
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -166,24 +168,26 @@ static void the_cpu_takes_over_from_an_unbound_device(void **state)
 	pair_destroy(pair);
 }
 
-/* The command has planned a model with two device workloads by the time it opens its labels. */
+/* The command has planned a model with two device workloads by the time it opens its second file.
+ */
 static void the_cpu_takes_over_from_a_dead_device(void **state)
 {
 	static const char script[] = RUN_DIGITS
-		" -i " SEVEN " --labels /tmp/late -o /tmp/fallen 2>&1 >/dev/null && " RUN_DIGITS
+		" " SEVEN " /tmp/late --batch 1 -o /tmp/fallen 2>&1 >/dev/null && " RUN_DIGITS
 		" -i " SEVEN " -o /tmp/cpu --backend cpu && "
-		"cmp /tmp/fallen/output_0.npy /tmp/cpu/output_0.npy";
-	static const char names[] = "a\nb\nc\nd\ne\nf\ng\nh\ni\nj\n";
+		"cmp /tmp/fallen/tmp/late/output_0.npy /tmp/cpu/output_0.npy";
+	const int image = open(SEVEN, O_RDONLY);
 	char report[4096] = "";
 	FILE *command;
-	int labels;
+	int late;
 
 	assert_int_equal(mkfifo("/tmp/late", 0600), 0);
 	command = popen(script, "r"); /* NOLINT(cert-env33-c): a fixed command */
-	labels = open("/tmp/late", O_WRONLY);
+	late = open("/tmp/late", O_WRONLY);
 	lose_the_device(NULL);
-	assert_int_equal(write(labels, names, strlen(names)), strlen(names));
-	close(labels);
+	assert_true(sendfile(late, image, NULL, PIPE_BUF) > 0);
+	close(late);
+	close(image);
 	assert_true(fread(report, 1, sizeof(report) - 1, command) > 0);
 	assert_non_null(strstr(report, "moved to the CPU: /dev/"));
 	assert_int_equal(pclose(command), 0);
