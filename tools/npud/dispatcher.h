@@ -49,7 +49,7 @@ struct task {
 	_Atomic uint64_t review_ns;
 };
 
-TAILQ_HEAD(task_queue, task);
+TAILQ_HEAD(task_chain, task);
 
 struct dispatcher {
 	struct engine engine;
@@ -66,9 +66,9 @@ struct dispatcher {
 	uint64_t now_ns;
 	uint64_t last_busy_ns;
 	uint32_t busy_slots; /* a bit for each */
-	struct task_queue commands; /* that await a completion, by tag */
-	struct task_queue paused; /* the oldest first */
-	struct task_queue free;
+	struct task_chain commands; /* that await a completion, by tag */
+	struct task_chain paused; /* the oldest first */
+	struct task_chain free;
 	struct shares shares;
 	struct task tasks[LANES];
 };

@@ -23,7 +23,7 @@ struct task *paused_run_for(struct dispatcher *dispatcher, const struct npu_prot
 
 	if (!(command->flags & NPU_PROTO_COMMAND_RESUME) || command_check(command))
 		return NULL;
-	TAILQ_FOREACH_REVERSE(task, &dispatcher->paused, task_queue, link)
+	TAILQ_FOREACH_REVERSE(task, &dispatcher->paused, task_chain, link)
 		if (is_same_run(&task->job.command, command))
 			return task;
 	return NULL;
