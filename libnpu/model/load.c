@@ -12,14 +12,16 @@
 #include "util/sized.h"
 
 static int import_file(const struct model_file *file, const char *signature,
-		       struct network *network)
+		       struct npu_model *model)
 {
+	struct network *network = &model->network;
 	int err;
 
 	if (file->bytes > NPU_MAX_FILE_BYTES)
 		return fail(-E2BIG, "the file has %zu bytes, and the limit is %" PRIu64,
 			    file->bytes, NPU_MAX_FILE_BYTES);
-	if (tflite_has_identifier(file->data, file->bytes))
+	model->is_tflite = tflite_has_identifier(file->data, file->bytes);
+	if (model->is_tflite)
 		return tflite_import(file, signature, network);
 	err = refuse_known_format(file->data, file->bytes);
 	if (err)
@@ -45,9 +47,7 @@ static int read_model(struct npu_model *model, const struct model_file *file,
 		if (err)
 			return err;
 	}
-	/* An ONNX file is given back as it is read. */
-	model->is_tflite = tflite_has_identifier(file->data, file->bytes);
-	err = import_file(file, options.signature, &model->network);
+	err = import_file(file, options.signature, model);
 	if (err)
 		return err;
 	/* Only a file that has signatures is read again. */
