@@ -12,6 +12,8 @@
 #include "kernels/ref/view.h"
 
 #define ITEMS_IN_GROUP 128
+/* The most that a work-item moves in one access. */
+#define CHUNK_BYTES 16
 /* Every device has that much. */
 #define LEAST_LOCAL_BYTES 32768
 /* With the operands, they fit the 1,024 bytes of arguments that every device takes. */

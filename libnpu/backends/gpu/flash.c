@@ -2,7 +2,6 @@
 /* Attention on tensor cores, for flash.cl. */
 #include "backends/gpu/attention.h"
 
-#define CHUNK_BYTES 16
 #define LOT 16
 #define MAX_WARPS 4
 #define MAX_KEY_TILES 8

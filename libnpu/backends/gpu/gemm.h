@@ -6,7 +6,6 @@
 #include "backends/gpu/narrow.h"
 #include "backends/gpu/tune.h"
 
-#define CHUNK_BYTES 16
 #define MMA_STEP_BYTES 64
 
 struct gemm {

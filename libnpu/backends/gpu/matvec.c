@@ -19,7 +19,6 @@
 #define MAX_ACROSS 64
 #define MAX_STEPS 8
 #define MIN_ROUNDED_STEPS 4
-#define CHUNK_BYTES 16
 #define STAGED_BYTES 20480
 
 struct matvec {
