@@ -46,6 +46,17 @@ INLINE bool any_counts(lot_t weights)
 	return counts;
 }
 
+INLINE bool is_unused_by_all(PARAMETERS, lot_t scores)
+{
+	lot_pack pack = { scores };
+	bool is_key_unused = true;
+
+	UNROLL for (uint i = 0; i < QUERIES; i++)
+		is_key_unused &= is_unused(ARGUMENTS, pack.each[i]);
+	return is_key_unused;
+}
+
+/* The weights of an unused key have a minus sign. */
 INLINE void add_values(PARAMETERS, uint first, uint count, local const lot_t *weights, lot_t *totals)
 {
 	/* Rounds of a fixed length have all their loads under way at once. */
@@ -54,11 +65,14 @@ INLINE void add_values(PARAMETERS, uint first, uint count, local const lot_t *we
 #pragma OPENCL FP_CONTRACT ON
 			uint key = done + step * SLICES + ITEM_IN_GROUP / ACROSS;
 			values_pack pack = LOAD_PACK(values, first + min(key, count - 1) * values_KEY);
-			lot_t weight = weights[min(key, count - 1)];
+			lot_pack weight = { weights[min(key, count - 1)] };
+			bool is_key_unused = HAS_MASK && signbit(weight.each[0]);
 
-			UNROLL for (uint i = 0; i < values_LANES; i++)
-				totals[i] = weight * (key < count ? values_value(pack.lanes[i]) : 0) +
-					    totals[i];
+			UNROLL for (uint i = 0; i < values_LANES; i++) {
+				float value = value_read(values_value(pack.lanes[i]), is_key_unused);
+
+				totals[i] = fabs(weight.all) * (key < count ? value : 0) + totals[i];
+			}
 		}
 	}
 }
@@ -99,9 +113,9 @@ KERNEL(attention)
 		UNROLL for (uint i = 0; i < values_LANES; i++)
 			totals[i] *= before;
 		for (uint key = item; key < count; key += GROUP_SIZE) {
-			lot_t weight = exp(weights[key] - largest);
+			lot_t weight = fabs(exp(weights[key] - largest));
 
-			weights[key] = weight;
+			weights[key] = is_unused_by_all(ARGUMENTS, weights[key]) ? -weight : weight;
 			sum += weight;
 			end = any_counts(weight) ? key + 1 : end;
 		}

@@ -26,12 +26,14 @@
 #define RESULT_PITCH (VALUE_DEPTH + 8)
 #define RESULT_CHUNKS (WARPS * 16 * RESULT_PITCH / 4)
 
-/* Neighbouring work-items read along the depth if that is how x is stored. */
+/* Of a stage's chunk with this number: neighbours read along the depth if x is stored so. */
+#define ROW_OF(x, depth, own) (x##_LANES > 1 ? (own) / ((depth) / CHUNK) : (own) % STAGE_KEYS)
+#define CHUNK_OF(x, depth, own) (x##_LANES > 1 ? (own) % ((depth) / CHUNK) : (own) / STAGE_KEYS)
+
 #define STAGE_ROWS(x, depth, pitch, first_key, to)                                           \
 	UNROLL for (uint done = 0; done < STAGE_KEYS * (depth) / CHUNK; done += GROUP_SIZE) {\
 		uint own = done + ITEM_IN_GROUP, chunks = (depth) / CHUNK;                   \
-		uint row = x##_LANES > 1 ? own / chunks : own % STAGE_KEYS;                  \
-		uint chunk = x##_LANES > 1 ? own % chunks : own / STAGE_KEYS;                \
+		uint row = ROW_OF(x, depth, own), chunk = CHUNK_OF(x, depth, own);           \
 		uint at = x##_AT(run) + min((first_key) + row, (uint)KEYS - 1) * x##_KEY +   \
 			  chunk * CHUNK * x##_DEPTH;                                         \
 		local uint4 *place = (to) + swizzled(row * (pitch) + chunk, pitch);          \
@@ -82,6 +84,50 @@ INLINE void fill_stage(PARAMETERS, uint run, uint first_key, local uint4 *stage)
 	end_copies();
 	for (uint key = ITEM_IN_GROUP; HAS_MASK && MASK_IS_ROW && key < STAGE_KEYS; key += GROUP_SIZE)
 		((local float *)(stage + MASK_CHUNK))[key] = mask_at(ARGUMENTS, run, 0, first_key + key);
+}
+
+#if SPLITS_FLOATS
+#define EXPONENTS 0x7f800000u
+#define SIGNS 0x80000000u
+#else
+#define EXPONENTS (USES_BFLOAT ? 0x7f807f80u : 0x7c007c00u)
+#define SIGNS 0x80008000u
+#endif
+
+/* The sign bits of the elements that are not finite: only a full exponent carries into them. */
+INLINE uint4 not_finite(uint4 chunk)
+{
+	return ((chunk & EXPONENTS) + (SIGNS - EXPONENTS)) & SIGNS;
+}
+
+INLINE local uint4 *value_chunk(local uint4 *stage, uint own)
+{
+	return stage + VALUE_CHUNK +
+	       swizzled(ROW_OF(values, VALUE_DEPTH, own) * VALUE_PITCH +
+				CHUNK_OF(values, VALUE_DEPTH, own), VALUE_PITCH);
+}
+
+/* Does value_read() on what this thread has staged, for queries from top to before end. */
+INLINE void clean_values(PARAMETERS, uint run, uint top, uint end, uint first_key, local uint4 *stage)
+{
+	const uint count = STAGE_KEYS * VALUE_DEPTH / CHUNK;
+	uint4 found = 0;
+
+	UNROLL for (uint done = 0; done < count; done += GROUP_SIZE)
+		if (done + GROUP_SIZE <= count || done + ITEM_IN_GROUP < count)
+			found |= not_finite(*value_chunk(stage, done + ITEM_IN_GROUP));
+	if (!(found.x | found.y | found.z | found.w))
+		return;
+#pragma unroll 1
+	for (uint own = ITEM_IN_GROUP; own < count; own += GROUP_SIZE) {
+		uint key = first_key + ROW_OF(values, VALUE_DEPTH, own), query = top;
+		uint4 signs = not_finite(*value_chunk(stage, own));
+
+		while (query < end && is_unused(ARGUMENTS, mask_at(ARGUMENTS, run, query, key)))
+			query++;
+		if (query == end)
+			*value_chunk(stage, own) &= ~(signs | signs - (signs >> (32 / WORD - 1)));
+	}
 }
 
 /* Of the thread's two queries. */
@@ -274,6 +320,8 @@ KERNEL(flash)
 	}
 	for (uint done = 0, turn = 0; done < (uint)KEYS; done += STAGE_KEYS, turn ^= 1) {
 		await_copies(0);
+		if (HAS_MASK)
+			clean_values(ARGUMENTS, run, top, top + height, done, memory + turn * STAGE_CHUNKS);
 		barrier(CLK_LOCAL_MEM_FENCE);
 		if (done + STAGE_KEYS < (uint)KEYS)
 			fill_stage(ARGUMENTS, run, done + STAGE_KEYS, memory + !turn * STAGE_CHUNKS);

@@ -190,15 +190,14 @@ INLINE void run_group(PARAMETERS, local struct locals *locals, struct turn turn)
 			totals[i] *= before;
 		UNROLL for (uint step = 0; step < STEPS; step++) {
 			float weight = exp(scores[step] - largest);
-			/* The unused part of a cache may hold anything. */
-			bool counts = weight != 0 || !is_hidden(ARGUMENTS, own.added[step]);
+			bool is_key_unused = is_unused(ARGUMENTS, own.added[step]);
 
 			sum += weight;
 			UNROLL for (uint i = 0; i < RESULTS; i++) {
 				values_pack pack = own.value_packs[step][i / values_LANES];
 				float value = values_value(pack.lanes[i % values_LANES]);
 
-				totals[i] = multiply_add(weight, counts ? value : 0, totals[i]);
+				totals[i] = multiply_add(weight, value_read(value, is_key_unused), totals[i]);
 			}
 		}
 		done += ROUND;

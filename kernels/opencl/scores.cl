@@ -6,6 +6,8 @@
 
 /* A mask this low swallows any score. */
 #define SWALLOWING -1e30f
+/* exp() of this is 0. */
+#define VANISHING -128.0f
 
 /* What is added to the score. Queries and keys past the end repeat the last. */
 INLINE float mask_at(PARAMETERS, uint run, uint query, uint key)
@@ -25,6 +27,22 @@ INLINE float mask_at(PARAMETERS, uint run, uint query, uint key)
 INLINE bool is_hidden(PARAMETERS, float added)
 {
 	return MASK_IS_ADDED ? added <= SWALLOWING : added < 0;
+}
+
+/*
+ * From a key's score, or what the mask adds to it. The unused part of a cache may hold anything, and
+ * a weight of 0 does not stop NaN. So of a key that is unused by all the queries that share a read,
+ * values that are not finite are read as 0. The others count if a query has no other keys.
+ */
+INLINE bool is_unused(PARAMETERS, float score)
+{
+	return HAS_MASK &&
+	       score <= (MASK_IS_ADDED ? SWALLOWING : fmin(as_float(MASKED_SCORE), VANISHING));
+}
+
+INLINE float value_read(float value, bool is_key_unused)
+{
+	return is_key_unused && !isfinite(value) ? 0 : value;
 }
 
 INLINE float score_of(PARAMETERS, float product, float added)

@@ -28,6 +28,7 @@ void infinite_factors(long number);
 void few_rows(long number);
 void rounded_rows(long number);
 void attention(long number);
+void unused_cache(long number);
 void relays(long number);
 void norms(long number);
 

@@ -533,6 +533,7 @@ int main(int argc, char **argv)
 		FAMILY(infinite_factors),
 		FAMILY(few_rows),
 		FAMILY(attention),
+		FAMILY(unused_cache),
 		FAMILY(relays),
 		FAMILY(rounded_rows),
 		FAMILY(norms),

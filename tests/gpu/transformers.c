@@ -277,6 +277,48 @@ void attention(long number)
 	assert_non_null(strstr(kernels_of_last_check, kernel));
 }
 
+/* The first keys, some in the middle and the last are hidden from all queries, and hold rubbish. */
+void unused_cache(long number)
+{
+	enum {
+		QUERIES = 9,
+		KEYS = 41,
+		DEPTH = 16
+	};
+	static float mask[QUERIES * KEYS], cache[KEYS * DEPTH], expected[QUERIES * DEPTH];
+	const int32_t queries = number % 3 == 2 ? 1 : QUERIES, first = random_int(0, 17);
+	const int32_t hole = first + 2, end = random_int(hole + QUERIES + 2, KEYS - 1);
+	const float hidden = number / 2 % 2 ? -INFINITY : -3e38f;
+	const bool is_halved = number % 4 == 1;
+	struct net *net = net_create();
+	const int kept = net_input(net, TENSOR(FLOAT32, 1, KEYS, DEPTH));
+	int x = net_constant(net, TENSOR(FLOAT32, 1, queries, DEPTH), NULL);
+
+	start_case(number);
+	device->traits.compute_units = 132;
+	for (int32_t i = 0; i < queries * KEYS; i++) {
+		const int32_t key = i % KEYS;
+
+		mask[i] = key < first || key == hole || key > end - queries + i / KEYS ? hidden : 0;
+	}
+	x = net_op(net, "BATCH_MATMUL", LIST(x, kept), TENSOR(FLOAT32), PARAMS({ "adj_y", 1 }));
+	x = add_float(net, "ADD", LIST(x, net_constant(net, TENSOR(FLOAT32, queries, KEYS), mask)));
+	x = net_op(net, "SOFTMAX", LIST(x), TENSOR(FLOAT32), PARAMS({ "beta", 1 }));
+	net_output(net, add_float(net, "BATCH_MATMUL", LIST(x, kept)));
+	random_fill(cache, NPU_TYPE_FLOAT32, ARRAY_SIZE(cache));
+	net_plan(net, NULL);
+	memcpy(expected, net_run(net, cache), sizeof(float) * queries * DEPTH);
+
+	for (int32_t i = 0; i < KEYS * DEPTH; i++)
+		if (mask[(queries - 1) * KEYS + i / DEPTH] < 0 && random_int(0, 1))
+			cache[i] = random_int(0, 1) ? NAN : -INFINITY;
+	net_plan(net, &NPU_INIT(npu_plan_options, .backends = "gpu",
+				.flags = NPU_PLAN_STRICT | (is_halved ? NPU_PLAN_FP16 : 0)));
+	assert_floats_match(net_run(net, cache), expected, (size_t)queries * DEPTH,
+			    is_halved ? 3e-3f : 1e-4f, "the output");
+	net_destroy(net);
+}
+
 /* A layer of one token, whose residual sum goes on. */
 static int add_layer(struct net *net, int in, int32_t heads, int32_t depth, int32_t keys)
 {
