@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import tflite
 from conftest import NPU
+from test_onnx_files import FLOAT, message, value
 
 
 @pytest.fixture
@@ -49,6 +50,32 @@ def spellings(name):
 def test_profile(npu, files, line, victim):
     for path in spellings(victim):
         check_refused(npu, *line.split(), "model.tflite", "--profile", path)
+
+
+def save_with_external_data(location):
+    Path(location).write_bytes(np.float32([3, 4]).tobytes())
+    entry = message((1, "location"), (2, location))
+    weights = message((1, 2), (2, FLOAT), (8, "w"), (13, entry), (14, 1))
+    node = message((1, "x"), (1, "w"), (2, "y"), (4, "Add"))
+    ports = (11, value("x", FLOAT, (1, 2))), (12, value("y", FLOAT, (1, 2)))
+    graph = message((1, node), (5, weights), *ports)
+    Path("model.onnx").write_bytes(message((1, 8), (8, message((2, 17))), (7, graph)))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run model.onnx --profile hard",
+        "run model.onnx in.npy in.npy --profile soft",
+        "run model.onnx -o out",
+        "bench model.onnx --profile out/output_0.npy",
+        "trace -o hard -- true model.onnx",
+    ],
+)
+def test_external_data(npu, files, line):
+    save_with_external_data("out/output_0.npy")
+    spellings("out/output_0.npy")
+    check_refused(npu, *line.split())
 
 
 def test_profile_over_standard_input(files):

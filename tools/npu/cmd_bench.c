@@ -145,7 +145,7 @@ static int measure(struct bench *bench)
 	uint64_t start = now_ns();
 	double ms;
 
-	if (inference_load(inference))
+	if (job_load(&bench->job))
 		return -1;
 	bench->load_ms = ms_since(start);
 	if (job_assign_named(&bench->job) < 0 || job_read_files(&bench->job))

@@ -229,10 +229,10 @@ static int start_profile(struct generation *self)
 
 	if (!self->profile_path)
 		return 0;
-	job_use_file(job, "model", job->inference.path);
+	job_use_model(job, "model", job->inference.path, job->inference.model);
 	job_use_file(job, "prompt", self->prompt_path);
 	if (self->embedder_path)
-		job_use_file(job, "embedder", self->embedder_path);
+		job_use_model(job, "embedder", self->embedder_path, self->embedder);
 	if (job_check_unused(job, "--profile", self->profile_path))
 		return -1;
 	job->profile = timeline_create(self->profile_path);

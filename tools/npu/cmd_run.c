@@ -138,7 +138,7 @@ static int run_files(struct run *run)
 	struct job *job = &run->job;
 	int open_inputs;
 
-	if (inference_load(&job->inference))
+	if (job_load(job))
 		return -1;
 	open_inputs = job_assign_named(job);
 	if (open_inputs < 0)

@@ -38,9 +38,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		state->child_inputs[1] = &job->inference;
 		job->files = allocate(state->argc, sizeof(*job->files));
 		return 0;
-	case ARGP_KEY_SUCCESS:
-		job_use_file(job, "model", job->inference.path);
-		return 0;
 	case 'i':
 		job_add_file(job, arg);
 		return 0;
@@ -194,9 +191,17 @@ int job_plan(struct job *job, const struct sample *sample)
 	return 0;
 }
 
+int job_load(struct job *job)
+{
+	if (inference_load(&job->inference))
+		return -1;
+	job_use_model(job, "model", job->inference.path, job->inference.model);
+	return 0;
+}
+
 int job_start(struct job *job)
 {
-	if (inference_load(&job->inference) || job_assign_named(job) < 0 || job_read_files(job))
+	if (job_load(job) || job_assign_named(job) < 0 || job_read_files(job))
 		return -1;
 	return job_plan(job, &job->sample);
 }
@@ -250,6 +255,17 @@ void job_use_file(struct job *job, const char *role, const char *path)
 		note_file(job, role, path, &status);
 	if (!stat(path, &status))
 		note_file(job, role, path, &status);
+}
+
+void job_use_model(struct job *job, const char *role, const char *path,
+		   const struct npu_model *model)
+{
+	struct npu_model_info info = NPU_INIT(npu_model_info);
+
+	job_use_file(job, role, path);
+	npu_model_query(model, &info);
+	for (size_t i = 0; i < info.external_file_count; i++)
+		job_use_file(job, "external data", info.external_files[i]);
 }
 
 int job_check_unused(const struct job *job, const char *option, const char *path)

@@ -24,8 +24,9 @@ extern const struct argp_child job_children[];
 
 void job_add_file(struct job *job, char *argument);
 
-/* Loads the model, and does the next three. */
+/* Does the next four. */
 int job_start(struct job *job);
+int job_load(struct job *job);
 /* Takes the INPUT=FILE arguments out of the files. Returns how many inputs are left. */
 int job_assign_named(struct job *job);
 /* Gives those the other files in order, and reads all into the job's sample. */
@@ -45,6 +46,9 @@ int job_fill_inputs(struct job *job);
 /* Notes an existing file that no output may replace. The job notes its model, inputs and profile
  * itself. */
 void job_use_file(struct job *job, const char *role, const char *path);
+/* The same for a model's file and its external data. */
+void job_use_model(struct job *job, const char *role, const char *path,
+		   const struct npu_model *model);
 int job_check_unused(const struct job *job, const char *option, const char *path);
 
 /* Records the runs between these two in a trace file. Without a path they do nothing. */

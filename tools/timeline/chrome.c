@@ -47,7 +47,7 @@ void chrome_text(FILE *file, const char *text)
 void chrome_begin(struct chrome *chrome, FILE *file, uint64_t first_ns)
 {
 	*chrome = (struct chrome){ .file = file, .origin_ns = first_ns - first_ns % NS_PER_SECOND };
-	fputs("{\"traceEvents\":[", file);
+	fputs(CHROME_START, file);
 }
 
 static void free_track(void *track)

@@ -9,6 +9,7 @@
 
 #include "map.h"
 
+#define CHROME_START "{\"traceEvents\":["
 #define GUID "0x%016" PRIx64
 
 /* Tracks that are no thread's take their ids from here up, past all that Linux gives out. */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "chrome.h"
 #include "collector.h"
 #include "command.h"
 #include "file.h"
@@ -139,6 +140,21 @@ static bool process_uses_file(pid_t pid, const char *path)
 	return uses;
 }
 
+static bool holds_other_data(const char *path)
+{
+	struct stat status;
+	struct file file;
+	bool is_trace;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return false;
+	if (file_read(&file, strcmp(path, "-") ? path : "./-", PTRDIFF_MAX))
+		return true;
+	is_trace = file_starts_with(&file, CHROME_START);
+	file_release(&file);
+	return !is_trace;
+}
+
 static int check_output(const struct trace *trace)
 {
 	for (char *const *argument = trace->target.command; argument && *argument; argument++)
@@ -153,6 +169,10 @@ static int check_output(const struct trace *trace)
 			    trace->target.pid);
 	if (trace->collector.library && file_is_same(trace->path, trace->collector.library))
 		return fail("-o would destroy %s, which is the library", trace->path);
+	/* A command also reads files that it does not name, such as a model's external data. */
+	if (holds_other_data(trace->path))
+		return fail("-o would destroy %s, which is not a trace; remove it first",
+			    trace->path);
 	return 0;
 }
 

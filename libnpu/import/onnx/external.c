@@ -84,11 +84,24 @@ static int resolve(struct onnx_reader *reader, const char *location, char real[P
 	return 0;
 }
 
+static int list_file(struct onnx_reader *reader, const char *real)
+{
+	struct npu_model_info *about = reader->about;
+	const char **files = (const char **)about->external_files;
+	int err = arena_append(&reader->network->arena, files, about->external_file_count, real);
+
+	about->external_files = files;
+	return err;
+}
+
 static int read_file(struct onnx_reader *reader, const char *real, struct file_image **image)
 {
-	const char *name = arena_printf(&reader->arena, "%s", real);
-	int err = name ? weight_cache_read_file(reader->network->weights, real, image) : -ENOMEM;
+	const char *name = arena_printf(&reader->network->arena, "%s", real);
+	int err;
 
+	if (!name || list_file(reader, name))
+		return -ENOMEM;
+	err = weight_cache_read_file(reader->network->weights, real, image);
 	if (err)
 		return fail_within(err, "%s", real);
 	reader->file_bytes += (*image)->bytes;

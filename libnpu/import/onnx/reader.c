@@ -209,8 +209,9 @@ static int list_functions(struct onnx_reader *reader, const struct onnx_model *m
 	return 0;
 }
 
-static int read_about(struct network *network, const struct onnx_model *model)
+static int read_about(struct onnx_reader *reader, const struct onnx_model *model)
 {
+	struct network *network = reader->network;
 	const uint32_t count = model->metadata_props.count;
 	struct npu_property *properties = arena_new(&network->arena, struct npu_property, count);
 	const struct npu_model_info about = NPU_INIT(
@@ -220,7 +221,7 @@ static int read_about(struct network *network, const struct onnx_model *model)
 		.version = model->has_model_version ? model->model_version : -1,
 		.properties = properties, .property_count = count);
 
-	network->about = arena_copy(&network->arena, &about, sizeof(about));
+	network->about = reader->about = arena_copy(&network->arena, &about, sizeof(about));
 	if (!properties || !network->about)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < count; i++)
@@ -242,7 +243,7 @@ static int read_model(struct scope *scope, const struct onnx_model *model)
 	if (opset_version(scope->opsets, "") > NEWEST_OPSET)
 		return fail(-ENOTSUP, "opset %" PRId64 " is not supported; the newest is %d",
 			    opset_version(scope->opsets, ""), NEWEST_OPSET);
-	err = read_about(scope->reader->network, model);
+	err = read_about(scope->reader, model);
 	if (err)
 		return err;
 	err = list_functions(scope->reader, model);

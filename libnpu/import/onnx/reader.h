@@ -22,6 +22,7 @@ struct onnx_reader {
 	const struct model_file *source;
 	struct network *network;
 	struct arena arena; /* for as long as it reads */
+	struct npu_model_info *about; /* the network's */
 	struct name_table functions, external_files;
 	uint64_t file_bytes; /* of all files */
 	uint64_t copied_bytes; /* of constants */

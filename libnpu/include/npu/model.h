@@ -53,6 +53,8 @@ struct npu_model_info {
 	int64_t version; /* -1 if it states none */
 	const struct npu_property *properties;
 	size_t property_count;
+	const char *const *external_files; /* the real paths of those that its data was read from */
+	size_t external_file_count;
 };
 
 /* The caller sets info->size. Pointers in the answer live as long as the model. */
