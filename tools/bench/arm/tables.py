@@ -40,7 +40,7 @@ TARGETS: dict[str, list[tuple[str, str, float]]] = {
         for model, lengths in (
             ("mobilenet_v2_224_i8", (512, 256, 128)),
             ("mobilenet_v2_224_rand_f32", (512, 256, 128)),
-            ("minilm_128_int8_dynq", (512, 256)),
+            ("minilm_128_int8_dynq", (512, 256, 128)),
             ("minilm_128_int4_dynq", (512,)),
         )
         for bits in lengths
