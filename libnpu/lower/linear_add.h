@@ -28,7 +28,7 @@ static inline double add_slope(const struct node *node, uint32_t input)
 
 /*
  * Finds, once for the cache, a function with that shift that equals the node on all 65,536 pairs
- * of bytes; NULL if there is none. A slope, shifted up, must be below 2^32.
+ * of bytes; NULL if there is none. The shift is at least 8, and a slope, shifted up, below 2^32.
  */
 int linear_add_find(struct weight_cache *cache, const struct node *node, int32_t shift,
 		    const struct linear_add **linear);
