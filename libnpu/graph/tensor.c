@@ -89,14 +89,6 @@ int tensor_check_shape(const struct tensor *tensor)
 	return 0;
 }
 
-/* Only the narrow integers are computed with their zero points. */
-static bool holds_zero_point(enum npu_type type, int32_t zero_point)
-{
-	struct int_range range = type_range(type);
-
-	return zero_point >= range.min && zero_point <= range.max;
-}
-
 static int check_packed(const struct tensor *tensor)
 {
 	const struct quant *quant = &tensor->quant;
@@ -121,6 +113,8 @@ static int check_packed(const struct tensor *tensor)
 int tensor_check(const struct tensor *tensor)
 {
 	const struct quant *quant = &tensor->quant;
+	/* Only the narrow integers are computed with their zero points. */
+	const struct int_range range = type_range(tensor->type);
 	int err = tensor_is_packed(tensor) ? check_packed(tensor) : 0;
 
 	if (err)
@@ -129,7 +123,7 @@ int tensor_check(const struct tensor *tensor)
 		if (!isfinite(quant->scales[i]) || quant->scales[i] < 0)
 			return fail(-EINVAL, "tensor '%s' has the scale %g", tensor->name,
 				    quant->scales[i]);
-		if (!holds_zero_point(tensor->type, quant->zero_points[i]))
+		if (quant->zero_points[i] < range.min || quant->zero_points[i] > range.max)
 			return fail(-EINVAL, "tensor '%s' has the zero point %d, which is no %s",
 				    tensor->name, quant->zero_points[i],
 				    npu_type_name(tensor->type));

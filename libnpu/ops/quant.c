@@ -97,30 +97,28 @@ void node_clamp_int(const struct node *node, int32_t *min, int32_t *max)
 	*max = quantize(node->outputs[0], high, rounded);
 }
 
-double node_filter_scale(const struct node *node, size_t channel)
+void node_filter_multipliers(const struct node *node, struct multiplier *multipliers)
 {
-	enum op_code code = node->op->code;
+	const enum op_code code = node->op->code;
 	const struct tensor *in = node->inputs[code == OP_TRANSPOSE_CONV ? 2 : 0];
 	const struct quant *filter = &node->inputs[1]->quant;
-	bool is_dense = code == OP_FULLY_CONNECTED || code == OP_BATCH_MATMUL;
-	double out_scale = tensor_scale(node->outputs[0]);
+	const bool is_dense = code == OP_FULLY_CONNECTED || code == OP_BATCH_MATMUL;
+	const bool float_scaling = node_has_float_scaling(node);
+	const bool rounds_product = filter->count == 1 && (is_dense || in->type == NPU_TYPE_UINT8);
+	const float in_scale = tensor_scale(in), out_scale = tensor_scale(node->outputs[0]);
 
-	if (node_has_float_scaling(node))
-		return tensor_scale(in) * filter->scales[channel] / (float)out_scale;
-	if (filter->count > 1)
-		return (double)tensor_scale(in) * filter->scales[channel] / out_scale;
-	if ((is_dense || in->type == NPU_TYPE_UINT8) &&
-	    isnormal(tensor_scale(in) * filter->scales[0]))
-		return (double)(tensor_scale(in) * filter->scales[0]) / out_scale;
-	return (double)tensor_scale(in) * filter->scales[0] / out_scale;
-}
+	for (uint32_t c = 0; c < filter->count; c++) {
+		const float product = in_scale * filter->scales[c];
 
-struct multiplier node_filter_multiplier(const struct node *node, size_t channel)
-{
-	if (node_has_float_scaling(node))
-		return (struct multiplier){ .factor = (float)fmin(node_filter_scale(node, channel),
-								  0x1p30) };
-	return multiplier_from_real(node_filter_scale(node, channel));
+		if (float_scaling)
+			multipliers[c] = (struct multiplier){ .factor = fminf(product / out_scale,
+									      0x1p30f) };
+		else if (rounds_product && isnormal(product))
+			multipliers[c] = multiplier_from_real((double)product / out_scale);
+		else
+			multipliers[c] = multiplier_from_real((double)in_scale * filter->scales[c] /
+							      out_scale);
+	}
 }
 
 bool node_has_wide_sums(const struct node *node)

@@ -31,9 +31,9 @@ void node_clamp_float(const struct node *node, float *min, float *max);
 /* The tensor's element nearest to a real number, within its type's range. */
 int32_t tensor_quantize(const struct tensor *tensor, float real);
 
-/* From accumulator to output, for one output channel of an integer convolution or dense layer. */
-double node_filter_scale(const struct node *node, size_t channel);
-struct multiplier node_filter_multiplier(const struct node *node, size_t channel);
+/* From accumulator to output, for each scale of an integer convolution's or dense layer's weights.
+ */
+void node_filter_multipliers(const struct node *node, struct multiplier *multipliers);
 
 /* Whether such a layer sums in 64 bits and scales with scale_int64(); if not, scale_int32(). */
 bool node_has_wide_sums(const struct node *node);

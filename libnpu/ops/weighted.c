@@ -195,8 +195,7 @@ int weighted_prepare(const struct node *node, struct arena *arena, struct op_pre
 		multipliers = arena_new(arena, struct multiplier, weights->quant.count);
 		if (!multipliers)
 			return -ENOMEM;
-		for (uint32_t i = 0; i < weights->quant.count; i++)
-			multipliers[i] = node_filter_multiplier(node, i);
+		node_filter_multipliers(node, multipliers);
 		filter.multipliers = multipliers;
 	}
 	return keep_prepared(arena, prepared, &filter, sizeof(filter));

@@ -87,11 +87,13 @@ static struct multiplier *multipliers_of(const struct stage *stage, struct arena
 {
 	const size_t channels = (size_t)stage->window.out_channels;
 	const size_t scales = stage->product.weights->quant.count;
-	struct multiplier *multipliers = arena_new(arena, struct multiplier, channels);
+	struct multiplier *multipliers = arena_new(arena, struct multiplier, MAX(channels, scales));
 
-	for (size_t c = 0; multipliers && c < channels; c++)
-		multipliers[c] = c < scales ? node_filter_multiplier(stage->product.node, c) :
-					      multipliers[c - scales];
+	if (!multipliers)
+		return NULL;
+	node_filter_multipliers(stage->product.node, multipliers);
+	for (size_t c = scales; c < channels; c++)
+		multipliers[c] = multipliers[c - scales];
 	return multipliers;
 }
 
