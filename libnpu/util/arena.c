@@ -21,6 +21,7 @@
 #define SMALL_BLOCK_BYTES (64 << 10)
 #define SMALL_ARENA_BYTES WORTH_HUGE_PAGE
 #endif
+#define MIN_POPULATED_BYTES (16 << 10)
 #define MAX_HUGE_BLOCK (16 * HUGE_PAGE)
 
 /* It takes a block's first cache line. */
@@ -29,7 +30,7 @@ struct arena_block {
 	struct memory memory;
 };
 
-static struct arena_block *heap_block(size_t bytes)
+static struct arena_block *heap_block(const struct arena *arena, size_t bytes)
 {
 	void *block;
 
@@ -39,6 +40,9 @@ static struct arena_block *heap_block(size_t bytes)
 		memory_uncharge(bytes);
 		return NULL;
 	}
+	/* Most of a first block may never be used. */
+	if (arena->blocks && bytes >= MIN_POPULATED_BYTES)
+		memory_populate_small(block, bytes);
 	*(struct arena_block *)block =
 		(struct arena_block){ .memory = { .data = block, .bytes = bytes } };
 	return block;
@@ -85,7 +89,7 @@ static char *take_from_new_block(struct arena *arena, size_t bytes)
 		size = ROUND_UP(MAX(size, MIN(arena->total, MAX_HUGE_BLOCK)), HUGE_PAGE);
 	else if (bytes + 1 <= SMALL_BLOCK_BYTES / 4)
 		size = SMALL_BLOCK_BYTES;
-	block = is_huge ? huge_block(arena, size) : heap_block(size);
+	block = is_huge ? huge_block(arena, size) : heap_block(arena, size);
 	if (!block)
 		return NULL;
 	block->next = arena->blocks;

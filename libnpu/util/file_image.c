@@ -13,7 +13,6 @@
 
 #include "kernels/macros.h"
 #include "util/error.h"
-#include "util/memory.h"
 
 #ifdef NPU_SANITIZE
 #include <sanitizer/asan_interface.h>
@@ -79,10 +78,41 @@ static bool has_changed(int fd, const struct stat *before)
 	       memcmp(&now.st_mtim, &before->st_mtim, sizeof(now.st_mtim)) != 0;
 }
 
+static int map_image(struct file_image *image, size_t bytes, size_t room)
+{
+	int err = memory_map(&image->memory, room);
+
+	if (err)
+		return err;
+	image->data = image->memory.data;
+	image->bytes = bytes;
+	return 0;
+}
+
+/* Each part is read while its fresh pages are still in the CPU's caches. */
+static int fill_image(struct file_image *image, int fd, size_t room)
+{
+	const size_t end = ROUND_UP(image->bytes, page_bytes());
+	int err = 0;
+
+	for (size_t at = 0; !err && at < image->bytes; at += HUGE_PAGE) {
+		if (at + HUGE_PAGE <= room)
+			memory_populate(image->data + at, HUGE_PAGE);
+		else
+			memory_populate_small(image->data + at, image->bytes - at);
+		err = read_range(fd, image->data + at, at, MIN(image->bytes - at, HUGE_PAGE));
+	}
+	/* Huge pages fill fastest, but the kernel must not make new ones over evicted pages. */
+	madvise(image->data, room, MADV_NOHUGEPAGE);
+	if (room > end)
+		madvise(image->data + end, room - end, MADV_DONTNEED);
+	return err;
+}
+
 static int copy_file(struct file_image *image, int fd, uint64_t max_bytes)
 {
 	struct stat status;
-	void *data;
+	size_t room;
 	int err;
 
 	if (fstat(fd, &status))
@@ -94,17 +124,13 @@ static int copy_file(struct file_image *image, int fd, uint64_t max_bytes)
 			    (uint64_t)status.st_size, max_bytes);
 	if (!status.st_size)
 		return 0;
-	data = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
-		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (data == MAP_FAILED)
-		return fail_no_memory();
-	image->data = data;
-	image->bytes = (size_t)status.st_size;
-	/* Huge pages fill fastest, but the kernel must not make new ones over evicted pages. */
-	madvise(data, image->bytes, MADV_HUGEPAGE);
-	memory_populate(data, image->bytes);
-	err = read_range(fd, data, 0, image->bytes);
-	madvise(data, image->bytes, MADV_NOHUGEPAGE);
+	/* A huge page comes quicker than half as much in small ones. */
+	room = MAX((size_t)status.st_size,
+		   ROUND_DOWN((size_t)status.st_size + HUGE_PAGE / 2, HUGE_PAGE));
+	err = map_image(image, (size_t)status.st_size, room);
+	if (err)
+		return err;
+	err = fill_image(image, fd, room);
 	if (err == -ESTALE || (!err && has_changed(fd, &status)))
 		return fail(-ESTALE, "the file changed while it was being read");
 	return err;
@@ -137,26 +163,22 @@ int file_image_read(struct file_image *image, const char *path, uint64_t max_byt
 int file_image_mirror(struct file_image *image, const struct image_source *source)
 {
 	const size_t count = source->bytes / page_bytes() + 1;
-	void *data;
 	int err = memory_charge(count * sizeof(*image->pages));
 
 	if (err)
 		return err;
 	*image = (struct file_image){ .source = *source,
 				      .footprint = count * sizeof(*image->pages) };
-	data = mmap(NULL, source->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-		    0);
-	if (data == MAP_FAILED)
-		return fail_no_memory();
-	image->data = data;
-	image->bytes = source->bytes;
+	err = map_image(image, source->bytes, source->bytes);
+	if (err)
+		return err;
 	image->pages = calloc(count, sizeof(*image->pages));
 	if (!image->pages)
 		return fail_no_memory();
 	for (size_t page = 0; page < count; page++)
 		image->pages[page] = (struct image_page){ .is_unread = true, .is_evicted = true };
-	madvise(data, image->bytes, MADV_NOHUGEPAGE);
-	ASAN_POISON_MEMORY_REGION(data, ROUND_UP(image->bytes, page_bytes()));
+	madvise(image->data, image->bytes, MADV_NOHUGEPAGE);
+	ASAN_POISON_MEMORY_REGION(image->data, ROUND_UP(image->bytes, page_bytes()));
 	return 0;
 }
 
@@ -164,7 +186,7 @@ void file_image_free(struct file_image *image)
 {
 	if (image->data) {
 		ASAN_UNPOISON_MEMORY_REGION(image->data, ROUND_UP(image->bytes, page_bytes()));
-		munmap(image->data, image->bytes);
+		memory_free(image->memory);
 	}
 	if (image->pages && !image->source.read)
 		close(image->fd);

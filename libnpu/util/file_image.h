@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/memory.h"
+
 /* Memory that someone else may change, in place of a file. */
 struct image_source {
 	int (*read)(void *user, uint64_t address, void *to, size_t bytes);
@@ -22,6 +24,7 @@ struct image_source {
 struct file_image {
 	uint8_t *data;
 	size_t bytes;
+	struct memory memory;
 	struct image_page *pages; /* NULL if the file is too small for eviction to pay */
 	int fd; /* open if there are pages and no source */
 	char *path;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "kernels/macros.h"
 #include "util/error.h"
@@ -40,7 +41,7 @@ void memory_uncharge(size_t bytes)
 		thread_meter->count(thread_meter, -(int64_t)bytes);
 }
 
-static int map(struct memory *memory, size_t bytes)
+int memory_map(struct memory *memory, size_t bytes)
 {
 	const size_t slack = bytes >= HUGE_PAGE ? HUGE_PAGE : 0;
 	char *mapping = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE,
@@ -63,7 +64,7 @@ static int take(struct memory *memory, size_t bytes)
 	void *data;
 
 	if (bytes + 1 > MAX_HEAP_BYTES)
-		return map(memory, bytes);
+		return memory_map(memory, bytes);
 	if (posix_memalign(&data, CACHE_LINE, MAX(bytes, 1)))
 		return fail_no_memory();
 	*memory = (struct memory){ .data = memset(data, 0, bytes) };
@@ -125,6 +126,13 @@ void memory_populate(void *data, size_t bytes)
 		if (now_ns() - start > SLOW_HUGE_PAGE_NS)
 			small_left = SMALL_AFTER_SLOW;
 	}
+}
+
+void memory_populate_small(void *data, size_t bytes)
+{
+	const size_t before = (uintptr_t)data % (size_t)getpagesize();
+
+	madvise((char *)data - before, before + bytes, MADV_POPULATE_WRITE);
 }
 
 void memory_free(struct memory memory)

@@ -21,8 +21,12 @@ struct memory {
 int memory_alloc(struct memory *memory, size_t bytes);
 /* In small pages, for what is written a little here and there. */
 int memory_alloc_sparse(struct memory *memory, size_t bytes);
+/* Whole pages, and never from the heap. No meter counts them. */
+int memory_map(struct memory *memory, size_t bytes);
 /* Faults in new memory that may have huge pages and is about to be written, in the quickest way. */
 void memory_populate(void *data, size_t bytes);
+/* The same for small pages, at half the cost of a fault for each. */
+void memory_populate_small(void *data, size_t bytes);
 
 void memory_free(struct memory memory);
 
