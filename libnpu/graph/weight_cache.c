@@ -96,12 +96,17 @@ void weight_cache_put(struct weight_cache *cache)
 
 int weight_cache_read_file(struct weight_cache *cache, const char *path, struct file_image **image)
 {
+	int err;
+
 	*image = arena_new(&cache->arena, struct file_image, 1);
 	if (!*image || arena_append(&cache->arena, cache->files, cache->file_count, *image))
 		return -ENOMEM;
 	cache->evicted_count = MIN(cache->file_count, MAX_EVICTED_FILES);
-	return file_image_read(*image, path, NPU_MAX_FILE_BYTES,
-			       cache->file_count <= MAX_EVICTED_FILES);
+	err = file_image_read(*image, path, NPU_MAX_FILE_BYTES,
+			      cache->file_count <= MAX_EVICTED_FILES);
+	/* A file is mostly weights, which are about as large once packed. */
+	cache->arena.expected += (*image)->bytes;
+	return err;
 }
 
 const uint8_t *weight_cache_find_mirror(const struct weight_cache *cache, uint64_t address,

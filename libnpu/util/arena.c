@@ -19,7 +19,8 @@
 #define SMALL_ARENA_BYTES SIZE_MAX
 #else
 #define SMALL_BLOCK_BYTES (64 << 10)
-#define SMALL_ARENA_BYTES WORTH_HUGE_PAGE
+/* Small pages come in batches here, and so many cost what a huge one does. */
+#define SMALL_ARENA_BYTES (HUGE_PAGE / 2)
 #endif
 #define MIN_POPULATED_BYTES (16 << 10)
 #define MAX_HUGE_BLOCK (16 * HUGE_PAGE)
@@ -78,9 +79,15 @@ static char *populate(const struct arena *arena, char *piece, size_t bytes)
 	return piece;
 }
 
+/* What will need a huge page anyway takes it sooner. */
+static size_t most_in_small_pages(const struct arena *arena)
+{
+	return arena->expected > SMALL_ARENA_BYTES ? WORTH_HUGE_PAGE : SMALL_ARENA_BYTES;
+}
+
 static char *take_from_new_block(struct arena *arena, size_t bytes)
 {
-	const bool is_huge = arena->total + bytes > SMALL_ARENA_BYTES;
+	const bool is_huge = arena->total + bytes > most_in_small_pages(arena);
 	size_t size = CACHE_LINE + bytes;
 	struct arena_block *block;
 	char *piece;

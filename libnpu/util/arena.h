@@ -14,6 +14,7 @@ struct arena {
 	char *next;
 	size_t left;
 	size_t total; /* of all blocks */
+	size_t expected; /* what its owner expects that to reach; may be 0 */
 	bool is_zero; /* what is left */
 	bool is_filled; /* its owner writes all that it takes, so pages are faulted in at once */
 };

@@ -18,8 +18,8 @@
 #define MAX_HEAP_BYTES ((size_t)64 << 10)
 #endif
 
-/* Clearing a huge page takes a tenth of this, and 512 small ones take half. */
-#define SLOW_HUGE_PAGE_NS 2000000
+/* Clearing a huge page takes 0.2 ms, and 512 small ones under 1. From a host it takes 1.9 to 8. */
+#define SLOW_HUGE_PAGE_NS 1500000
 /* After a slow one, so many are made of small pages. */
 #define SMALL_AFTER_SLOW 24
 
