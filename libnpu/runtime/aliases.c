@@ -158,6 +158,41 @@ static void share_variable(struct npu_plan *plan, uint32_t read, const uint32_t 
 	plan->steps[read].kind = STEP_VIEW;
 }
 
+/* Such a step does not fail once it has begun to write, which would spoil a variable. */
+static bool writes_all_or_nothing(const struct step *step)
+{
+	const struct op *op = step->workload.nodes[0]->op;
+
+	if (step->kind != STEP_WORKLOAD || step->backend->is_device)
+		return false;
+	return op->flags & OP_ELEMENTWISE || op->code == OP_SLICE || op->code == OP_STRIDED_SLICE ||
+	       op->code == OP_CONCATENATION;
+}
+
+/* A value that is made just before it is assigned can be made in the variable, if it stays so. */
+static void share_assigned(struct npu_plan *plan, uint32_t assign, const uint32_t *next_use)
+{
+	const struct node *node = plan->steps[assign].workload.nodes[0];
+	const struct slot *value = owner_of(plan, node->inputs[1]);
+	const struct step *writer;
+
+	if (value->region != REGION_WORKSPACE || value->last_update ||
+	    next_use[assign] <= value->last_use ||
+	    plan->steps[value->last_use].kind == STEP_DEFERRED)
+		return;
+	writer = &plan->steps[value->first_write];
+	if (!writes_all_or_nothing(writer))
+		return;
+	for (uint32_t s = assign - 1; s > value->first_write; s--)
+		if (plan->steps[s].kind != STEP_VIEW)
+			return;
+	for (uint32_t i = 0; i < writer->workload.input_count; i++)
+		if (owner_of(plan, writer->workload.inputs[i]) == owner_of(plan, node->inputs[0]))
+			return;
+	share(plan, node->inputs[1], node->inputs[0]);
+	plan->steps[assign].kind = STEP_VIEW;
+}
+
 static int share_variables(struct npu_plan *plan)
 {
 	const uint32_t steps = plan->ranges[0].end;
@@ -174,6 +209,9 @@ static int share_variables(struct npu_plan *plan)
 		}
 		share_variable(plan, s, next_use);
 	}
+	for (uint32_t s = 0; next_use && s < steps; s++)
+		if (is_operator(&plan->steps[s], OP_ASSIGN_VARIABLE))
+			share_assigned(plan, s, next_use);
 	free(next_use);
 	return 0;
 }

@@ -113,6 +113,8 @@ int frame_execute(struct frame *frame, struct step_range range)
 	int err = 0;
 
 	for (uint32_t i = range.first; !err && i < range.end; i++) {
+		if (steps[i].kind == STEP_VIEW && !is_watched)
+			continue;
 		if (i > range.first && steps[i].kind != STEP_VIEW)
 			err = run_checkpoint(&frame->runner->frame->run);
 		if (err)

@@ -20,6 +20,7 @@ enum action {
 	ASSIGN,
 	UPDATE,
 	SUBTRACT,
+	REVERSE,
 	VIEW,
 	VIEW_BY_DATA,
 	ACTIONS,
@@ -71,6 +72,8 @@ static void interpret(const struct program *program, int32_t values[VALUES][LENG
 			memcpy(out + program->steps[i].start, (int32_t[]){ i, -i }, 8);
 		for (int k = 0; action == SUBTRACT && k < LENGTH; k++)
 			out[k] -= b[k];
+		for (int k = 0; action == REVERSE && k < LENGTH; k++)
+			out[k] = a[LENGTH - 1 - k];
 	}
 }
 
@@ -109,6 +112,11 @@ static struct net *build(const struct program *program)
 			break;
 		case SUBTRACT:
 			*out = net_op(net, "SUB", LIST(a, b), vector, NULL);
+			break;
+		case REVERSE:
+			*out = net_ints(net, LIST(-1));
+			*out = net_op(net, "STRIDED_SLICE", LIST(a, *out, *out, *out), vector,
+				      PARAMS({ "end_mask", 1 }));
 			break;
 		case VIEW:
 			*out = net_op(net, "RESHAPE", LIST(a, net_ints(net, LIST(-1))), vector,
@@ -222,12 +230,40 @@ static void a_variable_is_updated_where_it_is(void **state)
 	net_destroy(net);
 }
 
+static void a_streams_history_is_written_in_its_variable(void **state)
+{
+	struct npu_workload_info info = NPU_INIT(npu_workload_info);
+	struct npu_tensor_info history = TENSOR(INT32, 2);
+	struct net *net = net_create();
+	const int sample = net_input(net, TENSOR(INT32, 1));
+	int variable, window, kept;
+
+	history.flags = NPU_TENSOR_STATE;
+	variable = net_tensor(net, history);
+	window = net_op(net, "READ_VARIABLE", LIST(variable), TENSOR(INT32), NULL);
+	window = net_op(net, "CONCATENATION", LIST(window, sample), TENSOR(INT32), NULL);
+	kept = net_op(net, "SLICE", LIST(window, net_ints(net, LIST(1)), net_ints(net, LIST(2))),
+		      TENSOR(INT32), NULL);
+	assert_ok(net_try_op(net, "ASSIGN_VARIABLE", LIST(variable, kept), (struct int_list){},
+			     NULL));
+	net_output(net, window);
+	net_plan(net, CPU);
+	assert_ok(npu_plan_workload_info(net->plan, 3, &info));
+	assert_string_equal(info.kernel, "view");
+	net_run(net, INTS(1));
+	net_run(net, INTS(2));
+	assert_memory_equal(net_run(net, INTS(3)), INTS(1, 2, 3), 12);
+	assert_memory_equal(net_run(net, INTS(4)), INTS(2, 3, 4), 12);
+	net_destroy(net);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sharing_memory_changes_no_result),
 		cmocka_unit_test(an_update_in_place_touches_only_its_slice),
 		cmocka_unit_test(a_variable_is_updated_where_it_is),
+		cmocka_unit_test(a_streams_history_is_written_in_its_variable),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
