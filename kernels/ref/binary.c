@@ -161,6 +161,24 @@ static int32_t divide_steps(int32_t a, int32_t b, struct multiplier by)
 	return scale_int32(rounding_doubling_high_mul(dividend, inverse.value), by);
 }
 
+static int32_t to_common_scale(const struct ref_binary *binary, int operand, int32_t steps)
+{
+	return scale_int32(steps * (1 << binary->left_shift), binary->in_scaling[operand]);
+}
+
+void ref_comparison_keys(const struct ref_binary *binary, int operand, int32_t keys[256])
+{
+	const struct number_format *format = &binary->in[operand];
+
+	for (int byte = 0; byte < 256; byte++) {
+		const int32_t stored = format->type == NUMBER_INT8 ? (int8_t)byte : byte;
+
+		keys[byte] = binary->is_quantized ?
+				     to_common_scale(binary, operand, stored - format->zero) :
+				     stored;
+	}
+}
+
 static int32_t combine_steps(const struct ref_binary *binary, int32_t a, int32_t b)
 {
 	switch (binary->kind) {
@@ -172,9 +190,8 @@ static int32_t combine_steps(const struct ref_binary *binary, int32_t a, int32_t
 		return a >= 0 ? scale_int32(a, binary->out_scaling) :
 				scale_int32(a * b, binary->negative_scaling);
 	default:
-		a = scale_int32(a * (1 << binary->left_shift), binary->in_scaling[0]);
-		b = scale_int32(b * (1 << binary->left_shift), binary->in_scaling[1]);
-		a = (int32_t)combine_integers(binary, a, b);
+		a = (int32_t)combine_integers(binary, to_common_scale(binary, 0, a),
+					      to_common_scale(binary, 1, b));
 		return binary->kind == REF_COMPARE ? a : scale_int32(a, binary->out_scaling);
 	}
 }

@@ -56,4 +56,7 @@ struct ref_binary {
 /* Integers wrap. No integer divisor may be zero, and no integer exponent negative. */
 void ref_binary(const struct ref_binary *binary, const void *a, const void *b, void *out);
 
+/* For a comparison of 8-bit operands: by one's byte, a number that compares as the element does. */
+void ref_comparison_keys(const struct ref_binary *binary, int operand, int32_t keys[256]);
+
 #endif

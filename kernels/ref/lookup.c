@@ -92,12 +92,82 @@ ALWAYS_INLINE enum place locate(const struct lookup *lookup, const struct walk *
 	return PLACE_FOUND;
 }
 
+/* The runs along the innermost axis outside a run. */
+struct line {
+	ptrdiff_t count;
+	ptrdiff_t first_index, index_stride;
+	ptrdiff_t first_place, table_stride;
+};
+
+/* Moves a place in the table by an index, which is int32 or int64. False if it is out of range. */
+ALWAYS_INLINE bool follow(const struct lookup *lookup, struct indexed_axis axis, bool is_wide,
+			  const void *indices, ptrdiff_t at, ptrdiff_t *place)
+{
+	int64_t index = is_wide ? ((const int64_t *)indices)[at] : ((const int32_t *)indices)[at];
+
+	if (__builtin_expect((uint64_t)index >= (uint64_t)axis.length, 0)) {
+		if (index >= 0 || index < -axis.length || !lookup->counts_from_end)
+			return false;
+		index += axis.length;
+	}
+	*place += index * axis.stride;
+	return true;
+}
+
+ALWAYS_INLINE bool gather_line(const struct lookup *lookup, const struct line line,
+			       const char *table, const void *indices, char *values, size_t bytes)
+{
+	const struct indexed_axis first = lookup->axes[0];
+	const ptrdiff_t size = (ptrdiff_t)lookup->element_bytes, depth = lookup->depth;
+	const bool is_wide = lookup->index_type == NUMBER_INT64;
+	ptrdiff_t at = line.first_index;
+
+	for (ptrdiff_t i = 0; i < line.count; i++, at += line.index_stride, values += bytes) {
+		ptrdiff_t place = line.first_place + i * line.table_stride;
+
+		if (!follow(lookup, first, is_wide, indices, at, &place))
+			return false;
+		for (ptrdiff_t k = 1; __builtin_expect(k < depth, 0); k++)
+			if (!follow(lookup, lookup->axes[k], is_wide, indices, at + k, &place))
+				return false;
+		memcpy(values, table + place * size, bytes);
+	}
+	return true;
+}
+
+/* The usual gather, a line at a time. False if it is another kind, or has a bad index. */
+static bool gather_lines(const struct lookup *lookup, struct walk walk, const void *table,
+			 const void *indices, char *values)
+{
+	const size_t bytes = walk.run * lookup->element_bytes;
+	bool is_good = true;
+	struct line line;
+
+	if (!walk.rank || !lookup->depth || lookup->index_stride != 1 ||
+	    lookup->above == OUT_OF_RANGE_CLAMPED ||
+	    (lookup->index_type != NUMBER_INT32 && lookup->index_type != NUMBER_INT64))
+		return false;
+	walk.rank--;
+	line = (struct line){ .count = (ptrdiff_t)lookup->table.dims[walk.rank],
+			      .index_stride = lookup->indices.strides[walk.rank],
+			      .table_stride = lookup->table.strides[walk.rank] };
+	for (size_t i = 0; is_good && i < walk.runs; i += (size_t)line.count, step(lookup, &walk)) {
+		line.first_index = walk.indices.offset;
+		line.first_place = walk.table.offset;
+		SPECIALISE_BY_SIZE(bytes, is_good = gather_line(lookup, line, table, indices,
+								values + i * bytes, SIZE));
+	}
+	return is_good;
+}
+
 bool ref_gather(const struct lookup *lookup, const void *table, const void *indices, void *values,
 		size_t *bad)
 {
 	struct walk walk = start_walk(lookup);
 	size_t bytes = walk.run * lookup->element_bytes, place;
 
+	if (gather_lines(lookup, walk, table, indices, values))
+		return true;
 	for (size_t i = 0; i < walk.runs; i++, step(lookup, &walk)) {
 		if (locate(lookup, &walk, indices, &place) != PLACE_FOUND) {
 			*bad = place;

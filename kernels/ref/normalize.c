@@ -16,7 +16,7 @@ static float sum_of_squares(const float *in, size_t count)
 
 static void l2_floats(const float *in, float *out, size_t depth)
 {
-	float norm = clamp_float(sqrtf(sum_of_squares(in, depth)), 1e-6f, INFINITY);
+	float norm = clamp_float(sqrtf(sum_of_squares(in, depth)), L2_MIN_NORM, INFINITY);
 
 	for (size_t i = 0; i < depth; i++)
 		out[i] = in[i] / norm;

@@ -5,6 +5,9 @@
 
 #include "kernels/ref/number.h"
 
+/* A row of floats is divided by no less. */
+#define L2_MIN_NORM 1e-6f
+
 /* The longest 8-bit row whose sum of squares always fits 32 bits. */
 #define REF_L2_MAX_DEPTH (INT32_MAX / (255 * 255))
 

@@ -13,7 +13,7 @@ int64_t ranked_key(float value)
 	return bits < 0 ? -(bits & INT32_MAX) : bits;
 }
 
-int64_t element_key(enum number_type type, const void *data, size_t at)
+ALWAYS_INLINE int64_t key_at(enum number_type type, const void *data, size_t at)
 {
 	int64_t bits;
 
@@ -23,6 +23,11 @@ int64_t element_key(enum number_type type, const void *data, size_t at)
 		return number_key(type, number_load(type, data, at));
 	memcpy(&bits, (const double *)data + at, sizeof(bits));
 	return bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
+int64_t element_key(enum number_type type, const void *data, size_t at)
+{
+	return key_at(type, data, at);
 }
 
 void element_copy(enum number_type type, void *to, size_t to_at, const void *from, size_t from_at)
@@ -90,21 +95,43 @@ void ref_arg_extreme(const struct search *s, bool smallest, const void *in, void
 	}
 }
 
+/* With both inverted, the top of a heap is the lowest of those that it keeps. */
+ALWAYS_INLINE struct ranked inverted(enum number_type type, const void *in, size_t first, size_t i)
+{
+	return (struct ranked){ .key = ~key_at(type, in, first + i), .index = ~i };
+}
+
+ALWAYS_INLINE void keep_largest(enum number_type type, const void *in, size_t first, size_t length,
+				struct ranked *heap, size_t k)
+{
+	for (size_t i = 0; i < k; i++)
+		heap[i] = inverted(type, in, first, i);
+	heap_make(heap, k);
+	for (size_t i = k; i < length; i++) {
+		const struct ranked next = inverted(type, in, first, i);
+
+		if (next.key < heap->key) {
+			*heap = next;
+			sift_down(heap, k, 0);
+		}
+	}
+}
+
 void ref_top_k(const struct search *s, size_t k, const void *in, void *values, void *indices,
 	       struct ranked *heap)
 {
-	for (size_t row = 0; row < s->outer; row++) {
-		size_t first = row * s->length, left = s->length;
+	for (size_t row = 0; k && row < s->outer; row++) {
+		const size_t first = row * s->length;
 
-		for (size_t i = 0; i < s->length; i++)
-			heap[i] = (struct ranked){ .key = element_key(s->type, in, first + i),
-						   .index = i };
-		heap_make(heap, left);
-		for (size_t at = row * k; at < (row + 1) * k; at++) {
-			size_t index = heap_pop(heap, &left);
+		if (s->type == NUMBER_FLOAT32)
+			keep_largest(NUMBER_FLOAT32, in, first, s->length, heap, k);
+		else
+			keep_largest(s->type, in, first, s->length, heap, k);
+		for (size_t left = k; left;) {
+			const size_t index = ~heap_pop(heap, &left);
 
-			number_store(s->index_type, indices, at, (int64_t)index);
-			element_copy(s->type, values, at, in, first + index);
+			number_store(s->index_type, indices, row * k + left, (int64_t)index);
+			element_copy(s->type, values, row * k + left, in, first + index);
 		}
 	}
 }

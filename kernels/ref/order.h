@@ -31,7 +31,7 @@ size_t heap_pop(struct ranked *heap, size_t *count);
 
 void ref_arg_extreme(const struct search *search, bool smallest, const void *in, void *indices);
 
-/* Along the last axis, so inner is 1. The heap has room for length entries. */
+/* Along the last axis, so inner is 1. The heap has room for k entries. */
 void ref_top_k(const struct search *search, size_t k, const void *in, void *values, void *indices,
 	       struct ranked *heap);
 

@@ -80,9 +80,37 @@ static int64_t add_whole(const struct reduction *r, int64_t total, int64_t x, bo
 	}
 }
 
+ALWAYS_INLINE int64_t sum_row(enum number_type type, struct row row)
+{
+	uint64_t sum = 0;
+
+	for (ptrdiff_t i = 0; i < row.count; i++)
+		sum += (uint64_t)number_load(type, row.data, (size_t)(row.first + i * row.stride));
+	return (int64_t)sum;
+}
+
+/* Whether any truth value is the wanted one. */
+static bool row_holds(struct row row, bool wanted)
+{
+	for (ptrdiff_t i = 0; i < row.count; i++)
+		if (!((const uint8_t *)row.data)[row.first + i * row.stride] != wanted)
+			return true;
+	return false;
+}
+
 static int64_t add_whole_row(const struct reduction *r, int64_t total, struct row row,
 			     bool is_first)
 {
+	const bool is_plain_sum = (r->kind == REDUCE_SUM || r->kind == REDUCE_MEAN) && !r->in_zero;
+
+	if (is_plain_sum && r->type == NUMBER_INT32)
+		return add_whole(r, total, sum_row(NUMBER_INT32, row), false);
+	if (is_plain_sum && r->type == NUMBER_INT64)
+		return add_whole(r, total, sum_row(NUMBER_INT64, row), false);
+	if (r->type == NUMBER_BOOL && r->kind == REDUCE_ANY)
+		return total || row_holds(row, true);
+	if (r->type == NUMBER_BOOL && r->kind == REDUCE_ALL)
+		return total && !row_holds(row, false);
 	for (ptrdiff_t i = 0; i < row.count; i++) {
 		int64_t x = number_load(r->type, row.data, (size_t)(row.first + i * row.stride));
 

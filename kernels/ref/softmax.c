@@ -130,11 +130,13 @@ static void log_row_8_bit(const struct row *row, void *out)
 static void row_16_bit(const struct row *row, int16_t *out)
 {
 	const struct ref_softmax *softmax = row->softmax;
+	const struct number_format to = softmax->out;
+	const int16_t *in = row->in;
 	int64_t sum = 0, fraction, share;
 	int shift;
 
 	for (size_t at = row->start; at < row->end; at++) {
-		int32_t gap = gap_at(row, at);
+		int32_t gap = row->max - in[at];
 		int32_t x = scale_int32(-MIN(gap, softmax->max_gap), softmax->exponent) + INT16_MAX;
 
 		out[at] = curve_at(&softmax->exp, (int16_t)MAX(x, INT16_MIN));
@@ -144,8 +146,11 @@ static void row_16_bit(const struct row *row, int16_t *out)
 	shift = 63 - __builtin_clzll(sum);
 	fraction = (((sum << 17 >> shift) + 1) >> 1) - (1 << 16);
 	share = curve_at(&softmax->reciprocal, (int16_t)MIN(fraction + INT16_MIN, INT16_MAX));
-	for (size_t at = row->start; at < row->end; at++)
-		steps_store(&softmax->out, out, at, ((out[at] * share * 2 >> shift) + 1) >> 1);
+	for (size_t at = row->start; at < row->end; at++) {
+		const int64_t value = (((out[at] * share * 2 >> shift) + 1) >> 1) + to.zero;
+
+		out[at] = (int16_t)CLAMP(value, to.min, to.max);
+	}
 }
 
 void ref_softmax(const struct ref_softmax *softmax, const void *in, void *out, size_t first,

@@ -79,8 +79,8 @@ static int32_t sigmoid_steps(const struct ref_unary *unary, int32_t steps)
 
 		y = (table[0] << bits) + (int32_t)(size - (entry << bits)) * (table[1] - table[0]);
 	}
-	if (x < 0)
-		y = (1 << (16 + bits)) - y - 1;
+	/* A negative x takes it from one. A branch on the sign would often be mispredicted. */
+	y += (int32_t)(x >> 63) & ((1 << (16 + bits)) - 2 * y - 1);
 	return is_tanh ? (y - (1 << 23) + (1 << 7)) >> 8 : (y + (1 << 9)) >> 10;
 }
 
@@ -105,8 +105,6 @@ static int32_t apply_steps(const struct ref_unary *unary, int32_t steps)
 				   unary->scaling[unary->kind == REF_LEAKY_RELU && steps < 0]);
 	if (unary->kind == REF_HARD_SWISH)
 		return hard_swish_steps(unary, steps);
-	if (is_sigmoid16(unary))
-		return sigmoid_steps(unary, steps);
 	if (unary->in.type == NUMBER_INT16 && unary->kind != REF_SIGN)
 		return curve_at(&unary->curve, (int16_t)steps);
 	if (unary->kind == REF_RSQRT)
@@ -190,10 +188,26 @@ static int64_t apply_integer(const struct ref_unary *unary, int64_t x)
 	}
 }
 
+static void apply_sigmoid(const struct ref_unary *unary, const int16_t *in, int16_t *out,
+			  size_t count)
+{
+	const struct number_format to = unary->out;
+
+	for (size_t at = 0; at < count; at++) {
+		const int32_t value = sigmoid_steps(unary, in[at] - unary->in.zero) + to.zero;
+
+		out[at] = (int16_t)CLAMP(value, to.min, to.max);
+	}
+}
+
 void ref_unary(const struct ref_unary *unary, const void *in, void *out, size_t count)
 {
 	enum number_type type = unary->in.type;
 
+	if (unary->in_scale && is_sigmoid16(unary)) {
+		apply_sigmoid(unary, in, out, count);
+		return;
+	}
 	for (size_t at = 0; at < count; at++) {
 		if (type == NUMBER_FLOAT32)
 			real_store(unary->out.type, out, at,

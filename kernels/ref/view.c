@@ -33,6 +33,14 @@ struct view view_dense(uint32_t rank, const int32_t *dims)
 	return view;
 }
 
+struct view view_packed(const struct view *view)
+{
+	struct view dense = *view;
+
+	make_dense(&dense);
+	return dense;
+}
+
 size_t view_span(const struct view *view, uint32_t rank)
 {
 	size_t elements = 1;
@@ -149,16 +157,8 @@ static void copy_plane(struct plane to, struct plane from, size_t rows, size_t c
 {
 	if (!from.column && to.column == (ptrdiff_t)bytes && columns > 32)
 		repeat_runs(to, from, rows, columns, bytes);
-	else if (bytes == 1)
-		copy_runs(to, from, rows, columns, 1);
-	else if (bytes == 2)
-		copy_runs(to, from, rows, columns, 2);
-	else if (bytes == 4)
-		copy_runs(to, from, rows, columns, 4);
-	else if (bytes == 8)
-		copy_runs(to, from, rows, columns, 8);
 	else
-		copy_runs(to, from, rows, columns, bytes);
+		SPECIALISE_BY_SIZE(bytes, copy_runs(to, from, rows, columns, SIZE));
 }
 
 static struct plane plane_at(const void *data, const struct view *view,
@@ -200,9 +200,8 @@ void view_copy(void *to, const struct view *to_view, const void *from, const str
 
 void view_pack(void *to, const void *from, const struct view *from_view, size_t element_bytes)
 {
-	struct view dense = *from_view;
+	const struct view dense = view_packed(from_view);
 
-	make_dense(&dense);
 	view_copy(to, &dense, from, from_view, element_bytes);
 }
 

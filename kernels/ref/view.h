@@ -28,6 +28,9 @@ struct view_cursor {
 
 struct view view_dense(uint32_t rank, const int32_t *dims);
 
+/* Of the same dimensions. */
+struct view view_packed(const struct view *view);
+
 /* The product of the first rank dimensions. */
 size_t view_span(const struct view *view, uint32_t rank);
 
@@ -71,6 +74,25 @@ ALWAYS_INLINE void copy_item(void *to, const void *from, size_t bytes)
 	else
 		memcpy(to, from, bytes);
 }
+
+/* Runs the call, in which SIZE is that many bytes, and a constant where they are few. */
+#define CASE_OF_SIZE(label, bytes, ...) \
+label : {                               \
+	const size_t SIZE = bytes;      \
+	__VA_ARGS__;                    \
+	break;                          \
+}
+#define SPECIALISE_BY_SIZE(bytes, ...)                    \
+	switch (bytes) {                                  \
+		CASE_OF_SIZE(case 1, 1, __VA_ARGS__)      \
+		CASE_OF_SIZE(case 2, 2, __VA_ARGS__)      \
+		CASE_OF_SIZE(case 4, 4, __VA_ARGS__)      \
+		CASE_OF_SIZE(case 8, 8, __VA_ARGS__)      \
+		CASE_OF_SIZE(case 16, 16, __VA_ARGS__)    \
+		CASE_OF_SIZE(case 32, 32, __VA_ARGS__)    \
+		CASE_OF_SIZE(case 64, 64, __VA_ARGS__)    \
+		CASE_OF_SIZE(default, bytes, __VA_ARGS__) \
+	}
 
 /* The views have equal dimensions and share no element. */
 void view_copy(void *to, const struct view *to_view, const void *from, const struct view *from_view,

@@ -74,7 +74,7 @@ static int top_k_infer(struct node *node)
 
 static int top_k_prepare(const struct node *node, struct arena *arena, struct op_prepared *prepared)
 {
-	prepared->scratch_bytes = tensor_channels(node->inputs[0]) * sizeof(struct ranked);
+	prepared->scratch_bytes = tensor_channels(node->outputs[0]) * sizeof(struct ranked);
 	return 0;
 }
 
