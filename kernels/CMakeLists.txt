@@ -19,6 +19,12 @@ function(add_isa isa)
   target_sources(npu_kernels PRIVATE $<TARGET_OBJECTS:npu_kernels_${isa}>)
 endfunction()
 
+# These are plain loops, which are left to the compiler's vectoriser.
+if(NOT NPU_SANITIZE)
+  set_source_files_properties(simd/arithmetic.c simd/exact.c simd/fft.c simd/runs.c PROPERTIES
+    COMPILE_OPTIONS "-O3;-fno-trapping-math")
+endif()
+
 add_isa(portable SOURCES ${simd} FLAGS -DSIMD_PORTABLE)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   include(x86/isas.cmake)

@@ -223,35 +223,51 @@ static int split_v_infer(struct node *node)
 	return stretched < 0 ? 0 : set_piece(node, (uint32_t)stretched, left);
 }
 
-/* The whole and each piece are so many rows, and a row of the whole is one row of every piece. */
+struct joint node_joint(const struct node *node)
+{
+	return (struct joint){
+		.whole = whole_of(node),
+		.pieces = joins(node) ? node->inputs : node->outputs,
+		.count = joins(node) ? node->input_count : node->output_count,
+		.rows = shape_span(&whole_of(node)->shape, 0, node_joined_axis(node)),
+		.joins = joins(node),
+	};
+}
+
+size_t joint_views(const struct joint *joint, uint32_t piece, size_t start, struct view *own,
+		   struct view *part)
+{
+	const size_t width = tensor_elements(joint->pieces[piece]) / joint->rows;
+
+	*own = (struct view){ .rank = 2,
+			      .dims = { joint->rows, width },
+			      .strides = { (ptrdiff_t)width, 1 } };
+	*part = *own;
+	part->offset = (ptrdiff_t)start;
+	part->strides[0] = (ptrdiff_t)(tensor_elements(joint->whole) / joint->rows);
+	return start + width;
+}
+
 static int move_pieces(const struct op_call *call)
 {
 	const struct node *node = call->node;
-	const struct tensor *whole = whole_of(node);
-	struct tensor *const *pieces = joins(node) ? node->inputs : node->outputs;
-	uint32_t count = joins(node) ? node->input_count : node->output_count;
-	size_t rows = shape_span(&whole->shape, 0, node_joined_axis(node)), start = 0;
+	const struct joint joint = node_joint(node);
+	const size_t size = npu_type_size(joint.whole->type);
+	size_t start = 0;
 	uint8_t table[256];
 
-	for (uint32_t i = 0; rows && i < count; i++) {
-		size_t stride = tensor_bytes(whole) / rows, width = tensor_bytes(pieces[i]) / rows;
-		struct view part = { .rank = 2,
-				     .offset = (ptrdiff_t)start,
-				     .dims = { rows, width },
-				     .strides = { (ptrdiff_t)stride, 1 } };
-		struct view piece = { .rank = 2,
-				      .offset = 0,
-				      .dims = { rows, width },
-				      .strides = { (ptrdiff_t)width, 1 } };
+	for (uint32_t i = 0; joint.rows && i < joint.count; i++) {
+		struct view own, part;
 
-		if (!joins(node))
-			view_copy(call->out[i], &piece, call->in[node->op->typed_input], &part, 1);
+		start = joint_views(&joint, i, start, &own, &part);
+		if (!joint.joins)
+			view_copy(call->out[i], &own, call->in[node->op->typed_input], &part, size);
 		else if (node_concat_table(node, i, table))
-			ref_rescale_rows((uint8_t *)call->out[0] + start, stride, call->in[i], rows,
-					 width, table);
+			ref_rescale_rows((uint8_t *)call->out[0] + part.offset,
+					 (size_t)part.strides[0], call->in[i], joint.rows,
+					 own.dims[1], table);
 		else
-			view_copy(call->out[0], &part, call->in[i], &piece, 1);
-		start += width;
+			view_copy(call->out[0], &part, call->in[i], &own, size);
 	}
 	return 0;
 }

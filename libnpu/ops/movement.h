@@ -32,11 +32,37 @@ struct permutation node_permutation(const struct node *node);
  */
 uint32_t node_joined_axis(const struct node *node);
 
+/* The whole and each piece are so many rows, and a row of the whole is one row of every piece. */
+struct joint {
+	const struct tensor *whole;
+	struct tensor *const *pieces;
+	uint32_t count;
+	size_t rows;
+	bool joins; /* or else it takes apart */
+};
+
+/* Of those five. */
+struct joint node_joint(const struct node *node);
+
+/* A piece by itself and within the whole, where it begins at start. Returns the next one's start.
+ */
+size_t joint_views(const struct joint *joint, uint32_t piece, size_t start, struct view *own,
+		   struct view *part);
+
 /* Whether a CONCATENATION changes the scale of a (uint8) input; if so, fills the table. */
 bool node_concat_table(const struct node *node, uint32_t input, uint8_t table[256]);
 
 /* The part of input 0 that a SLICE or STRIDED_SLICE with constant bounds takes. */
 struct view node_slice_view(const struct node *node);
+
+/*
+ * Where the input has the output's elements, in their order: for DEPTH_TO_SPACE and SPACE_TO_DEPTH,
+ * for REVERSE_V2, for TILE, and for BROADCAST_TO and FILL.
+ */
+struct view node_depth_view(const struct node *node);
+struct view node_reverse_view(const struct node *node);
+struct view node_tile_view(const struct node *node);
+struct view node_broadcast_view(const struct node *node);
 
 /* Where an input of SELECT or SELECT_V2 has the output's elements. */
 struct view node_select_view(const struct node *node, uint32_t input);

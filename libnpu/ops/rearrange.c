@@ -54,14 +54,21 @@ static int reverse_infer(struct node *node)
 	return operand_axes(node->inputs[1], OPERAND_ANY_COUNT, in);
 }
 
-static int reverse_run(const struct op_call *call)
+struct view node_reverse_view(const struct node *node)
 {
-	uint32_t axes = operand_axis_mask(call->node->inputs[1], call->node->inputs[0]);
-	struct view view = tensor_view(call->node->inputs[0]);
+	uint32_t axes = operand_axis_mask(node->inputs[1], node->inputs[0]);
+	struct view view = tensor_view(node->inputs[0]);
 
 	for (uint32_t i = 0; i < view.rank; i++)
 		if (axes >> i & 1)
 			view_narrow(&view, i, (ptrdiff_t)view.dims[i] - 1, view.dims[i], -1);
+	return view;
+}
+
+static int reverse_run(const struct op_call *call)
+{
+	const struct view view = node_reverse_view(call->node);
+
 	return call_pack_view(call, &view);
 }
 
@@ -86,15 +93,22 @@ static int tile_infer(struct node *node)
 	return err;
 }
 
-static int tile_run(const struct op_call *call)
+struct view node_tile_view(const struct node *node)
 {
-	struct view in = tensor_view(call->node->inputs[0]), tiled = { 0 };
+	struct view in = tensor_view(node->inputs[0]), tiled = { 0 };
 
 	for (uint32_t i = 0; i < in.rank; i++) {
-		view_append(&tiled, (size_t)operand_at(call->node->inputs[1], i), 0);
+		view_append(&tiled, (size_t)operand_at(node->inputs[1], i), 0);
 		view_append(&tiled, in.dims[i], in.strides[i]);
 	}
-	return call_pack_view(call, &tiled);
+	return tiled;
+}
+
+static int tile_run(const struct op_call *call)
+{
+	const struct view view = node_tile_view(call->node);
+
+	return call_pack_view(call, &view);
 }
 
 static int broadcast_to_infer(struct node *node)
@@ -116,13 +130,21 @@ static int broadcast_to_infer(struct node *node)
 	return err;
 }
 
+struct view node_broadcast_view(const struct node *node)
+{
+	const struct view out = tensor_view(node->outputs[0]);
+	struct view in = { 0 };
+
+	if (node->op->code == OP_BROADCAST_TO)
+		in = tensor_view(node->inputs[0]);
+	return view_broadcast(&in, &out);
+}
+
 static int broadcast_to_run(const struct op_call *call)
 {
-	struct view in = tensor_view(call->node->inputs[0]);
-	struct view out = tensor_view(call->node->outputs[0]);
+	const struct view view = node_broadcast_view(call->node);
 
-	in = view_broadcast(&in, &out);
-	return call_pack_view(call, &in);
+	return call_pack_view(call, &view);
 }
 
 #define REARRANGE_OP(id, prefix)                                                        \

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Operators that trade blocks of an image for channels or for batches. */
 #include "ops/geometry.h"
+#include "ops/movement.h"
 
 struct block_params {
 	int32_t block_size;
@@ -49,16 +50,22 @@ static int depth_infer(struct node *node)
 }
 
 /* Both directions swap the middle axes of [rows of blocks][a][b][a block's row of channels]. */
-static int depth_run(const struct op_call *call)
+struct view node_depth_view(const struct node *node)
 {
-	bool to_depth = call->node->op->code == OP_SPACE_TO_DEPTH;
-	const int32_t *deep = (to_depth ? call->node->outputs : call->node->inputs)[0]->shape.dims;
-	int32_t block = block_size(call->node), columns = deep[2];
+	bool to_depth = node->op->code == OP_SPACE_TO_DEPTH;
+	const int32_t *deep = (to_depth ? node->outputs : node->inputs)[0]->shape.dims;
+	int32_t block = block_size(node), columns = deep[2];
 	int32_t dims[] = { deep[0] * deep[1], to_depth ? block : columns,
 			   to_depth ? columns : block, deep[3] / block };
 	struct view view = view_dense(4, dims);
 
-	view = view_permute(&view, (const uint32_t[]){ 0, 2, 1, 3 });
+	return view_permute(&view, (const uint32_t[]){ 0, 2, 1, 3 });
+}
+
+static int depth_run(const struct op_call *call)
+{
+	const struct view view = node_depth_view(call->node);
+
 	return call_pack_view(call, &view);
 }
 

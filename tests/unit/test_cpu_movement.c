@@ -222,6 +222,105 @@ static void slices_and_updates(void **state)
 	}
 }
 
+static void splits(void **state)
+{
+	for (int round = 0; round < cases(80); round++) {
+		struct npu_tensor_info info = random_tensor(ANY_TYPE, random_shape(1, 60000), 1);
+		const int32_t axis = random_int(0, (int32_t)info.shape.rank - 1);
+		const int32_t length = info.shape.dims[axis];
+		const bool unpacks = round % 2 && length > 1 && length <= 20;
+		struct net *net = net_create();
+		int32_t outputs[20];
+		const struct int_list list = { outputs, unpacks ? length : 2 };
+		const int x = net_input(net, info);
+
+		if (length < 2) {
+			net_destroy(net);
+			continue;
+		}
+		info.shape = SHAPE();
+		for (size_t i = 0; i < list.count; i++)
+			outputs[i] = net_tensor(net, info);
+		if (unpacks)
+			assert_ok(
+				net_try_op(net, "UNPACK", LIST(x), list, PARAMS({ "axis", axis })));
+		else
+			assert_ok(net_try_op(
+				net, "SPLIT_V",
+				LIST(x, net_ints(net, LIST(random_int(1, length - 1), -1)),
+				     net_ints(net, LIST(axis))),
+				list, NULL));
+		for (size_t i = 0; i < list.count; i++)
+			net_output(net, outputs[i]);
+		net_sweep_outputs(net, "copy");
+	}
+}
+
+static void strided_slices(void **state)
+{
+	for (int round = 0; round < cases(150); round++) {
+		const struct npu_tensor_info info =
+			random_tensor(ANY_TYPE, random_shape(1, 90000), 1);
+		struct net *net = net_create();
+		int32_t steps[NPU_MAX_RANK];
+		const int x = net_input(net, info);
+		int list;
+
+		for (uint32_t i = 0; i < info.shape.rank; i++)
+			steps[i] = random_pick(1, 1, -1, 2, 2, -3);
+		list = net_ints(net, (struct int_list){ steps, info.shape.rank });
+		net_sweep(net,
+			  net_op(net, "STRIDED_SLICE", LIST(x, list, list, list), info,
+				 PARAMS({ "begin_mask", 255 }, { "end_mask", 255 })),
+			  "copy_runs");
+	}
+}
+
+static void repeats(void **state)
+{
+	for (int round = 0; round < cases(90); round++) {
+		const struct npu_shape shape = random_shape(1, round % 3 ? 60000 : 2000);
+		struct npu_tensor_info info = random_tensor(ANY_TYPE, shape, 1);
+		struct net *net = net_create();
+		int32_t values[NPU_MAX_RANK];
+		int x, list;
+
+		for (uint32_t i = 0; i < shape.rank; i++) {
+			values[i] = round % 3 ? shape.dims[i] : random_int(1 + !i, 3);
+			if (round % 3)
+				info.shape.dims[i] = random_pick(1, shape.dims[i]);
+		}
+		if (round % 3 == 2)
+			info.shape = SHAPE();
+		x = net_input(net, info);
+		list = net_ints(net, (struct int_list){ values, shape.rank });
+		if (round % 3 == 2)
+			x = net_op(net, "FILL", LIST(list, x), info, NULL);
+		else
+			x = net_op(net, round % 3 ? "BROADCAST_TO" : "TILE", LIST(x, list), info,
+				   NULL);
+		net_sweep(net, x, "copy");
+	}
+}
+
+static void depth_and_space(void **state)
+{
+	for (int round = 0; round < cases(60); round++) {
+		const int32_t block = random_int(2, 3), side = round % 2 ? 1 : block;
+		const struct npu_tensor_info info = random_tensor(
+			ANY_TYPE,
+			SHAPE(random_int(1, 2), side * random_int(1, 9), side * random_int(2, 70),
+			      random_pick(1, 1, 2, 3, 17) * (round % 2 ? block * block : 1)),
+			1);
+		struct net *net = net_create();
+
+		net_sweep(net,
+			  net_op(net, round % 2 ? "DEPTH_TO_SPACE" : "SPACE_TO_DEPTH",
+				 LIST(net_input(net, info)), info, PARAMS({ "block_size", block })),
+			  "copy_runs");
+	}
+}
+
 static int broadcast_input(struct net *net, enum npu_type type, struct npu_shape shape)
 {
 	for (uint32_t i = 0; i < shape.rank; i++)
@@ -238,7 +337,7 @@ static void choices(void **state)
 		int x = broadcast_input(net, NPU_TYPE_BOOL, shape);
 
 		if (round % 2)
-			x = net_op(net, "SELECT_V2",
+			x = net_op(net, round % 4 == 1 ? "SELECT" : "SELECT_V2",
 				   LIST(x, broadcast_input(net, type, shape),
 					broadcast_input(net, type, shape)),
 				   NPU_INIT(npu_tensor_info, .type = type), NULL);
@@ -261,6 +360,10 @@ int main(void)
 		cmocka_unit_test(resizes_into_searches),
 		cmocka_unit_test(searches),
 		cmocka_unit_test(slices_and_updates),
+		cmocka_unit_test(splits),
+		cmocka_unit_test(strided_slices),
+		cmocka_unit_test(repeats),
+		cmocka_unit_test(depth_and_space),
 		cmocka_unit_test(choices),
 	};
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* SELECT_V2 of 32-bit elements, and LOGICAL_AND and LOGICAL_OR, which are choices too. */
+/* SELECT(_V2) of 32-bit elements, and LOGICAL_AND and LOGICAL_OR, which are choices too. */
 #include "kernels/select.h"
 
 #include "backends/cpu/split.h"
 #include "ops/geometry.h"
+#include "ops/movement.h"
 
 /* An item is a row. */
 struct select {
@@ -39,7 +40,7 @@ static void select_work(const void *layer, const struct part *part)
 
 static bool select_supports(const struct cpu *cpu, const struct node *node)
 {
-	if (node->op->code == OP_SELECT_V2)
+	if (node->op->code == OP_SELECT || node->op->code == OP_SELECT_V2)
 		return npu_type_size(node->outputs[0]->type) == sizeof(int32_t);
 	return node->op->code == OP_LOGICAL_AND || node->op->code == OP_LOGICAL_OR;
 }
@@ -63,6 +64,8 @@ static int select_create(const struct cpu *cpu, struct workload *workload, const
 		self->views[i] = tensor_view(self->operands[i]);
 		self->views[i] = view_broadcast(&self->views[i], &like);
 	}
+	if (node->op->code == OP_SELECT)
+		self->views[SELECT_CONDITION] = node_select_view(node, 0);
 	views_merge(self->views, SELECT_OPERANDS, 1);
 	self->kernel = out->type == NPU_TYPE_BOOL ? kernels->truths : kernels->words;
 	self->element_bytes = npu_type_size(out->type);

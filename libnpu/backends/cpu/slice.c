@@ -1,158 +1,54 @@
 // SPDX-License-Identifier: MIT
-/*
- * Slices with constant bounds, and DYNAMIC_UPDATE_SLICE. A decoder runs a hundred small ones for
- * each token, so all that can be is worked out beforehand.
- */
-#include <string.h>
-
-#include "backends/cpu/cpu.h"
-#include "ops/geometry.h"
+/* Slices with constant bounds, and the other operators whose output is a view of an input. */
+#include "backends/cpu/copies.h"
 #include "ops/movement.h"
 
-/* The part is dense, and in the whole it is rows of columns of runs. Strides count bytes. */
-struct slice {
-	size_t rows, columns, run_bytes;
-	ptrdiff_t offset, row_stride, column_stride;
-	uint32_t in, out;
-	bool updates;
-
-	/* Of an update. */
-	uint32_t update, start, rank;
-	enum number_type start_type;
-	size_t whole_bytes;
-	struct {
-		int32_t last_start, stride;
-	} axes[NPU_MAX_RANK];
+static const struct source {
+	enum op_code code;
+	struct view (*view)(const struct node *node);
+} sources[] = {
+	{ .code = OP_SLICE, .view = node_slice_view },
+	{ .code = OP_STRIDED_SLICE, .view = node_slice_view },
+	{ .code = OP_DEPTH_TO_SPACE, .view = node_depth_view },
+	{ .code = OP_SPACE_TO_DEPTH, .view = node_depth_view },
+	{ .code = OP_REVERSE_V2, .view = node_reverse_view },
+	{ .code = OP_TILE, .view = node_tile_view },
+	{ .code = OP_BROADCAST_TO, .view = node_broadcast_view },
+	{ .code = OP_FILL, .view = node_broadcast_view },
 };
 
-static struct view part_of_whole(const struct node *node)
+static const struct source *find_source(const struct node *node)
 {
-	struct view view = tensor_view(node->inputs[0]);
-
-	if (node->op->code != OP_DYNAMIC_UPDATE_SLICE)
-		return node_slice_view(node);
-	for (uint32_t i = 0; i < view.rank; i++)
-		view.dims[i] = (size_t)node->inputs[1]->shape.dims[i];
-	return view;
-}
-
-static bool find_runs(const struct node *node, struct slice *self)
-{
-	const ptrdiff_t size = (ptrdiff_t)npu_type_size(node->outputs[0]->type);
-	struct view view = part_of_whole(node);
-
-	views_merge(&view, 1, 3);
-	self->run_bytes = (size_t)size;
-	if (view.strides[view.rank - 1] == 1)
-		self->run_bytes *= view.dims[--view.rank];
-	self->offset = view.offset * size;
-	self->rows = view.dims[view.rank - 2];
-	self->row_stride = view.strides[view.rank - 2] * size;
-	self->columns = view.dims[view.rank - 1];
-	self->column_stride = view.strides[view.rank - 1] * size;
-	return view_span(&view, view.rank - 2) == 1;
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		if (sources[i].code == node->op->code)
+			return &sources[i];
+	return NULL;
 }
 
 static bool slice_supports(const struct cpu *cpu, const struct node *node)
 {
-	const enum op_code code = node->op->code;
-	struct slice self;
+	const struct source *source = find_source(node);
 
-	if (code == OP_SLICE || code == OP_STRIDED_SLICE)
-		return node->inputs[1]->data && node->inputs[2]->data && find_runs(node, &self);
-	return code == OP_DYNAMIC_UPDATE_SLICE && find_runs(node, &self);
-}
-
-static void describe_update(const struct node *node, struct slice *self)
-{
-	const struct tensor *whole = node->inputs[0], *update = node->inputs[1];
-	const struct view view = tensor_view(whole);
-
-	self->updates = true;
-	self->update = update->id;
-	self->start = node->inputs[2]->id;
-	self->start_type = operand_type(node->inputs[2]);
-	self->rank = view.rank;
-	self->whole_bytes = tensor_bytes(whole);
-	for (uint32_t i = 0; i < view.rank; i++) {
-		self->axes[i].last_start = whole->shape.dims[i] - update->shape.dims[i];
-		self->axes[i].stride = (int32_t)type_bytes(whole->type, (size_t)view.strides[i]);
-	}
+	if (source && source->view == node_slice_view)
+		return node->inputs[1]->data && node->inputs[2]->data;
+	return source;
 }
 
 static int slice_create(const struct cpu *cpu, struct workload *workload, const void **layer)
 {
-	struct slice *self = arena_new(cpu->arena, struct slice, 1);
 	const struct node *node = workload->nodes[0];
+	const struct view from = find_source(node)->view(node), to = view_packed(&from);
+	struct copies *copies = copies_create(cpu, 1);
 
-	if (!self)
+	if (!copies || copies_add(copies, cpu, node->outputs[0], &to,
+				  node->inputs[node->op->typed_input], &from))
 		return -ENOMEM;
-	find_runs(node, self);
-	self->in = node->inputs[0]->id;
-	self->out = node->outputs[0]->id;
-	if (node->op->code == OP_DYNAMIC_UPDATE_SLICE)
-		describe_update(node, self);
 	workload->kernel = "copy_runs";
-	*layer = self;
-	return 0;
-}
-
-ALWAYS_INLINE void copy_runs(const struct slice *self, char *whole, char *part, const size_t bytes)
-{
-	const struct slice slice = *self;
-
-	for (ptrdiff_t row = 0; row < (ptrdiff_t)slice.rows; row++) {
-		for (ptrdiff_t column = 0; column < (ptrdiff_t)slice.columns; column++) {
-			char *run = whole + row * slice.row_stride + column * slice.column_stride;
-
-			if (slice.updates) {
-				/* Stores alone would wait for their lines one after another. */
-				__builtin_prefetch(run, 1);
-				memcpy(run, part, bytes);
-			} else {
-				memcpy(part, run, bytes);
-			}
-			part += bytes;
-		}
-	}
-}
-
-static char *place_update(const struct slice *self, void *const *data)
-{
-	char *at = data[self->out];
-
-	if (at != data[self->in])
-		memcpy(at, data[self->in], self->whole_bytes);
-	for (uint32_t i = 0; i < self->rank; i++) {
-		const int64_t start = number_load(self->start_type, data[self->start], i);
-
-		at += CLAMP(start, 0, self->axes[i].last_start) * self->axes[i].stride;
-	}
-	return at;
-}
-
-static int slice_execute(const struct cpu *cpu, const void *layer, const struct run *run)
-{
-	const struct slice *self = layer;
-	char *part = run->data[self->updates ? self->update : self->out];
-	char *whole = self->updates ? place_update(self, run->data) :
-				      (char *)run->data[self->in] + self->offset;
-
-	if (self->run_bytes == 1)
-		copy_runs(self, whole, part, 1);
-	else if (self->run_bytes == 2)
-		copy_runs(self, whole, part, 2);
-	else if (self->run_bytes == 4)
-		copy_runs(self, whole, part, 4);
-	else if (self->run_bytes == 8)
-		copy_runs(self, whole, part, 8);
-	else
-		copy_runs(self, whole, part, self->run_bytes);
-	return 0;
+	return copies_finish(copies, cpu, workload, layer);
 }
 
 const struct cpu_layer slice_layer = {
 	.supports = slice_supports,
 	.create = slice_create,
-	.execute = slice_execute,
+	.execute = copies_execute,
 };

@@ -44,6 +44,16 @@ int split_execute(const struct cpu *cpu, const void *layer, const struct run *ru
 				   .scratch_stride =
 					   cpu_scratch_stride(cpu, split->scratch_bytes) };
 
+	/* Most workloads of a small model end before the scheduler would have read its list. */
+	if (split->tasks == 1) {
+		split->work(split,
+			    &(struct part){ .run = run,
+					    .in = run->data[split->in],
+					    .out = run->data[split->out],
+					    .scratch = split->scratch_bytes ? run->scratch : NULL,
+					    .end = split->items });
+		return 0;
+	}
 	return cpu_run_tasks(cpu, run,
 			     &(struct task_list){ .run = run_part,
 						  .context = &call,
