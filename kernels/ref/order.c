@@ -7,10 +7,12 @@
 
 int64_t ranked_key(float value)
 {
-	int32_t bits;
+	int32_t bits, sign;
 
 	memcpy(&bits, &value, sizeof(bits));
-	return bits < 0 ? -(bits & INT32_MAX) : bits;
+	/* The size, negated by the sign with no branch to mispredict. */
+	sign = bits >> 31;
+	return ((bits & INT32_MAX) ^ sign) - sign;
 }
 
 ALWAYS_INLINE int64_t key_at(enum number_type type, const void *data, size_t at)
@@ -42,7 +44,7 @@ void element_copy(enum number_type type, void *to, size_t to_at, const void *fro
 
 static bool outranks(const struct ranked *a, const struct ranked *b)
 {
-	return a->key > b->key || (a->key == b->key && a->index < b->index);
+	return (a->key > b->key) | ((a->key == b->key) & (a->index < b->index));
 }
 
 static void sift_down(struct ranked *heap, size_t count, size_t at)
