@@ -3,7 +3,7 @@
 
 #include "kernels/simd/simd.h"
 
-/* From here on the C library's copy, which aligns its stores, is worth its call. */
+/* From here on the C library's copy is worth its call. */
 #define LIBRARY_COPY_BYTES 2048
 
 /* The statement copies one run, from source to target. */
@@ -44,7 +44,11 @@ ALWAYS_INLINE void copy_vectors(uint8_t *to, const uint8_t *from, size_t bytes)
 		memcpy(to, from, bytes);
 		return;
 	}
-	for (size_t i = 0; i + SIMD_BYTES < bytes; i += SIMD_BYTES)
+	/* Only the first and the last store may cross a line. */
+	if (bytes > SIMD_BYTES)
+		u8_store(to, u8_load(from));
+	for (size_t i = SIMD_BYTES - (uintptr_t)to % SIMD_BYTES; i + SIMD_BYTES < bytes;
+	     i += SIMD_BYTES)
 		u8_store(to + i, (vu8)opaque(i32_load(from + i)));
 	u8_store(to + bytes - SIMD_BYTES, u8_load(from + bytes - SIMD_BYTES));
 }

@@ -7,6 +7,8 @@
 #define SHARE_MIN_BYTES 512
 /* A loop over fewer runs costs more than they do. */
 #define FEW_COLUMNS 8
+/* Runs this long share few of their lines with their neighbours. */
+#define WHOLE_LINES_BYTES 256
 
 /* Strides count bytes. */
 struct axis {
@@ -77,7 +79,8 @@ int copies_add(struct copies *copies, const struct cpu *cpu, const struct tensor
 		inner[0] = columns;
 		copies->revisits_lines |= columns.length > 1;
 	}
-	copies->revisits_lines |= copies->count && inner[1].length > 1;
+	copies->revisits_lines |=
+		copies->count && inner[1].length > 1 && inner[2].length < WHOLE_LINES_BYTES;
 	copies->bytes += elements * size;
 	copy = &copies->list[copies->count++];
 	*copy = (struct copy){
