@@ -34,6 +34,10 @@ add_compile_definitions(_GNU_SOURCE)
 # A fused multiply-add rounds once where the reference rounds twice, so kernels ask for it by name.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wmissing-prototypes
                     -Wvla -Wno-unused-parameter -Wno-missing-field-initializers)
+# GCC would clear and copy structs with "rep", which takes longer to start than a small layer to run.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-mstringop-strategy=libcall)
+endif()
 if(NPU_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -38,6 +38,7 @@ struct conv_shape {
 struct conv_filter {
 	struct conv_shape shape;
 	bool is_depthwise;
+	bool is_by_depth; /* the weights are [depth][channel], for a kernel that packs_by_depth */
 	enum operand type; /* of the weights: F32, U8, S8 or, for a kernel of that operand, S16 */
 	const void *weights; /* [channel][segment][depth], or for depthwise [segment][channel] */
 	const void *bias; /* float or int32; may be NULL */
@@ -61,9 +62,18 @@ struct conv_layer {
 	const uint32_t *segment_offsets; /* in bytes, from a pixel's first segment */
 	int32_t weight_offset; /* the weights' zero point once they are int8 */
 	bool writes_sums, float_scaling;
+	bool streams_input; /* it is read once, front to back, and is not in the cache */
 	struct byte_coding coding;
 	float min, max;
 	const struct window *window; /* on what a kernel that clips its taps reads */
+};
+
+/* What follows a float layer's own clamp: an addition with its clamp, and then a PRELU. */
+struct conv_epilogue {
+	const char *addend; /* laid out as the output is; or NULL */
+	float min, max;
+	const float *slopes; /* or NULL */
+	bool has_one_slope; /* else one for each channel */
 };
 
 /* One call's share of a layer. Pointers are to channel 0; offsets and strides are in bytes. */
@@ -72,6 +82,7 @@ struct conv_call {
 	char *out;
 	size_t first_channel; /* a multiple of the kernel's channel_step */
 	size_t end_channel;
+	const struct conv_epilogue *epilogue; /* optional, for a kernel that takes one */
 
 	/* For a kernel that takes any filter: a list of output pixels. */
 	size_t pixels;
@@ -113,6 +124,8 @@ struct conv_kernel {
 	bool sums_across_lanes; /* its floats round otherwise than a GEMM's */
 	bool clips_taps; /* it leaves out those that are outside the input, so needs no padding */
 	bool skips_segments; /* it takes conv_call.inside, and zeros for what that leaves out */
+	bool takes_epilogue;
+	bool packs_by_depth; /* too, and needs no zeroed memory for weights in either order */
 	bool is_half_precision; /* so it needs ISAS_HALF_PRECISION too */
 
 	/* Optional, instead of rate: cycles for an output pixel, or UINT64_MAX to decline. */

@@ -8,9 +8,11 @@
 #define CONV_FAMILIES(X)						\
 	X(gemm_u8_avx512) X(gemm_u8_amx) X(depthwise_strips_avx512)	\
 	X(depthwise_rows_avx512) EVERY_WIDTH(X, avx512) X(dot_avx512)	\
-	X(gemm_halves_avx512)						\
+	X(gemm_halves_f32_avx512) X(gemm_halves_s16_avx512)		\
+	X(gemm_halves_u8_avx512) X(depthwise_pairs_avx512)		\
 	X(gemm_u8_avxvnni) X(gemm_s16_avxvnni) X(depthwise_int_avxvnni)	\
-	X(depthwise_rows_avx2) EVERY_WIDTH(X, avx2) X(dot_avx2) X(dot_avxvnni)
+	X(depthwise_rows_avx2) EVERY_WIDTH(X, avx2) X(dot_avx2) X(dot_avxvnni) \
+	X(gemm_halves_f32_avx2) X(depthwise_pairs_avx2)
 #else
 #define CONV_FAMILIES(X)						\
 	IF_SME2(X(gemm_sme2) X(depthwise_sme2))				\

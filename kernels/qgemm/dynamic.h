@@ -17,7 +17,7 @@ static void prepare_lone_row(const struct qgemm_shape *shape, const float *value
 ALWAYS_INLINE void multiply_lone_row_in(struct panel *panel, const enum format format)
 {
 	while (panel->channel < panel->call->end_channel) {
-		if (enter_panel(panel) || STREAMS_ONE_COLUMN) {
+		if (enter_panel(panel)) {
 			multiply_tile(panel, 0, 1, 1, true, format);
 			panel->channel += LANES;
 		} else {

@@ -7,7 +7,7 @@
 
 #define ISA SIMD_LEVEL
 #define MIN_ROWS 0
-#define RATE ((SIMD_LEVEL == ISA_AVX2 ? 2 : 4) * LANES * MULTIPLIES_PER_CYCLE)
+#define RATE ((SIMD_LEVEL == ISA_AVX2 ? 2 : 4) * LANES * DOTS_PER_CYCLE)
 
 #if SIMD_BYTES == 64
 #define ROWS 6

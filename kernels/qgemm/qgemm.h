@@ -65,6 +65,7 @@ struct qgemm_call {
 	float *out;
 	size_t out_stride; /* in elements */
 	void *scratch;
+	bool are_weights_cached; /* from the last run, in the core's own cache */
 };
 
 #define QGEMM_MAX_OUTLIERS 7

@@ -85,8 +85,12 @@ ALWAYS_INLINE void row_init(struct row *row, const struct qgemm_shape *shape, co
 	row->padded = ROUND_UP(shape->depth, row_step(format));
 	if (row->whole == row->padded)
 		return;
-	memset(row->last, 0, sizeof(row->last));
-	memcpy(row->last, values + row->whole, (shape->depth - row->whole) * sizeof(float));
+	UNROLL
+	for (size_t i = 0; i < row_step(format); i += LANES) {
+		const size_t at = MIN(row->whole + i, shape->depth);
+
+		f32_store(row->last + i, f32_load_part(values + at, shape->depth - at));
+	}
 }
 
 ALWAYS_INLINE const float *row_at(const struct row *row, size_t at)

@@ -57,6 +57,10 @@ ALWAYS_INLINE void accumulate(vi32 sums[ROWS][VECTORS], const char *words, size_
 					((const vu32 *)(words +
 							v * column_bytes))[step / steps_per_word],
 					step % steps_per_word, format);
+			/* Or GCC loads them again for the second row. */
+			UNROLL
+			for (size_t v = 0; rows == 2 && v < vectors; v++)
+				weights[v] = opaque(weights[v]);
 			UNROLL
 			for (size_t r = 0; r < rows; r++) {
 				UNROLL
@@ -144,7 +148,7 @@ ALWAYS_INLINE void multiply_tile(struct panel *panel, size_t first_row, const si
 		for (size_t i = 0; i < terms * vectors; i++)
 			sums[i / vectors][i % vectors] =
 				sum_start(&own->starts[i / vectors], format);
-		if (rows == 1) {
+		if (rows == 1 && (!STREAMS_ONE_COLUMN || vectors == 1)) {
 			UNROLL
 			for (size_t i = 0; i < vectors * word_bytes; i += CACHE_LINE)
 				__builtin_prefetch(prefetch + i);
@@ -194,6 +198,11 @@ DEFINE_TILES(FORMAT_8)
 DEFINE_TILES(FORMAT_8_BLOCKS)
 DEFINE_TILES(FORMAT_4)
 DEFINE_TILES(FORMAT_2)
+/* Six sums of one column would wait for their own results. */
+#define HAS_TWIN_TILE (SIMD_BYTES == 64)
+DEFINE_TILE(twin_FORMAT_8, ROWS, 2, FORMAT_8)
+DEFINE_TILE(twin_pair_FORMAT_8, 2, 2, FORMAT_8)
+DEFINE_TILE(twin_row_FORMAT_8, 1, 2, FORMAT_8)
 
 struct tile_functions {
 	void (*whole)(struct panel *panel, size_t row);
@@ -211,6 +220,9 @@ static const struct tile_functions tile_functions[][2] = {
 	TILES(FORMAT_4),
 	TILES(FORMAT_2),
 };
+
+static const struct tile_functions twin_functions = { twin_FORMAT_8, twin_pair_FORMAT_8,
+						      twin_row_FORMAT_8 };
 
 static void multiply_panel(struct panel *panel, const struct tile_functions *tiles)
 {
@@ -246,7 +258,7 @@ ALWAYS_INLINE bool enter_panel(struct panel *panel)
 {
 	const struct qgemm_call *call = panel->call;
 	const bool is_narrow = call->end_channel - panel->channel <= (VECTORS - 1) * LANES ||
-			       (call->rows == 1 && STREAMS_ONE_COLUMN);
+			       (call->rows == 1 && STREAMS_ONE_COLUMN && !call->are_weights_cached);
 
 	panel->columns = call->packed + panel->channel / LANES * panel->column_bytes;
 	panel->prefetch =
@@ -266,6 +278,12 @@ static void multiply(const struct qgemm_call *call)
 	while (panel.channel < call->end_channel) {
 		const bool is_narrow = enter_panel(&panel);
 
+		if (HAS_TWIN_TILE && is_narrow && format == FORMAT_8 && call->rows > 1 &&
+		    call->end_channel - panel.channel > LANES) {
+			multiply_panel(&panel, &twin_functions);
+			panel.channel += 2 * LANES;
+			continue;
+		}
 		multiply_panel(&panel, &tile_functions[format][is_narrow]);
 		panel.channel += is_narrow ? LANES : VECTORS * LANES;
 	}

@@ -4,9 +4,9 @@
 #define KERNELS_SIMD_GEMM_H
 
 /*
- * The including file defines OPERAND and multiply_add(). A step multiplies one 32-bit word of each
- * pixel, broadcast, with one word of each channel. Weights lie in panels of up to VECTORS vectors
- * of channels: first what each vector starts and finishes with, then the steps.
+ * The including file defines OPERAND, IS_FLOAT and multiply_add(). A step multiplies one 32-bit
+ * word of each pixel, broadcast, with one word of each channel. Weights lie in panels of up to
+ * VECTORS vectors of channels: first what each vector starts and finishes with, then the steps.
  */
 #include "kernels/simd/pack_words.h"
 
@@ -26,16 +26,15 @@
 
 #include "kernels/simd/gemm_finish.h"
 
-#define IS_FLOAT (OPERAND == OPERAND_F32)
 #define STEP (IS_FLOAT ? 1 : OPERAND == OPERAND_S16 ? 2 : 4)
 #define SMALL_ROWS 4
-#define FAR_APART_CHANNELS 256
 /* The cycles of a step that waits for the one before. Only a fused multiply-add takes long. */
 #ifdef SIMD_VNNI
 #define LATENCY 4
 #else
 #define LATENCY (IS_FLOAT ? 4 : 2)
 #endif
+#define STEPS_PER_CYCLE (IS_FLOAT ? MULTIPLIES_PER_CYCLE : DOTS_PER_CYCLE)
 #define PANEL (VECTORS * LANES)
 #define HEADER_VECTORS (IS_FLOAT ? 1 : sizeof(struct scaling) / SIMD_BYTES)
 
@@ -46,6 +45,9 @@
 /* So much of a panel stays in the second-level cache while all pixels pass. */
 #define SLAB_BYTES ((size_t)384 << 10)
 
+/* A tile of pixels passes so many panels, and so reads its inputs once and writes one long run. */
+#define STRIP_BYTES ((size_t)28 << 10)
+
 /* The bytes of LANES channels. */
 static size_t column_bytes(const struct conv_shape *shape)
 {
@@ -55,6 +57,24 @@ static size_t column_bytes(const struct conv_shape *shape)
 static size_t gemm_packed_bytes(const struct conv_filter *filter)
 {
 	return DIV_ROUND_UP(filter->shape.channels, LANES) * column_bytes(&filter->shape);
+}
+
+/* Floats that lie by depth have a panel's order already. */
+static vi32 *pack_by_depth(vi32 *to, const struct conv_filter *filter, size_t first, size_t end)
+{
+	const size_t channels = filter->shape.channels, count = end - first;
+	const float *from = (const float *)filter->weights + first;
+
+	for (size_t left = filter->shape.depth; left; left--, from += channels) {
+		UNROLL
+		for (size_t c = 0; c < PANEL; c += LANES) {
+			if (c + LANES <= count)
+				*to++ = i32_load(from + c);
+			else if (c < count)
+				*to++ = words_load_part(from + c, count - c);
+		}
+	}
+	return to;
 }
 
 static void gemm_pack(const struct conv_filter *filter, void *packed)
@@ -69,10 +89,14 @@ static void gemm_pack(const struct conv_filter *filter, void *packed)
 			if (!IS_FLOAT)
 				pack_scaling((struct scaling *)next, filter, c);
 			else if (filter->bias)
-				memcpy(next, (const float *)filter->bias + c,
-				       MIN(LANES, end - c) * 4);
+				*next = words_load_part((const float *)filter->bias + c,
+							MIN(LANES, end - c));
+			else
+				*next = (vi32){};
 		}
-		if (OPERAND == OPERAND_S16 && filter->type == OPERAND_S16)
+		if (IS_FLOAT && filter->is_by_depth)
+			next = pack_by_depth(next, filter, first, end);
+		else if (OPERAND == OPERAND_S16 && filter->type == OPERAND_S16)
 			next = pack_words((vu8 *)next, filter, first, end, OPERAND_F32);
 		else
 			next = pack_words((vu8 *)next, filter, first, end,
@@ -91,33 +115,26 @@ static inline void gemm_unpack(const struct conv_shape *shape, const void *packe
 		weights[i] = from[(1 + i) * width];
 }
 
-ALWAYS_INLINE void hide_sums(vi32 sums[][VECTORS], const size_t rows, const size_t vectors)
-{
-	UNROLL
-	for (size_t i = 0; i < rows * vectors; i++)
-		sums[i / vectors][i % vectors] = opaque(sums[i / vectors][i % vectors]);
-}
-
-ALWAYS_INLINE void add_pixel_starts(vi32 sums[][VECTORS], const int32_t *starts, const size_t rows,
+ALWAYS_INLINE void add_pixel_starts(vsum sums[][VECTORS], const int32_t *starts, const size_t rows,
 				    const size_t vectors)
 {
 	UNROLL
 	for (size_t i = 0; i < rows * vectors; i++)
-		sums[i / vectors][i % vectors] = (vi32)((vu32)sums[i / vectors][i % vectors] +
+		sums[i / vectors][i % vectors] = (vsum)((vu32)sums[i / vectors][i % vectors] +
 							(uint32_t)starts[i / vectors]);
 }
 
-ALWAYS_INLINE void multiply_step(vi32 sums[][VECTORS], const char *const *in, size_t at,
+ALWAYS_INLINE void multiply_step(vsum sums[][VECTORS], const char *const *in, size_t at,
 				 const vi32 *weights, const size_t rows, const size_t vectors)
 {
-	vi32 held[VECTORS];
+	vsum held[VECTORS];
 
 	UNROLL
 	for (size_t v = 0; v < vectors; v++)
-		held[v] = weights[v];
+		held[v] = (vsum)weights[v];
 	UNROLL
 	for (size_t r = 0; r < rows; r++) {
-		vi32 word = word_splat(in[r] + at);
+		const vsum word = sum_splat(in[r] + at);
 
 		UNROLL
 		for (size_t v = 0; v < vectors; v++)
@@ -125,10 +142,40 @@ ALWAYS_INLINE void multiply_step(vi32 sums[][VECTORS], const char *const *in, si
 		/* Or GCC loads words early, and spills sums to make room. */
 		if (IS_FLOAT && SIMD_BYTES > 16 && rows * vectors > 8)
 			__asm__ volatile(""
-					 : "+v"(sums[r][0]), "+v"(sums[r][vectors - 1])
 					 :
+					 : "v"(sums[r][0]), "v"(sums[r][vectors - 1])
 					 : "memory");
 	}
+}
+
+/* Words [at, end) of each pixel. It fetches a vector for each, if told from where. */
+ALWAYS_INLINE const vi32 *multiply_run(vsum sums[][VECTORS], const char *const *in, size_t at,
+				       size_t end, const vi32 *weights, const char *prefetch,
+				       const bool fetches, const size_t rows, const size_t vectors)
+{
+	/* With a small tile, the loop's own instructions would be a fifth of all. */
+	const bool is_small = SIMD_BYTES > 16 && rows >= SMALL_ROWS && rows * vectors <= 12;
+
+	if (at == end)
+		__builtin_unreachable();
+	if (IS_FLOAT && is_small && !fetches) {
+#pragma GCC unroll 2
+		for (; at != end; at += 4, weights += vectors)
+			multiply_step(sums, in, at, weights, rows, vectors);
+		return weights;
+	}
+	/* GCC's own unrolling would copy each sum around its assembly. */
+	for (; !IS_FLOAT && is_small && !fetches && vectors > 1 && at + 4 < end; at += 8) {
+		multiply_step(sums, in, at, weights, rows, vectors);
+		multiply_step(sums, in, at + 4, weights + vectors, rows, vectors);
+		weights += 2 * vectors;
+	}
+	for (; at != end; at += 4, weights += vectors, prefetch += SIMD_BYTES) {
+		if (fetches)
+			__builtin_prefetch(prefetch, 0, 2);
+		multiply_step(sums, in, at, weights, rows, vectors);
+	}
+	return weights;
 }
 
 /* The same bytes of some segments. */
@@ -138,49 +185,33 @@ struct part {
 };
 
 /* Returns the weights that follow. */
-ALWAYS_INLINE const vi32 *multiply_part(struct panel *panel, vi32 sums[][VECTORS],
+ALWAYS_INLINE const vi32 *multiply_part(struct panel *panel, vsum sums[][VECTORS],
 					const char *const *in, const vi32 *weights,
 					struct part part, const size_t rows, const size_t vectors)
 {
-	const uint32_t *offsets = panel->layer->segment_offsets;
-	const bool is_largest = vectors == VECTORS && rows == ROWS(VECTORS);
-	/* With AVX2's small tile, the loop's own instructions would be a fifth of all. */
-	const size_t steps = is_largest && SIMD_BYTES == 32 ? 2 : 1;
-	const char *prefetch = panel->prefetch;
-
 	hide_sums(sums, rows, vectors);
 	do {
-		size_t at = offsets[part.segment] + part.offset, end = at + part.bytes;
+		const size_t at = panel->segment_offsets[part.segment] + part.offset;
+		const char *prefetch = panel->prefetch;
 
-		if (steps == 2 && part.bytes & 4) {
-			multiply_step(sums, in, at, weights, rows, vectors);
-			weights += vectors;
-			at += 4;
-			if (at == end)
-				continue;
+		if ((rows == ROWS(vectors) || (vectors == VECTORS && rows >= SMALL_ROWS)) &&
+		    prefetch < panel->prefetch_end) {
+			panel->prefetch += part.bytes * LANES;
+			weights = multiply_run(sums, in, at, at + part.bytes, weights, prefetch,
+					       true, rows, vectors);
+		} else {
+			weights = multiply_run(sums, in, at, at + part.bytes, weights, NULL, false,
+					       rows, vectors);
 		}
-		do {
-			if (is_largest) {
-				__builtin_prefetch(prefetch, 0, 2);
-				prefetch += steps * SIMD_BYTES;
-			}
-			UNROLL
-			for (size_t i = 0; i < steps; i++)
-				multiply_step(sums, in, at + 4 * i, weights + i * vectors, rows,
-					      vectors);
-			weights += steps * vectors;
-			at += 4 * steps;
-		} while (at != end);
 	} while (++part.segment < part.end_segment);
 	hide_sums(sums, rows, vectors);
-	panel->prefetch = prefetch;
 	return weights;
 }
 
 /* GCC would keep a zero in a register that the tile needs. */
-ALWAYS_INLINE vi32 fresh_zero(void)
+ALWAYS_INLINE vsum fresh_zero(void)
 {
-	vi32 zero = {};
+	vsum zero = {};
 
 #ifdef SIMD_X86
 	__asm__ volatile("vxorps %x0, %x0, %x0" : "=v"(zero));
@@ -189,31 +220,30 @@ ALWAYS_INLINE vi32 fresh_zero(void)
 }
 
 /* Pixels whose part is outside the input read zeros. Returns whether any is inside. */
-ALWAYS_INLINE bool aim_at_part(const struct panel *panel, size_t pixel, const char **in,
-			       struct part part, const size_t rows)
+ALWAYS_INLINE bool aim_at_part(const struct panel *panel, const char **in, struct part part,
+			       const size_t rows)
 {
 	static const float zeros[MOST_PART_STEPS] __attribute__((aligned(CACHE_LINE)));
 	const uintptr_t outside =
-		(uintptr_t)zeros - panel->layer->segment_offsets[part.segment] - part.offset;
+		(uintptr_t)zeros - panel->segment_offsets[part.segment] - part.offset;
 	bool any = false;
 
 	UNROLL
 	for (size_t r = 0; r < rows; r++) {
-		const bool is_inside = panel->pixel_starts[pixel + r] >> part.segment & 1;
+		const bool is_inside = panel->pixel_starts[r] >> part.segment & 1;
 
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the offsets are added again */
-		in[r] = is_inside ? panel->call->in + panel->in_offsets[pixel + r] :
-				    (const char *)outside;
+		in[r] = is_inside ? panel->in + panel->in_offsets[r] : (const char *)outside;
 		any |= is_inside;
 	}
 	return any;
 }
 
-ALWAYS_INLINE void resume_totals(vf32 *totals, const struct panel *panel, size_t pixel,
-				 const size_t rows, const size_t vectors)
+ALWAYS_INLINE void resume_totals(vsum *totals, const struct panel *panel, const size_t rows,
+				 const size_t vectors)
 {
 	for (size_t r = 0; r < rows; r++) {
-		const char *out = panel->out + panel->out_offsets[pixel + r];
+		const char *out = panel->out + panel->out_offsets[r];
 
 		for (size_t at = 0; at < panel->out_bytes; at += SIMD_BYTES)
 			copy_short(&totals[r * vectors + at / SIMD_BYTES], out + at,
@@ -227,34 +257,34 @@ ALWAYS_INLINE const vi32 *segment_weights(const struct panel *panel, size_t segm
 	return panel->packed + (HEADER_VECTORS + segment * panel->segment_bytes / 4) * vectors;
 }
 
-ALWAYS_INLINE void multiply_in_parts(struct panel *panel, size_t pixel, vi32 sums[][VECTORS],
-				     const char **in, const vi32 *weights, const size_t rows,
-				     const size_t vectors)
+ALWAYS_INLINE const vi32 *multiply_in_parts(struct panel *panel, vsum sums[][VECTORS],
+					    const char **in, const vi32 *weights, const size_t rows,
+					    const size_t vectors)
 {
-	vf32 room[MAX_ROWS * VECTORS], *totals = room;
+	vsum totals[MAX_ROWS * VECTORS];
 	struct part part = { .segment = panel->first_segment };
 
 	/* Kept in registers, the totals would push the sums out. */
-	__asm__("" : "+r"(totals));
+	__asm__("" : "=m"(totals));
 	UNROLL
 	for (size_t i = 0; i < rows * vectors; i++)
-		totals[i] = (vf32)sums[i / vectors][i % vectors];
+		totals[i] = sums[i / vectors][i % vectors];
 	if (part.segment)
-		resume_totals(totals, panel, pixel, rows, vectors);
+		resume_totals(totals, panel, rows, vectors);
 	do {
 		/* What lies in memory is read again, and so takes no register meanwhile. */
-		__asm__("" : "+r"(panel) : : "memory");
+		__asm__("" : "+m"(totals), "+m"(part) : : "memory");
 		part.end_segment = MIN(part.segment + panel->part_segments, panel->end_segment);
 		part.bytes = MIN(panel->part_bytes, panel->segment_bytes - part.offset);
-		if (!panel->pixel_starts || aim_at_part(panel, pixel, in, part, rows)) {
+		if (!panel->pixel_starts || aim_at_part(panel, in, part, rows)) {
 			UNROLL
 			for (size_t i = 0; i < rows * vectors; i++)
 				sums[i / vectors][i % vectors] = fresh_zero();
 			weights = multiply_part(panel, sums, in, weights, part, rows, vectors);
-			__asm__("" : "+r"(panel) : : "memory");
+			__asm__("" : "+m"(totals), "+m"(part) : : "memory");
 			UNROLL
 			for (size_t i = 0; i < rows * vectors; i++)
-				totals[i] += (vf32)sums[i / vectors][i % vectors];
+				totals[i] += sums[i / vectors][i % vectors];
 		} else {
 			weights += part.bytes / sizeof(float) * vectors;
 		}
@@ -264,176 +294,288 @@ ALWAYS_INLINE void multiply_in_parts(struct panel *panel, size_t pixel, vi32 sum
 	} while (part.segment < panel->end_segment);
 	UNROLL
 	for (size_t i = 0; i < rows * vectors; i++)
-		sums[i / vectors][i % vectors] = (vi32)totals[i];
+		sums[i / vectors][i % vectors] = totals[i];
+	return weights;
 }
 
-ALWAYS_INLINE void tile(struct panel *panel, size_t pixel, const size_t rows, const size_t vectors,
-			const bool has_parts)
+/* A load leaves the vector pipes free, and a copy of a register may not. */
+ALWAYS_INLINE vsum fresh_load(const vi32 *from)
 {
-	const struct part whole = { .end_segment = panel->layer->shape.segments,
-				    .bytes = panel->segment_bytes };
-	const vi32 *weights = segment_weights(panel, has_parts ? panel->first_segment : 0, vectors);
-	vi32 sums[MAX_ROWS][VECTORS];
-	const char *in[MAX_ROWS];
+#ifdef SIMD_X86
+	vsum value;
+
+	__asm__ volatile("vmovaps %1, %0" : "=v"(value) : "m"(*from));
+	return value;
+#else
+	return (vsum)*from;
+#endif
+}
+
+ALWAYS_INLINE void start_sums(const struct panel *panel, vsum sums[][VECTORS], const size_t rows,
+			      const size_t vectors)
+{
+	const vi32 *header = panel->packed;
 
 	UNROLL
-	for (size_t r = 0; r < rows; r++) {
-		in[r] = panel->call->in + panel->in_offsets[pixel + r];
-		UNROLL
-		for (size_t v = 0; v < vectors; v++)
-			sums[r][v] = panel->packed[v * HEADER_VECTORS];
-	}
+	for (size_t i = 0; i < rows * vectors; i++)
+		sums[i / vectors][i % vectors] = fresh_load(header + i % vectors * HEADER_VECTORS);
 	if (OPERAND == OPERAND_U8 && panel->pixel_starts)
-		add_pixel_starts(sums, panel->pixel_starts + pixel, rows, vectors);
+		add_pixel_starts(sums, panel->pixel_starts, rows, vectors);
+}
+
+/* Returns the weights that follow. */
+ALWAYS_INLINE const vi32 *run_tile(struct panel *panel, const char **in, const size_t rows,
+				   const size_t vectors, const bool has_parts)
+{
+	const struct part whole = { .end_segment = panel->end_segment,
+				    .bytes = panel->segment_bytes };
+	const vi32 *weights = segment_weights(panel, has_parts ? panel->first_segment : 0, vectors);
+	vsum sums[MAX_ROWS][VECTORS];
+
+	start_sums(panel, sums, rows, vectors);
 	if (has_parts)
-		multiply_in_parts(panel, pixel, sums, in, weights, rows, vectors);
+		weights = multiply_in_parts(panel, sums, in, weights, rows, vectors);
 	else
-		multiply_part(panel, sums, in, weights, whole, rows, vectors);
-	finish_tile(panel, pixel, rows, vectors, sums, IS_FLOAT);
-	/* A panel's stores lie too far apart for the CPU to see the next one's coming. */
-	if (IS_FLOAT && !has_parts && vectors == VECTORS && SIMD_BYTES == 32 &&
-	    rows == ROWS(VECTORS) && panel->layer->shape.channels >= FAR_APART_CHANNELS &&
-	    panel->segment_bytes >= CACHE_LINE) {
+		weights = multiply_part(panel, sums, in, weights, whole, rows, vectors);
+	__asm__("" : : : "memory");
+	finish_tile(panel, rows, vectors, sums);
+	return weights;
+}
+
+/* A tile's pixels pass all of the panels up to the end. */
+ALWAYS_INLINE void run_tiles(struct panel *panel, size_t count, const size_t rows,
+			     const size_t vectors, const bool has_parts)
+{
+	const vi32 *const first = panel->packed, *next;
+	char *const out = panel->out;
+
+	do {
+		const char *in[MAX_ROWS];
+
 		UNROLL
 		for (size_t r = 0; r < rows; r++)
-			__builtin_prefetch(panel->out + panel->out_offsets[pixel + r] +
-						   PANEL * sizeof(float),
-					   0, 2);
-	}
-}
-
-/* The pixels that are left take one small tile, as each would read all of the weights again. */
-ALWAYS_INLINE void run_panel(struct panel *panel, const size_t vectors, const bool has_parts)
-{
-	const size_t rows = ROWS(vectors);
-	size_t pixel = 0, pixels = panel->call->pixels;
-	struct last_pixels last;
-
-	panel->prefetch = (const char *)segment_weights(panel, panel->end_segment, vectors);
-	for (size_t tiles = 0; pixel + MIN(rows, SMALL_ROWS + 1) <= pixels;
-	     tiles++, pixel += rows) {
-		/* The first tiles fetch the next panel; later ones have nothing to fetch. */
-		if (tiles >= VECTORS)
-			panel->prefetch = (const char *)segment_weights(
-				panel, has_parts ? panel->first_segment : 0, vectors);
-		if (pixel + rows > pixels) {
-			list_last_pixels(panel, &last, pixel, pixels, rows);
-			pixel = 0;
-			pixels = rows;
+			in[r] = panel->in + panel->in_offsets[r];
+		/* The CPU cannot tell from so many short runs that the next pixels follow. */
+		if (panel->streams_input && panel->prefetch >= panel->prefetch_end) {
+			panel->prefetch = in[rows - 1] + panel->segment_bytes;
+			panel->prefetch_end = panel->prefetch + panel->segment_bytes * LANES;
 		}
-		tile(panel, pixel, rows, vectors, has_parts);
-	}
-	if (pixel + 1 == pixels) {
-		tile(panel, pixel, 1, vectors, has_parts);
-	} else if (pixel + 2 == pixels && rows == 6) {
-		tile(panel, pixel, 2, vectors, has_parts);
-	} else if (pixel < pixels && rows > SMALL_ROWS) {
-		list_last_pixels(panel, &last, pixel, pixels, SMALL_ROWS);
-		tile(panel, 0, SMALL_ROWS, vectors, has_parts);
-	}
+		while (next = run_tile(panel, in, rows, vectors, has_parts),
+		       vectors == VECTORS && next != panel->end) {
+			panel->packed = next;
+			panel->out += panel->out_bytes;
+		}
+		panel->packed = first;
+		panel->out = out;
+		pass_pixels(panel, rows, has_parts || OPERAND == OPERAND_U8);
+	} while (rows == ROWS(vectors) && --count);
 }
 
-/* Each has a function of its own, in which no pointer has to leave its register. */
-#define PANEL_FUNCTION(vectors)                                                        \
-	static __attribute__((noinline)) void run_parts_##vectors(struct panel *panel) \
-	{                                                                              \
-		run_panel(panel, vectors, true);                                       \
-	}                                                                              \
-	static __attribute__((noinline)) void run_whole_##vectors(struct panel *panel) \
-	{                                                                              \
-		run_panel(panel, vectors, false);                                      \
-	}                                                                              \
-	static void run_panel_##vectors(struct panel *panel)                           \
-	{                                                                              \
-		if (IS_FLOAT && panel->part_bytes)                                     \
-			run_parts_##vectors(panel);                                    \
-		else                                                                   \
-			run_whole_##vectors(panel);                                    \
+/* Only the tallest tile takes a count above 1. */
+typedef void (*tiles_fn)(struct panel *panel, size_t count);
+
+/* Each is a function of its own, in which no pointer has to leave its register. */
+#define DEFINE_TILES(rows, vectors)                                             \
+	static void whole_##rows##x##vectors(struct panel *panel, size_t count) \
+	{                                                                       \
+		run_tiles(panel, count, rows, vectors, false);                  \
+	}                                                                       \
+	static void parts_##rows##x##vectors(struct panel *panel, size_t count) \
+	{                                                                       \
+		run_tiles(panel, count, rows, vectors, true);                   \
 	}
+#define LIST_TILES(rows, vectors) \
+	[vectors][rows] = { whole_##rows##x##vectors, IS_FLOAT ? parts_##rows##x##vectors : NULL },
 
-PANEL_FUNCTION(1)
-PANEL_FUNCTION(2)
-#if VECTORS == 4
-PANEL_FUNCTION(3)
-PANEL_FUNCTION(4)
+/* clang-format off */
+#if SIMD_BYTES == 64
+#define TILES(X)					\
+	X(8, 1) X(4, 1) X(1, 1)				\
+	X(8, 2) X(4, 2) X(1, 2)				\
+	X(8, 3) X(4, 3) X(1, 3)				\
+	X(6, 4) X(4, 4) X(3, 4) X(2, 4) X(1, 4)
+#elif defined(SIMD_PORTABLE)
+#define TILES(X) X(2, 1) X(1, 1) X(2, 2) X(1, 2)
+#else
+#define TILES(X)					\
+	X(8, 1) X(4, 1) X(1, 1)				\
+	X(6, 2) X(5, 2) X(4, 2) X(2, 2) X(1, 2)
 #endif
+/* clang-format on */
 
-static void (*const panel_functions[VECTORS])(struct panel *panel) = {
-	run_panel_1,
-	run_panel_2,
-#if VECTORS == 4
-	run_panel_3,
-	run_panel_4,
-#endif
-};
+TILES(DEFINE_TILES)
 
-ALWAYS_INLINE struct panel panel_at(const struct conv_layer *layer, const struct conv_call *call,
-				    size_t first)
+static const tiles_fn tile_functions[VECTORS + 1][MAX_ROWS + 1][2] = { TILES(LIST_TILES) };
+
+/*
+ * Under ten sums wait for their own results. So up to three pixels that are left go to tiles of
+ * five, where there are such, with one pixel from each of the last whole tiles.
+ */
+ALWAYS_INLINE void run_panel(struct panel *panel, size_t vectors)
 {
-	const size_t out_size = IS_FLOAT || layer->writes_sums ? 4 : 1;
+	const size_t has_parts = IS_FLOAT && panel->part_bytes, pixels = panel->call->pixels;
+	const tiles_fn(*functions)[2] = tile_functions[vectors];
+	const size_t most = ROWS(vectors);
+	size_t tiles = most == 6 ? pixels / 6 : pixels / MAX_ROWS, left = pixels - tiles * most;
+	struct last_pixels last;
+	size_t fives = 0, rows;
 
-	return (struct panel){
-		.layer = layer,
-		.call = call,
-		.packed = (const vi32 *)((const char *)layer->packed +
-					 first / LANES * column_bytes(&layer->shape)),
-		.in_offsets = call->in_offsets,
-		.out_offsets = call->out_offsets,
-		.out = call->out + first * out_size,
-		.out_bytes = MIN(PANEL, call->end_channel - first) * out_size,
-		.segment_bytes = DIV_ROUND_UP(layer->shape.depth, STEP) * 4,
-		.end_segment = layer->shape.segments,
-		.finish = IS_FLOAT ? FINISH_FLOAT : integer_finish(layer),
-	};
+	if (SIMD_BYTES == 32 && vectors == 2 && left && left < SMALL_ROWS && tiles + left >= 4) {
+		fives = MIN(tiles, 5 - left);
+		tiles -= fives;
+		left += fives;
+	}
+	/* The first tiles fetch the next panels. */
+	panel->prefetch = (const char *)panel->end;
+	panel->prefetch_end = panel->prefetch;
+	if (vectors == VECTORS)
+		panel->prefetch_end +=
+			panel->prefetch -
+			(const char *)segment_weights(panel, panel->first_segment, vectors);
+	if (tiles)
+		functions[most][has_parts](panel, tiles);
+	for (; fives; fives--)
+		functions[5][has_parts](panel, 1);
+	if (!left)
+		return;
+	for (rows = left; !functions[rows][0];)
+		rows++;
+	if (rows > left)
+		list_last_pixels(panel, &last, left);
+	functions[rows][has_parts](panel, 1);
+}
+
+/* The whole panels from that channel on, up to most, or else the last one. Returns their vectors.
+ */
+ALWAYS_INLINE size_t aim_at_panels(struct panel *panel, size_t first, size_t most)
+{
+	const struct conv_call *call = panel->call;
+	const size_t out_size = IS_FLOAT || panel->layer->writes_sums ? 4 : 1;
+	const size_t left = call->end_channel - first;
+	const size_t column = column_bytes(&panel->layer->shape) / SIMD_BYTES;
+	const size_t vectors =
+		left < PANEL ? DIV_ROUND_UP(left, LANES) : MIN(left / PANEL, most) * VECTORS;
+
+	panel->packed = (const vi32 *)panel->layer->packed + first / LANES * column;
+	panel->end = panel->packed + vectors * column;
+	panel->out = call->out + first * out_size;
+	panel->out_bytes = MIN(PANEL, left) * out_size;
+	return vectors;
 }
 
 /* A sum that is little longer than a part stays whole. */
-static inline void divide_sums(struct panel *panel)
+ALWAYS_INLINE void divide_sums(struct panel *panel, bool skips)
 {
 	const struct conv_shape *shape = &panel->layer->shape;
 	const size_t most = MOST_PART_STEPS;
 
-	if (!IS_FLOAT || (shape->segments * shape->depth <= most && !panel->pixel_starts))
+	if (!IS_FLOAT || (shape->segments * shape->depth <= most && !skips))
 		return;
-	panel->part_segments = panel->pixel_starts ? 1 : MAX(PART_STEPS / shape->depth, 1);
+	panel->part_segments = skips ? 1 : MAX(PART_STEPS / shape->depth, 1);
 	panel->part_bytes = (shape->depth <= most ? shape->depth : PART_STEPS) * sizeof(float);
 }
+
+#if IS_FLOAT && SIMD_BYTES == 32
+/* One pixel's sums of a panel would wait for their own results, so it takes so many at once. */
+#define PIXEL_PANELS 4
+
+static void run_pixel(struct panel *panel)
+{
+	const size_t bytes = panel->segment_bytes, each = panel->part_bytes ?: bytes;
+	const size_t apart = (HEADER_VECTORS + bytes / 4) * VECTORS;
+	const char *in = panel->in + *panel->in_offsets + *panel->segment_offsets;
+	const vf32 *weights = (const vf32 *)panel->packed;
+	vf32 totals[PIXEL_PANELS][VECTORS], sums[PIXEL_PANELS * VECTORS];
+
+	UNROLL
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+		totals[i / VECTORS][i % VECTORS] = weights[i / VECTORS * apart + i % VECTORS];
+	for (size_t at = 0; at < bytes;) {
+		UNROLL
+		for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+			sums[i] = panel->part_bytes ? (vf32){} : totals[i / VECTORS][i % VECTORS];
+		for (const size_t end = MIN(at + each, bytes); at < end; at += 4) {
+			weights += VECTORS;
+			UNROLL
+			for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+				sums[i] = f32_fma(sum_splat(in + at),
+						  weights[i / VECTORS * apart + i % VECTORS],
+						  sums[i]);
+		}
+		UNROLL
+		for (size_t i = 0; i < ARRAY_SIZE(sums); i++) {
+			vf32 *total = &totals[i / VECTORS][i % VECTORS];
+
+			*total = panel->part_bytes ? *total + sums[i] : sums[i];
+		}
+	}
+	for (size_t i = 0; i < PIXEL_PANELS; i++, panel->out += panel->out_bytes)
+		finish_tile(panel, 1, VECTORS, &totals[i]);
+}
+
+/* Returns the first channel that is left. */
+static size_t run_lone_pixel(struct panel *panel)
+{
+	const struct conv_call *call = panel->call;
+	size_t first = call->first_channel;
+
+	if (call->pixels > 1 || panel->end_segment > 1 || call->inside)
+		return first;
+	for (; first + PIXEL_PANELS * PANEL <= call->end_channel; first += PIXEL_PANELS * PANEL) {
+		aim_at_panels(panel, first, PIXEL_PANELS);
+		run_pixel(panel);
+	}
+	return first;
+}
+#else
+#define run_lone_pixel(panel) ((panel)->call->first_channel)
+#endif
 
 /* Each segment is at least a part, so the sums are made in the same order as in one pass. */
 static __attribute__((noinline)) void run_slabs(const struct panel *whole, size_t vectors)
 {
 	const size_t segments = whole->end_segment;
 	const size_t each = MAX(SLAB_BYTES / (whole->segment_bytes * vectors * LANES), 1);
-	struct conv_layer unclamped = *whole->layer;
 
-	unclamped.min = -__builtin_inff();
-	unclamped.max = __builtin_inff();
 	for (size_t first = 0; first < segments; first += each) {
 		struct panel slab = *whole;
 
 		slab.first_segment = first;
 		slab.end_segment = MIN(first + each, segments);
-		if (slab.end_segment < segments)
-			slab.layer = &unclamped;
-		panel_functions[vectors - 1](&slab);
+		slab.end = segment_weights(&slab, slab.end_segment, vectors);
+		if (slab.end_segment < segments) {
+			slab.min = -__builtin_inff();
+			slab.max = __builtin_inff();
+			slab.epilogue = NULL;
+		}
+		run_panel(&slab, vectors);
 	}
 }
 
 static void gemm_run_from(const struct conv_layer *layer, const struct conv_call *call,
 			  const int32_t *pixel_starts)
 {
-	for (size_t first = call->first_channel; first < call->end_channel; first += PANEL) {
-		const size_t vectors = DIV_ROUND_UP(MIN(PANEL, call->end_channel - first), LANES);
-		struct panel panel = panel_at(layer, call, first);
+	const size_t column = column_bytes(&layer->shape), panel_bytes = VECTORS * column;
+	const bool is_one_strip =
+		DIV_ROUND_UP(layer->shape.channels, LANES) * column <= STRIP_BYTES;
+	const size_t most = is_one_strip ? SIZE_MAX : MAX(STRIP_BYTES / panel_bytes, 1);
+	struct panel panel;
 
+	panel_init(&panel, layer, call, DIV_ROUND_UP(layer->shape.depth, STEP) * 4);
+	divide_sums(&panel, pixel_starts);
+	for (size_t first = run_lone_pixel(&panel); first < call->end_channel;) {
+		const size_t all = aim_at_panels(&panel, first, most), vectors = MIN(all, VECTORS);
+
+		panel.in_offsets = call->in_offsets;
+		panel.out_offsets = call->out_offsets;
 		panel.pixel_starts = pixel_starts;
-		divide_sums(&panel);
 		if (IS_FLOAT && panel.part_segments == 1 && call->pixels > MAX_ROWS &&
-		    vectors * column_bytes(&layer->shape) > SLAB_BYTES * 3 / 2)
+		    vectors * column > SLAB_BYTES * 3 / 2)
 			run_slabs(&panel, vectors);
 		else
-			/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): no panel is empty */
-			panel_functions[vectors - 1](&panel);
+			run_panel(&panel, vectors);
+		first += all * LANES;
+		panel.streams_input = false;
 	}
 }
 
@@ -449,7 +591,7 @@ static uint64_t gemm_cycles(const struct conv_request *request)
 	const struct conv_shape *shape = &request->shape;
 	const size_t vectors = DIV_ROUND_UP(shape->channels, LANES), pixels = request->pixels;
 	const size_t steps = shape->segments * DIV_ROUND_UP(shape->depth, STEP);
-	double step = MAX((double)vectors, NARROW_STEP) / MULTIPLIES_PER_CYCLE;
+	double step = MAX((double)vectors, NARROW_STEP) / STEPS_PER_CYCLE;
 
 	if (pixels)
 		step = MAX(step,
@@ -469,6 +611,8 @@ static uint64_t gemm_cycles(const struct conv_request *request)
 		.channel_step = PANEL,                       \
 		.lanes = LANES,                              \
 		.cycles = gemm_cycles,                       \
+		.packs_by_depth = IS_FLOAT,                  \
+		.takes_epilogue = IS_FLOAT,                  \
 		.skips_segments = IS_FLOAT,                  \
 		.can_scale = IS_FLOAT ? NULL : scaling_fits, \
 		.packed_bytes = gemm_packed_bytes,           \

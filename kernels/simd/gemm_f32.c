@@ -2,7 +2,8 @@
 #include "kernels/simd/simd.h"
 
 #define OPERAND OPERAND_F32
-#define multiply_add words_fma
+#define IS_FLOAT 1
+#define multiply_add(sum, a, b) f32_fma(a, b, sum)
 
 #include "kernels/simd/gemm.h"
 

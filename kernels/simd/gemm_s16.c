@@ -3,6 +3,7 @@
 #include "kernels/simd/simd.h"
 
 #define OPERAND OPERAND_S16
+#define IS_FLOAT 0
 #define multiply_add i32_dot_i16
 
 #include "kernels/simd/gemm.h"

@@ -17,14 +17,14 @@
 	} while (0)
 
 /* The body turns the vector x into another. */
-#define MAP_ELEMENTS(from, to, ...)                                       \
-	do {                                                              \
-		size_t i = 0;                                             \
-                                                                          \
-		for (; i + LANES <= count; i += LANES)                    \
-			MAP_VECTOR(from, to, LANES, __VA_ARGS__);         \
-		if (i < count)                                            \
-			MAP_VECTOR(from, to, count % LANES, __VA_ARGS__); \
+#define MAP_ELEMENTS(from, to, ...)                                                      \
+	do {                                                                             \
+		size_t i = 0;                                                            \
+                                                                                         \
+		_Pragma("GCC unroll 2") for (; i < ROUND_DOWN(count, LANES); i += LANES) \
+			MAP_VECTOR(from, to, LANES, __VA_ARGS__);                        \
+		if (i < count)                                                           \
+			MAP_VECTOR(from, to, count % LANES, __VA_ARGS__);                \
 	} while (0)
 
 /* A true division, as the reference has. NaN gives 0. */
@@ -54,47 +54,64 @@ static __attribute__((noinline)) void quantize_by_division(void *out, const void
 	}
 }
 
-ALWAYS_INLINE vu8 narrow_steps(const vi32 *steps, int32_t zero)
+/* Of each lane's lower 16 bits. */
+ALWAYS_INLINE vi32 least_fraction(vi32 a, vi32 b)
 {
-	const struct coding_vectors coding =
-		coding_splat((struct byte_coding){ .zero = (uint8_t)zero, .max = UINT8_MAX });
+#ifdef SIMD_X86
+	return (vi32)AVX(min_epu16)((vint)a, (vint)b);
+#else
+	return i32_min(a & UINT16_MAX, b & UINT16_MAX);
+#endif
+}
 
-	return encode(steps[0], steps[1], steps[2], steps[3], &coding, FINISH_BYTES);
+/* Whether some lane has none of those bits. */
+ALWAYS_INLINE bool any_lane_lacks(vi32 values, int32_t bits)
+{
+#ifdef SIMD_MASKS
+	return _mm512_testn_epi32_mask((vint)values, (vint)i32_splat(bits));
+#else
+	return any_lane((values & bits) == 0);
+#endif
 }
 
 /*
- * Up to 512 steps, a product with the reciprocal is within 2^-13 of the quotient, and more
- * saturate. So both round alike unless it is about that close to a half. What does not fit an
- * int32_t, and NaN, seem further from their rounding than that.
+ * A product with the reciprocal is taken to 16 binary places. Within a byte's range it is less than
+ * UNSURE_PLACES from the quotient, so both round alike unless it is that close to a half. NaN, and
+ * on x86 what does not fit an int32_t, seem to be.
  */
-#define SURE_DISTANCE (0.5f - 0x1p-12f)
+#define STEP_PLACES 0x1p16f
+#define UNSURE_PLACES 4
 
 static void quantize(void *out, const void *in, size_t count, const struct map_rule *rule)
 {
 	const uint8_t flip = (uint8_t)element_bias(rule->integer_type);
-	const int32_t zero = rule->zero + flip, sure = ((vi32)f32_splat(SURE_DISTANCE))[0];
+	const float inverse = STEP_PLACES / rule->scale;
+	const vf32 start =
+		f32_splat(((float)(rule->zero + flip) + 0.5f) * STEP_PLACES + UNSURE_PLACES);
 	const size_t size = element_size(rule->integer_type);
-	const float inverse = 1 / rule->scale;
 	const bool is_quick = size == 1 && isnormal(inverse) && SIMD_LEVEL != ISA_PORTABLE;
 	size_t i = 0;
 
 	for (; is_quick && i + SIMD_BYTES <= count; i += SIMD_BYTES) {
-		vi32 whole[4], distance = {};
+		vi32 places[4], least;
 
 		UNROLL
-		for (size_t v = 0; v < 4; v++) {
-			const vf32 steps = f32_load((const float *)in + i + v * LANES) * inverse;
-
-			whole[v] = i32_nearest(steps);
-			distance = i32_max(distance, (vi32)f32_abs(steps - f32_from_i32(whole[v])));
-		}
-		if (any_lane(distance > sure))
+		for (size_t v = 0; v < 4; v++)
+			places[v] = i32_nearest(f32_fma(f32_load((const float *)in + i + v * LANES),
+							f32_splat(inverse), start));
+		least = least_fraction(least_fraction(places[0], places[1]),
+				       least_fraction(places[2], places[3]));
+		if (__builtin_expect(any_lane_lacks(least, UINT16_MAX & -(2 * UNSURE_PLACES)), 0))
 			quantize_by_division((char *)out + i, (const float *)in + i, SIMD_BYTES,
 					     rule);
 		else
-			u8_store((char *)out + i, narrow_steps(whole, zero) ^ flip);
+			u8_store((char *)out + i, u8_narrow(places[0] >> 16, places[1] >> 16,
+							    places[2] >> 16, places[3] >> 16) ^
+							  flip);
 	}
-	quantize_by_division((char *)out + i * size, (const float *)in + i, count - i, rule);
+	if (i < count)
+		quantize_by_division((char *)out + i * size, (const float *)in + i, count - i,
+				     rule);
 }
 
 static void dequantize(void *out, const void *in, size_t count, const struct map_rule *rule)
@@ -259,6 +276,32 @@ ALWAYS_INLINE vi32 largest_byte(const uint8_t *in, size_t count, const uint8_t *
 	return i32_fold_max(i32_max(words & 255, words >> 8 & 255));
 }
 
+/* In a table of 256. AVX-512 shuffles through all of it sooner than it gathers. */
+ALWAYS_INLINE vi32 look_up_words(const int32_t *table, vi32 indices)
+{
+#ifdef SIMD_MASKS
+	vint found[8];
+
+	UNROLL
+	for (size_t i = 0; i < 8; i++)
+		found[i] = _mm512_permutex2var_epi32((vint)i32_load(table + 2 * i * LANES),
+						     (vint)indices,
+						     (vint)i32_load(table + (2 * i + 1) * LANES));
+	UNROLL
+	for (size_t i = 0; i < 7; i++) {
+		const int32_t bit = i < 4 ? 32 : i < 6 ? 64 : 128;
+		const size_t to = i < 4 ? i : i < 6 ? i - 4 : 0;
+
+		found[to] = _mm512_mask_blend_epi32(
+			_mm512_test_epi32_mask((vint)indices, (vint)i32_splat(bit)), found[2 * to],
+			found[2 * to + 1]);
+	}
+	return (vi32)found[0];
+#else
+	return i32_gather(table, indices);
+#endif
+}
+
 /* A sum of this many exponentials fits 32 bits. */
 #define SUM_RUN 4096
 
@@ -276,7 +319,7 @@ ALWAYS_INLINE uint64_t look_up_exps(const struct ref_softmax *softmax, const uin
 			vi32 inside = first_lanes(count - i);
 			vi32 gaps =
 				max - (elements_load_before(in + i, NUMBER_UINT8, in_end) ^ flip);
-			vi32 powers = i32_gather(softmax->exps, gaps & inside) & inside;
+			vi32 powers = look_up_words(softmax->exps, gaps & inside) & inside;
 
 			i32_store(exps + i, powers);
 			sum += ((vu32)powers + (1u << (SOFTMAX_SUM_SHIFT - 1))) >>

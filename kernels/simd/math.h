@@ -61,20 +61,28 @@ ALWAYS_INLINE vf32 f32_exp(vf32 x)
 	return f32_fma(rest, first, first) * power_of_two(power - (power >> 1));
 }
 
-/* e^x for x <= 0, in half the steps of f32_exp(). What would be subnormal is 0. */
-ALWAYS_INLINE vf32 f32_exp_negative(vf32 x)
+/* Splits e^(sign * x) into result * scale, which is 0 at a power of -88, and infinite at 88.7. */
+ALWAYS_INLINE vf32 exp_split(vf32 x, float sign, vf32 *scale)
 {
 	/* Of 2^x, from -1/2 to 1/2. */
 	static const float fit[] = { 0.00132647387f, 0.00967151667f, 0.0555073375f,
 				     0.24022242f,    0.693146978f,   1 };
 	/* Adding this rounds to a whole number, and leaves its power's exponent in the lowest bits.
 	 */
-	const vf32 rounder = f32_splat(0x1.8p23f + 127), log2_e = f32_splat((float)M_LOG2E);
-	const vf32 bounded = f32_max(f32_splat(-88), x),
-		   shifted = f32_fma(bounded, log2_e, rounder);
-	const vf32 rest = f32_fma(bounded, log2_e, rounder - shifted);
+	const vf32 rounder = f32_splat(0x1.8p23f + 127), log2_e = f32_splat(sign * (float)M_LOG2E);
+	const vf32 shifted = f32_fma(x, log2_e, rounder);
 
-	return f32_polynomial(rest, fit, ARRAY_SIZE(fit)) * (vf32)((vu32)shifted << 23);
+	*scale = (vf32)((vu32)shifted << 23);
+	return f32_polynomial(f32_fma(x, log2_e, rounder - shifted), fit, ARRAY_SIZE(fit));
+}
+
+/* e^x for x <= 0, in half the steps of f32_exp(). What would be subnormal is 0. */
+ALWAYS_INLINE vf32 f32_exp_negative(vf32 x)
+{
+	vf32 scale;
+	const vf32 rest = exp_split(f32_max(f32_splat(-88), x), 1, &scale);
+
+	return rest * scale;
 }
 
 /* e^x - 1 for x <= 0. */
@@ -86,13 +94,16 @@ ALWAYS_INLINE vf32 f32_expm1_negative(vf32 x)
 	return f32_fma(rest, scale, scale - 1);
 }
 
-/* For a divisor of moderate size. AVX-512 refines an estimate, in half the time of its division. */
-ALWAYS_INLINE vf32 f32_quotient(vf32 dividend, vf32 divisor)
+/* For a divisor of at least 1. AVX-512 refines an estimate, in half the time of its division. */
+ALWAYS_INLINE vf32 f32_quotient(vf32 dividend, vf32 divisor, const bool may_be_infinite)
 {
 #ifdef SIMD_MASKS
 	const vf32 inverse = _mm512_rcp14_ps(divisor);
+	vf32 error = f32_fma(-divisor, inverse, f32_splat(1));
 
-	return dividend * f32_fma(f32_fma(-divisor, inverse, f32_splat(1)), inverse, inverse);
+	if (may_be_infinite)
+		error = f32_min(error, f32_splat(1));
+	return dividend * f32_fma(error, inverse, inverse);
 #else
 	return dividend / divisor;
 #endif
@@ -101,9 +112,10 @@ ALWAYS_INLINE vf32 f32_quotient(vf32 dividend, vf32 divisor)
 /* x times the logistic function of y. */
 ALWAYS_INLINE vf32 f32_times_logistic(vf32 x, vf32 y)
 {
-	const vf32 decay = f32_exp_negative((vf32)((vi32)y | INT32_MIN));
+	vf32 scale;
+	const vf32 rest = exp_split(f32_clamp(y, f32_splat(-88.7f), f32_splat(88)), -1, &scale);
 
-	return f32_quotient(f32_select((vi32)y >> 31, x * decay, x), 1 + decay);
+	return f32_quotient(x, f32_fma(rest, scale, f32_splat(1)), true);
 }
 
 ALWAYS_INLINE vf32 f32_logistic(vf32 x)
@@ -121,7 +133,7 @@ ALWAYS_INLINE vf32 f32_tanh(vf32 x)
 	const vf32 square = f32_min(f32_splat(81), x * x);
 
 	return f32_clamp(f32_quotient(x * f32_polynomial(square, above, ARRAY_SIZE(above)),
-				      f32_polynomial(square, below, ARRAY_SIZE(below))),
+				      f32_polynomial(square, below, ARRAY_SIZE(below)), false),
 			 f32_splat(-1), f32_splat(1));
 }
 

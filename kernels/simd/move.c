@@ -273,6 +273,20 @@ ALWAYS_INLINE void transpose_singly(const struct matrix_move m, size_t size)
 				   m.from + row * m.from_stride + column * size, size);
 }
 
+/* Each element but a line's last is copied as a whole piece, whose excess the next overwrites. */
+ALWAYS_INLINE void transpose_in_pieces(const struct matrix_move m, const size_t piece)
+{
+	for (size_t column = 0; column < m.columns; column++) {
+		const uint8_t *from = m.from + column * m.size;
+		uint8_t *to = m.to + column * m.to_stride;
+
+#pragma GCC unroll 4
+		for (size_t row = 1; row < m.rows; row++, to += m.size, from += m.from_stride)
+			memcpy(to, from, piece);
+		copy_short(to, from, m.size);
+	}
+}
+
 ALWAYS_INLINE void transpose_sized(const struct matrix_move *move, size_t size)
 {
 	size_t height = move->rows * size, width = move->columns * size;
@@ -299,13 +313,19 @@ static void transpose(const struct matrix_move *move)
 		transpose_sized(move, 2);
 		break;
 	case 3:
-		transpose_singly(*move, 3);
+		transpose_in_pieces(*move, 4);
 		break;
 	case 4:
 		transpose_sized(move, 4);
 		break;
 	case 8:
 		transpose_sized(move, 8);
+		break;
+	case 6:
+		transpose_in_pieces(*move, 8);
+		break;
+	case 12:
+		transpose_in_pieces(*move, 16);
 		break;
 	default:
 		transpose_singly(*move, move->size);

@@ -13,27 +13,51 @@ struct step {
 	bool is_whole;
 };
 
-/* Runs the statement for each step of width elements; a row's last may be shorter. */
-#define FOR_EACH_STEP(given, step, width, statement)                                    \
-	do {                                                                            \
-		const struct span all = *(given);                                       \
-                                                                                        \
-		for (size_t row = 0; row < all.rows; row++) {                           \
-			struct step step = { all.out + row * all.out_stride,            \
-					     all.a + row * all.a_stride,                \
-					     all.b ? all.b + row * all.b_stride : NULL, \
-					     0,                                         \
-					     width,                                     \
-					     true };                                    \
-                                                                                        \
-			for (; (step).at + (width) <= all.count; (step).at += (width))  \
-				statement;                                              \
-			(step).count = all.count - (step).at;                           \
-			(step).is_whole = false;                                        \
-			if ((step).count)                                               \
-				statement;                                              \
-		}                                                                       \
+/* Stores wait for their lines one after another, so those are asked for this early. */
+#define FETCH_AHEAD 1024
+
+ALWAYS_INLINE void fetch_ahead(const struct step *step, const size_t bytes, const size_t size)
+{
+	UNROLL
+	for (size_t at = 0; at < bytes; at += CACHE_LINE) {
+		__builtin_prefetch(step->a + step->at * size + FETCH_AHEAD + at);
+		__builtin_prefetch(step->out + step->at * size + FETCH_AHEAD + at);
+	}
+}
+
+/*
+ * Runs the statement for each step of width elements; a row's last may be shorter. Where a step
+ * is a whole cache line, a light one waits for memory, and so goes in fours that fetch ahead.
+ */
+#define FOR_EACH_STEP_BY(times, given, step, width, statement)                                  \
+	do {                                                                                    \
+		const struct span all = *(given);                                               \
+                                                                                                \
+		for (size_t row = 0; row < all.rows; row++) {                                   \
+			struct step step = { all.out + row * all.out_stride,                    \
+					     all.a + row * all.a_stride,                        \
+					     all.b ? all.b + row * all.b_stride : NULL,         \
+					     0,                                                 \
+					     width,                                             \
+					     true };                                            \
+                                                                                                \
+			while ((times) > 1 && (step).at + (times) * (width) <= all.count) {     \
+				fetch_ahead(&(step), (times)*SIMD_BYTES, SIMD_BYTES / (width)); \
+				UNROLL                                                          \
+				for (size_t time = 0; time < (times);                           \
+				     time++, (step).at += (width))                              \
+					statement;                                              \
+			}                                                                       \
+			for (; (step).at + (width) <= all.count; (step).at += (width))          \
+				statement;                                                      \
+			(step).count = all.count - (step).at;                                   \
+			(step).is_whole = false;                                                \
+			if ((step).count)                                                       \
+				statement;                                                      \
+		}                                                                               \
 	} while (0)
+#define FOR_EACH_STEP(...) FOR_EACH_STEP_BY(1, __VA_ARGS__)
+#define FOR_EACH_LIGHT_STEP(...) FOR_EACH_STEP_BY(SIMD_BYTES == CACHE_LINE ? 4 : 1, __VA_ARGS__)
 
 ALWAYS_INLINE vu8 load(const struct step *step, const char *row, size_t size)
 {
@@ -68,7 +92,7 @@ static void flip(const struct span *span, const void *params)
 	span = &rest;
 #endif
 
-	FOR_EACH_STEP(span, step, SIMD_BYTES, store(&step, load(&step, step.a, 1) ^ bits, 1));
+	FOR_EACH_LIGHT_STEP(span, step, SIMD_BYTES, store(&step, load(&step, step.a, 1) ^ bits, 1));
 }
 
 ALWAYS_INLINE void widen_step(const struct step *step, struct byte_source source)
@@ -129,6 +153,54 @@ static void rescale(const struct span *span, const void *data)
 	}
 }
 
+#ifdef SIMD_X86
+/*
+ * The usual case of scale_int64(), for a vector of channels: moved up, its factor still fits 32
+ * bits, and its result is in the upper word of the product. Returns false for any other.
+ */
+static bool rescale_in_upper_words(const struct span *span, const struct rescale_params *params,
+				   size_t at, size_t count)
+{
+	const vi32 min = i32_splat(params->min), max = i32_splat(params->max);
+	const struct span all = *span;
+	int32_t factors[LANES] = {}, shifts[LANES] = {};
+	int64_t starts[2][LANES / 2] = {};
+	vint factor, even_start, odd_start;
+
+	for (size_t lane = 0, c = params->first_channel + at; lane < count; lane++, c++) {
+		const struct short_multiplier by = multiplier_reduced(params->multipliers[c]);
+		const int64_t bias = params->bias ? params->bias[c] : 0;
+		const int32_t left = MAX(32 - by.shift, 0);
+
+		if (left > 15 || bias >= (int64_t)1 << (46 - left) ||
+		    bias <= -((int64_t)1 << (46 - left)))
+			return false;
+		factors[lane] = (int32_t)(by.factor << left);
+		shifts[lane] = by.shift + left - 32;
+		starts[lane % 2][lane / 2] =
+			bias * factors[lane] + ((int64_t)1 << (by.shift + left - 1));
+	}
+	factor = (vint)i32_load(factors);
+	even_start = (vint)i32_load(starts[0]);
+	odd_start = (vint)i32_load(starts[1]);
+	for (size_t row = 0; row < all.rows; row++) {
+		const vint sum = (vint)words_load_part(all.a + row * all.a_stride + at * 4, count);
+		const vi32 scaled =
+			(vi32)upper_words(AVX(mul_epi32)(sum, factor) + even_start,
+					  AVX(mul_epi32)(odd_lanes(sum), odd_lanes(factor)) +
+						  odd_start) >>
+			i32_load(shifts);
+		const vi32 held = i32_min(i32_max(scaled, min), max);
+
+		store_first(all.out + row * all.out_stride + at * 2, (vu8)i16_narrow(held, held),
+			    count * 2, SIMD_BYTES / 2);
+	}
+	return true;
+}
+#else
+#define rescale_in_upper_words(span, params, at, count) false
+#endif
+
 /* scale_int64() on whole vectors. */
 static void rescale_wide(const struct span *span, const void *data)
 {
@@ -142,6 +214,8 @@ static void rescale_wide(const struct span *span, const void *data)
 		vu64x2 value = {}, start = {};
 		vi64x2 shift = {};
 
+		if (rescale_in_upper_words(span, params, at, count))
+			continue;
 		for (size_t lane = 0; lane < count; lane++) {
 			struct short_multiplier by = multiplier_reduced(
 				params->multipliers[params->first_channel + at + lane]);
@@ -320,7 +394,7 @@ static __attribute__((target("avx512vbmi"))) void look_up_by_bytes(const struct 
 	const vint a = (vint)table->parts[0], b = (vint)table->parts[1];
 	const vint c = (vint)table->parts[2], d = (vint)table->parts[3];
 
-	FOR_EACH_STEP(
+	FOR_EACH_LIGHT_STEP(
 		span, step, SIMD_BYTES, ({
 			const vint index = (vint)load(&step, step.a, 1);
 
@@ -453,13 +527,12 @@ ALWAYS_INLINE void multiply_step(const struct step *step, const struct product_r
 
 	UNROLL
 	for (size_t i = 0; i < 4; i++) {
-		const vi16 x = (vi16)blocks_zip(a, (vu8){}, 1, i / 2) - rule->a_zero;
-		const vi16 y = (vi16)blocks_zip(b, (vu8){}, 1, i / 2) - rule->b_zero;
-		const vi32 product = i32_dot_i16(rule->scaling.start,
-						 (vi32)blocks_zip((vu8)x, (vu8){}, 2, i % 2),
-						 (vi32)blocks_zip((vu8)y, (vu8){}, 2, i % 2));
+		const vint x = (vint)((vi16)blocks_zip(a, (vu8){}, 1, i / 2) - rule->a_zero);
+		const vint y = (vint)((vi16)blocks_zip(b, (vu8){}, 1, i / 2) - rule->b_zero);
+		const vu32 product = (vu32)blocks_zip((vu8)AVX(mullo_epi16)(x, y),
+						      (vu8)AVX(mulhi_epi16)(x, y), 2, i % 2);
 
-		out[i] = scale(product, &rule->scaling, finish);
+		out[i] = scale((vi32)(product + (vu32)rule->scaling.start), &rule->scaling, finish);
 	}
 	store(step, encode_blocks(out[0], out[1], out[2], out[3], &rule->coding, FINISH_BYTES), 1);
 }
@@ -540,36 +613,22 @@ static void add_linear(const struct span *span, const void *data)
 }
 #endif
 
-#define FLOAT_KERNEL(name, load_b, expression)                                                   \
-	static void name(const struct span *span, const void *data)                              \
-	{                                                                                        \
-		const struct float_params params = *(const struct float_params *)data;           \
-                                                                                                 \
-		FOR_EACH_STEP(span, step, LANES, ({                                              \
-				      vf32 a = (vf32)load(&step, step.a, 4), b = (vf32)(load_b); \
-                                                                                                 \
-				      (void)b, (void)params;                                     \
-				      store(&step, (vu8)(expression), 4);                        \
-			      }));                                                               \
+#define FLOAT_KERNEL(name, load_b, expression)                                         \
+	static void name(const struct span *span, const void *data)                    \
+	{                                                                              \
+		const struct float_params params = *(const struct float_params *)data; \
+                                                                                       \
+		FOR_EACH_LIGHT_STEP(span, step, LANES, ({                              \
+					    vf32 a = (vf32)load(&step, step.a, 4),     \
+						 b = (vf32)(load_b);                   \
+                                                                                       \
+					    (void)b, (void)params;                     \
+					    store(&step, (vu8)(expression), 4);        \
+				    }));                                               \
 	}
 
 #define ACTIVATE(value) f32_clamp(value, f32_splat(params.min), f32_splat(params.max))
 #define CHOOSE_F32(mask, yes, no) ((vf32)i32_select(mask, (vi32)(yes), (vi32)(no)))
-
-/* What is below zero, or with leaks_zero not above it, is multiplied by the slope. */
-ALWAYS_INLINE vf32 f32_leak(vf32 x, vf32 slope, const bool leaks_zero)
-{
-#ifdef SIMD_MASKS
-	return _mm512_mask_mul_ps(x,
-				  leaks_zero ? _mm512_cmp_ps_mask(x, (vf32){}, _CMP_NGT_UQ) :
-					       _mm512_cmp_ps_mask(x, (vf32){}, _CMP_NGE_UQ),
-				  x, slope);
-#elif defined(SIMD_X86)
-	return _mm256_blendv_ps(x * slope, x, (vf32)(leaks_zero ? x > 0 : x >= 0));
-#else
-	return CHOOSE_F32(leaks_zero ? x > 0 : x >= 0, x, x * slope);
-#endif
-}
 
 /* The second operand wins a tie or against NaN, which NEON's own instructions do not promise. */
 #ifdef SIMD_NEON

@@ -14,7 +14,19 @@ ALWAYS_INLINE vu8 max_lowest(enum number_type type)
 {
 	if (type == NUMBER_FLOAT32)
 		return (vu8)f32_splat(-INFINITY);
-	return type == NUMBER_INT16 ? (vu8)i16_splat(INT16_MIN) : (vu8){};
+	return type == NUMBER_INT16 ? (vu8)i16_splat(INT16_MIN) :
+				      u8_splat((uint8_t)element_bias(type));
+}
+
+ALWAYS_INLINE vu8 i8_max(vu8 a, vu8 b)
+{
+#if defined(SIMD_X86)
+	return (vu8)AVX(max_epi8)((vint)a, (vint)b);
+#elif defined(SIMD_NEON)
+	return (vu8)vmaxq_s8((int8x16_t)a, (int8x16_t)b);
+#else
+	return u8_max(a ^ 0x80, b ^ 0x80) ^ 0x80;
+#endif
 }
 
 ALWAYS_INLINE vu8 max_take(vu8 best, vu8 next, enum number_type type)
@@ -23,7 +35,7 @@ ALWAYS_INLINE vu8 max_take(vu8 best, vu8 next, enum number_type type)
 		return (vu8)f32_max_number((vf32)next, (vf32)best);
 	if (type == NUMBER_INT16)
 		return (vu8)i16_max((vi16)best, (vi16)next);
-	return u8_max(best, next ^ (uint8_t)element_bias(type));
+	return type == NUMBER_INT8 ? i8_max(best, next) : u8_max(best, next);
 }
 
 ALWAYS_INLINE vu8 max_bound(int32_t whole, float real, enum number_type type)
@@ -40,7 +52,8 @@ ALWAYS_INLINE vu8 max_finish(vu8 best, vu8 min, vu8 max, enum number_type type)
 	if (type == NUMBER_FLOAT32)
 		return (vu8)f32_clamp((vf32)best, (vf32)min, (vf32)max);
 	if (type != NUMBER_INT16)
-		return u8_min(u8_max(best, min), max) ^ (uint8_t)element_bias(type);
+		return u8_min(u8_max(best ^ (uint8_t)element_bias(type), min), max) ^
+		       (uint8_t)element_bias(type);
 	return (vu8)i16_min(i16_max((vi16)best, (vi16)min), (vi16)max);
 }
 
@@ -89,6 +102,10 @@ ALWAYS_INLINE void max_span(const struct pool_rule rule, struct pool_span span, 
 	/* The second window is then the next vector of channels, and not the next pixel. */
 	const bool is_wide = bytes >= (size_t)4 * SIMD_BYTES;
 	const size_t step = (size_t)SIMD_BYTES << is_wide;
+	/* Up to here, what a store leaves past its pixel the next ones overwrite. */
+	const uint8_t *spill_end =
+		span.out +
+		(SIMD_BYTES < 64 && bytes == rule.pixel_stride ? span.pixels * bytes : 0);
 	const vu8 min = max_bound(rule.min, rule.real_min, type);
 	const vu8 max = max_bound(rule.max, rule.real_max, type);
 
@@ -117,7 +134,7 @@ ALWAYS_INLINE void max_span(const struct pool_rule rule, struct pool_span span, 
 			for (size_t i = 0; i < 2; i++) {
 				uint8_t *to = out + i * second_out + at;
 
-				if (bytes < SIMD_BYTES)
+				if (bytes < SIMD_BYTES && to + SIMD_BYTES > spill_end)
 					u8_store_part(to, max_finish(best[i], min, max, type),
 						      bytes);
 				else
@@ -426,6 +443,7 @@ ALWAYS_INLINE int32_t sum_row(const uint8_t *in, size_t count, const uint8_t *en
 	vi32 sums[WIDE] = {}, sum;
 	size_t i = 0;
 
+#pragma GCC unroll 4
 	for (; i + WIDE * LANES <= count; i += WIDE * LANES) {
 #ifdef SIMD_X86
 		if (size == 1) {
@@ -454,6 +472,52 @@ ALWAYS_INLINE int32_t sum_row(const uint8_t *in, size_t count, const uint8_t *en
 	return sum[0];
 }
 
+/* A minimum is the maximum of elements that are turned over, turned back. */
+ALWAYS_INLINE vu8 turn_over(vu8 values, bool turns, enum number_type type)
+{
+	return values ^ (vu8)i32_splat(!turns ? 0 : type == NUMBER_FLOAT32 ? INT32_MIN : -1);
+}
+
+/* Of at least a vector. */
+ALWAYS_INLINE void extreme_of_row(const struct pool_rule *rule, const uint8_t *in, size_t count,
+				  uint8_t *out, enum number_type type)
+{
+	const size_t size = element_size(type), last = count * size - SIMD_BYTES;
+	const bool turns = rule->result == POOL_MIN;
+	vu8 best[WIDE + 1];
+
+	UNROLL
+	for (size_t v = 0; v <= WIDE; v++)
+		best[v] = max_lowest(type);
+	for (size_t at = 0; at <= last + SIMD_BYTES; at += WIDE * SIMD_BYTES) {
+		UNROLL
+		for (size_t v = 0; v < WIDE; v++)
+			best[v] = max_take(best[v],
+					   turn_over(u8_load(in + MIN(at + v * SIMD_BYTES, last)),
+						     turns, type),
+					   type);
+	}
+	/* The first lane meets every other, through memory. */
+	for (size_t apart = WIDE / 2 * SIMD_BYTES; apart >= size; apart /= 2) {
+		for (size_t at = 0; at < apart; at += SIMD_BYTES)
+			best[at / SIMD_BYTES] = max_take(
+				best[at / SIMD_BYTES], u8_load((uint8_t *)best + at + apart), type);
+	}
+	best[0] = max_finish(best[0], max_bound(rule->min, rule->real_min, type),
+			     max_bound(rule->max, rule->real_max, type), type);
+	best[0] = turn_over(best[0], turns, type);
+	memcpy(out, best, size);
+}
+
+static void pool_extreme_rows(const struct pool_rule *rule, const struct pool_span *span)
+{
+	for (size_t i = 0; i < span->pixels; i++)
+		SPECIALISE_BY_TYPE(rule->type,
+				   extreme_of_row(rule, span->in + i * rule->window_stride,
+						  span->columns, span->out + i * rule->pixel_stride,
+						  TYPE));
+}
+
 static void pool_sum_rows(const struct pool_rule *rule, const struct pool_span *span)
 {
 	struct quotient by = span_quotient(rule, span);
@@ -477,6 +541,7 @@ const struct pool_kernels SIMD_SYMBOL(pool_kernels) = {
 	.max_name = SIMD_NAME("max_pool"),
 	.sum_name = SIMD_NAME("sum_pool"),
 	.max = pool_max,
+	.extreme_rows = pool_extreme_rows,
 	.sum = pool_sum,
 	.sum_rows = pool_sum_rows,
 	.sum_long = pool_sum_long,

@@ -9,6 +9,8 @@
 
 enum pool_result {
 	POOL_MAX,
+	POOL_MIN, /* only by extreme_rows, with the bounds of the maximum that is its mirror image
+		   */
 	POOL_AVERAGE, /* integers round halves away from zero, and their sum fits an int32_t */
 	POOL_SUM, /* integers are scaled, as struct reduction says */
 	POOL_FLOAT_SCALED_SUM, /* the same, with float scaling */
@@ -41,6 +43,8 @@ typedef void (*pool_fn)(const struct pool_rule *rule, const struct pool_span *sp
 struct pool_kernels {
 	const char *max_name, *sum_name;
 	pool_fn max, sum;
+	/* For windows of one row and one channel, which are at least a cache line long. */
+	pool_fn extreme_rows;
 	/* As sum, for windows of one row and one channel. Floats are added in another order. */
 	pool_fn sum_rows;
 	pool_fn sum_long; /* the same for many taps, of whole rows or of one, and any channels */

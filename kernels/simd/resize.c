@@ -17,6 +17,7 @@ ALWAYS_INLINE void weigh_rows(const struct blend_row row, float *upper, float *l
 			      enum number_type type)
 {
 	const struct resize_tap tap = *row.tap;
+	const vi32 both = i32_splat((int32_t)((uint32_t)tap.fraction << 16) | (ONE - tap.fraction));
 
 	/* One vector more than the row has, as its last pixel is read as whole vectors too. */
 	f32_store(upper + row.in_elements, (vf32){});
@@ -33,9 +34,11 @@ ALWAYS_INLINE void weigh_rows(const struct blend_row row, float *upper, float *l
 			f32_store(lower + i,
 				  (type == NUMBER_FLOAT32 ? (vf32)bottom : f32_from_i32(bottom)) *
 					  tap.weight);
+		} else if (type == NUMBER_INT8) {
+			i32_store(upper + i, i32_dot_i16(i32_splat(-element_bias(type) * ONE),
+							 top | bottom << 16, both));
 		} else {
-			i32_store(upper + i,
-				  (top - element_bias(type)) * ONE + (bottom - top) * tap.fraction);
+			i32_store(upper + i, top * ONE + (bottom - top) * tap.fraction);
 		}
 	}
 }

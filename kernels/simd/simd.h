@@ -34,6 +34,13 @@
 #define MULTIPLIES_PER_CYCLE (SIMD_BYTES == 64 ? 1.25 : 2)
 #endif
 
+/* The same for integers. Without VNNI, each takes a second instruction. */
+#if SIMD_BYTES == 32 && !defined(SIMD_VNNI)
+#define DOTS_PER_CYCLE 1.5
+#else
+#define DOTS_PER_CYCLE MULTIPLIES_PER_CYCLE
+#endif
+
 /* 32-bit elements in a vector. */
 #define LANES ((size_t)SIMD_BYTES / 4)
 
@@ -230,6 +237,21 @@ ALWAYS_INLINE vf32 f32_clamp(vf32 value, vf32 min, vf32 max)
 ALWAYS_INLINE vi32 i32_select(vi32 mask, vi32 yes, vi32 no)
 {
 	return (mask & yes) | (~mask & no);
+}
+
+/* What is below zero, or with leaks_zero not above it, is multiplied by the slope. */
+ALWAYS_INLINE vf32 f32_leak(vf32 x, vf32 slope, const bool leaks_zero)
+{
+#ifdef SIMD_MASKS
+	return _mm512_mask_mul_ps(x,
+				  leaks_zero ? _mm512_cmp_ps_mask(x, (vf32){}, _CMP_NGT_UQ) :
+					       _mm512_cmp_ps_mask(x, (vf32){}, _CMP_NGE_UQ),
+				  x, slope);
+#elif defined(SIMD_X86)
+	return _mm256_blendv_ps(x * slope, x, (vf32)(leaks_zero ? x > 0 : x >= 0));
+#else
+	return (vf32)i32_select(leaks_zero ? x > 0 : x >= 0, (vi32)x, (vi32)(x * slope));
+#endif
 }
 
 /* What a left shift would take past 2^30 is held there, which still saturates 16 bits. */

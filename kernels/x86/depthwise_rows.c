@@ -11,6 +11,8 @@
 #define MOST_PIXELS 8
 /* More columns than these meet in the cache's sets, if the channels are a power of two. */
 #define TILE_PIXELS(stride) ((size_t)((stride) == 2 ? MOST_PIXELS / 2 : MOST_PIXELS))
+/* Each column of such pixels is a stream of its own, best read in whole cache lines. */
+#define WIDE_PIXEL_BYTES 512
 /* A larger input is not in the core's cache. */
 #define CACHED_BYTES (512 << 10)
 
@@ -58,26 +60,38 @@ static void pack(const struct conv_filter *filter, void *packed)
 	}
 }
 
+ALWAYS_INLINE void add_column(vf32 *sums, vf32 value, const vf32 *taps, const int column,
+			      const int size, const int stride, const int most)
+{
+	/* Or GCC loads it again for each tap. */
+	__asm__("" : "+v"(value));
+	UNROLL
+	for (int tap = column % stride; tap < size; tap += stride) {
+		const int pixel = (column - tap) / stride;
+
+		if (pixel >= 0 && pixel < most)
+			__asm__("vfmadd231ps %2, %1, %0"
+				: "+v"(sums[pixel])
+				: "v"(value), "v"(taps[tap]));
+	}
+}
+
 /* Bit K of inside is set if column K is. Each column is loaded once, for all sums that need it. */
-ALWAYS_INLINE void add_row(vi32 *sums, const char *in, size_t step, const vf32 *taps,
+ALWAYS_INLINE void add_row(vf32 *sums, const char *in, size_t step, const vf32 *taps,
 			   uint32_t inside, size_t lanes, const int size, const int stride,
-			   const int most)
+			   const int most, const int vectors, size_t block_vectors)
 {
 	UNROLL
 	for (int column = 0; column < (most - 1) * stride + size; column++) {
 		if (size > 1 && column % 4 == 1 && column > 1 && !(inside >> column))
 			break;
 		if (__builtin_expect(inside >> column & 1, 1)) {
-			vi32 value = lanes == LANES ? i32_load(in) : words_load_part(in, lanes);
-
 			UNROLL
-			for (int tap = column % stride; tap < size; tap += stride) {
-				const int pixel = (column - tap) / stride;
-
-				if (pixel >= 0 && pixel < most)
-					sums[pixel] =
-						words_fma(sums[pixel], value, (vi32)taps[tap]);
-			}
+			for (int v = 0; v < vectors; v++)
+				add_column(sums + v * most,
+					   lanes == LANES ? f32_load(in + v * SIMD_BYTES) :
+							    (vf32)words_load_part(in, lanes),
+					   taps + v * block_vectors, column, size, stride, most);
 		}
 		in += step;
 		/* Or GCC keeps a pointer for each column, on the stack. */
@@ -106,9 +120,9 @@ ALWAYS_INLINE uint32_t columns_inside(const struct tile *tile, int64_t start, si
 /* A tile's columns are too many streams for the CPU. So each vector fetches its share of the next.
  */
 ALWAYS_INLINE void fetch_ahead(const struct walk *walk, const struct tile *tile, size_t channel,
-			       const int size, const int stride)
+			       const int size, const int stride, const size_t most)
 {
-	const size_t most = TILE_PIXELS(stride), share = channel * sizeof(float) * most;
+	const size_t share = channel * sizeof(float) * most;
 	const char *out = tile->out + most * walk->out_pixel + share;
 	const char *in = tile->in + (size_t)(most * stride + size - stride) * walk->in_pixel +
 			 share * stride;
@@ -127,9 +141,8 @@ ALWAYS_INLINE void fetch_ahead(const struct walk *walk, const struct tile *tile,
 /* With size 0 the filter is of any width, and each of its taps is a pass of its own. */
 ALWAYS_INLINE void run_vector(const struct walk *walk, const struct tile *tile, size_t channel,
 			      uint32_t inside, size_t lanes, const bool is_whole, const int size,
-			      const int stride)
+			      const int stride, const size_t most, const size_t vectors)
 {
-	const size_t most = TILE_PIXELS(stride);
 	const vf32 *packed = tile->packed + channel / LANES * walk->block_vectors;
 	const vf32 *taps = packed + 1 + tile->first_tap;
 	const size_t width = (size_t)walk->x.size, dilation = (size_t)walk->x.dilation;
@@ -139,64 +152,78 @@ ALWAYS_INLINE void run_vector(const struct walk *walk, const struct tile *tile, 
 	const vf32 min = walk->min, max = walk->max;
 	const char *in = tile->in + channel * sizeof(float);
 	char *out = tile->out + channel * sizeof(float);
-	vi32 sums[MOST_PIXELS];
+	vf32 sums[MOST_PIXELS];
 
-	if (size && walk->fetched_rows)
-		fetch_ahead(walk, tile, channel, size, stride);
+	for (size_t v = 0; size && walk->fetched_rows && v < vectors; v++)
+		fetch_ahead(walk, tile, channel + v * LANES, size, stride, most);
 	UNROLL
-	for (size_t i = 0; i < most; i++)
-		sums[i] = (vi32)packed[0];
+	for (size_t i = 0; i < most * vectors; i++)
+		sums[i] = packed[i / most * walk->block_vectors];
 	for (size_t row = tile->rows; row; row--, in += walk->row_step, taps += width) {
 		if (size)
-			add_row(sums, in, step, taps, inside, lanes, size, stride, (int)most);
+			add_row(sums, in, step, taps, inside, lanes, size, stride, (int)most,
+				(int)vectors, walk->block_vectors);
 		for (size_t tap = 0; !size && tap < width; tap++)
 			add_row(sums, in + tap * dilation * walk->in_pixel, step, taps + tap,
 				is_whole ? inside :
 					   columns_inside(tile, (int64_t)(tap * dilation), apart,
 							  pixels),
-				lanes, 1, 1, (int)most);
+				lanes, 1, 1, (int)most, 1, 0);
 	}
 	UNROLL
 	for (size_t i = 0; i < most; i++, out += out_step) {
-		const vf32 value = f32_clamp((vf32)sums[i], min, max);
-
 		if (i == pixels)
 			break;
-		if (lanes == LANES)
-			f32_store(out, value);
-		else
-			words_store_part(out, (vi32)value, lanes);
+		UNROLL
+		for (size_t v = 0; v < vectors; v++) {
+			const vf32 value = f32_clamp(sums[v * most + i], min, max);
+
+			if (lanes == LANES)
+				f32_store(out + v * SIMD_BYTES, value);
+			else
+				words_store_part(out, (vi32)value, lanes);
+		}
 	}
 }
 
 ALWAYS_INLINE void run_tile(const struct walk *walk, const struct tile *tile, const int size,
-			    const int stride)
+			    const int stride, const size_t most)
 {
-	const size_t most = TILE_PIXELS(stride);
+	/* Few sums would wait for their own results, so they come for several vectors of channels.
+	 */
+	const size_t few = MIN(most, MOST_PIXELS / 2), vectors = MOST_PIXELS / few;
 	const size_t end = walk->end_channel, dilation = (size_t)walk->x.dilation;
 	const size_t reach = (most - 1) * walk->spacing * (size_t)walk->x.stride +
 			     (size_t)(walk->x.size - 1) * dilation;
 	size_t channel = walk->first_channel;
 	uint32_t inside = 0;
+	const bool is_whole =
+		tile->pixels == most && tile->first <= 0 && tile->end > (int64_t)reach;
 
-	if (tile->pixels == most && tile->first <= 0 && tile->end > (int64_t)reach)
-		for (; channel + LANES <= end; channel += LANES)
-			run_vector(walk, tile, channel, UINT32_MAX, LANES, true, size, stride);
+	for (; is_whole && most == few && size == 3 && channel + vectors * LANES <= end;
+	     channel += vectors * LANES)
+		run_vector(walk, tile, channel, UINT32_MAX, LANES, true, size, stride, few,
+			   vectors);
+	for (; is_whole && channel + LANES <= end; channel += LANES)
+		run_vector(walk, tile, channel, UINT32_MAX, LANES, true, size, stride, most, 1);
 	if (size && channel < end)
 		inside = columns_inside(tile, 0, dilation, (tile->pixels - 1) * stride + size);
+	for (; size == 3 && tile->pixels <= few && channel + vectors * LANES <= end;
+	     channel += vectors * LANES)
+		run_vector(walk, tile, channel, inside, LANES, false, size, stride, few, vectors);
 	for (; channel + LANES <= end; channel += LANES)
-		run_vector(walk, tile, channel, inside, LANES, false, size, stride);
+		run_vector(walk, tile, channel, inside, LANES, false, size, stride, most, 1);
 	if (channel < end)
 		run_vector(walk, tile, channel, inside, (end - channel) % LANES, false, size,
-			   stride);
+			   stride, most, 1);
 }
 
 /* Outputs [first, end) of a row. With stride 1, those that are a dilation apart share their inputs.
  */
 ALWAYS_INLINE void run_row(const struct walk *walk, struct tile tile, size_t first, size_t end,
-			   const int size, const int stride)
+			   const int size, const int stride, const size_t most)
 {
-	const size_t spacing = walk->spacing, most = TILE_PIXELS(stride);
+	const size_t spacing = walk->spacing;
 	const char *in = tile.in;
 	char *out = tile.out;
 
@@ -211,18 +238,21 @@ ALWAYS_INLINE void run_row(const struct walk *walk, struct tile tile, size_t fir
 			tile.pixels = MIN(left, most);
 			tile.first = -origin;
 			tile.end = walk->x.in - origin;
-			run_tile(walk, &tile, size, stride);
+			run_tile(walk, &tile, size, stride, most);
 		}
 	}
 }
 
-#define ROW_FUNCTION(size, stride)                                                          \
-	static __attribute__((noinline)) void run_row_##size##stride(                       \
-		const struct walk *walk, const struct tile *tile, size_t first, size_t end) \
-	{                                                                                   \
-		const struct walk local = *walk; /* which the stores cannot alias */        \
-                                                                                            \
-		run_row(&local, *tile, first, end, size, stride);                           \
+#define ROW_FUNCTION(size, stride)                                                                 \
+	static __attribute__((noinline)) void run_row_##size##stride(                              \
+		const struct walk *walk, const struct tile *tile, size_t first, size_t end)        \
+	{                                                                                          \
+		const struct walk local = *walk; /* which the stores cannot alias */               \
+                                                                                                   \
+		if (SIMD_BYTES < CACHE_LINE && (size) == 3 && local.in_pixel >= WIDE_PIXEL_BYTES)  \
+			run_row(&local, *tile, first, end, size, stride, TILE_PIXELS(stride) / 2); \
+		else                                                                               \
+			run_row(&local, *tile, first, end, size, stride, TILE_PIXELS(stride));     \
 	}
 
 ROW_FUNCTION(0, 0)
@@ -237,7 +267,7 @@ ROW_FUNCTION(9, 1)
 
 typedef void (*row_fn)(const struct walk *walk, const struct tile *tile, size_t first, size_t end);
 
-static row_fn row_function(const struct window_axis *x)
+static row_fn row_function(const struct window_axis *x, size_t channels)
 {
 	static const row_fn functions[][2] = { [1] = { run_row_11 },
 					       [3] = { run_row_31, run_row_32 },
@@ -248,7 +278,7 @@ static row_fn row_function(const struct window_axis *x)
 	if (x->size >= (int32_t)ARRAY_SIZE(functions) || x->stride > (x->dilation > 1 ? 1 : 2))
 		return run_row_00;
 	/* So few outputs share their inputs that tiles of them would be mostly empty. */
-	if (x->dilation > 1 && x->out / x->dilation < 3)
+	if (x->dilation > 1 && x->out / x->dilation < 3 && (x->size > 3 || channels < 8 * LANES))
 		return run_row_00;
 	return functions[x->size][x->stride - 1] ?: run_row_00;
 }
@@ -268,7 +298,7 @@ static void run(const struct conv_layer *layer, const struct conv_call *call)
 	const bool is_upright =
 		call->columns == 1 && layer->window->x.size == 1 && !layer->window->x.pad;
 	const struct window_axis *x = is_upright ? &layer->window->y : &layer->window->x;
-	const row_fn run_outputs = row_function(x);
+	const row_fn run_outputs = row_function(x, layer->shape.channels);
 	const struct walk walk = {
 		.x = *x,
 		.spacing = run_outputs == run_row_00 ? 1 : (size_t)x->dilation,

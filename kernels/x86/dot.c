@@ -273,8 +273,13 @@ static uint64_t cycles(const struct conv_request *request, enum operand operand,
 {
 	const size_t rows = LANES / width, pixels = request->pixels;
 	const double steps = (double)(step_count(&request->shape, operand) * LANES);
-	/* With one pixel, each multiplication loads its weights. */
-	const double multiplying = steps / MULTIPLIES_PER_CYCLE * (rows == 1 ? 1.4 : 1.1);
+	const double rate = operand == OPERAND_F32 ? MULTIPLIES_PER_CYCLE : DOTS_PER_CYCLE;
+	/* With one pixel, each multiplication loads its weights, and with four most load an input.
+	 */
+	const double multiplying = steps / rate *
+				   (rows == 1		    ? 1.4 :
+				    rows == 4 && width == 2 ? 1.6 :
+							      1.1);
 	const size_t tiles =
 		DIV_ROUND_UP(request->shape.channels, width) * DIV_ROUND_UP(pixels, rows);
 

@@ -90,10 +90,12 @@ static bool gemm_try_shallow(const struct conv_layer *layer, const struct conv_c
 	};
 	const size_t segment_steps = DIV_ROUND_UP(layer->shape.depth, STEP);
 	struct shallow shallow;
+	struct panel panel;
 
 	if (layer->writes_sums || call->pixels < 2 * MAX_ROWS ||
 	    layer->shape.segments * segment_steps > SHALLOW_STEPS)
 		return false;
+	panel_init(&panel, layer, call, segment_steps * STEP);
 	shallow.call = call;
 	shallow.pixel_starts = pixel_starts;
 	shallow.steps = 0;
@@ -102,8 +104,7 @@ static bool gemm_try_shallow(const struct conv_layer *layer, const struct conv_c
 			shallow.step_offsets[shallow.steps++] =
 				layer->segment_offsets[segment] + i * STEP;
 	for (size_t first = call->first_channel; first < call->end_channel; first += PANEL) {
-		const struct panel panel = panel_at(layer, call, first);
-
+		aim_at_panels(&panel, first, 1);
 		/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): no panel is empty */
 		functions[(panel.out_bytes - 1) / LANES](&shallow, &panel);
 	}

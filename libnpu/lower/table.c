@@ -27,7 +27,8 @@ bool node_is_table(const struct node *node, uint32_t main)
 	       (!other || (other->data && tensor_elements(other) == 1));
 }
 
-static int evaluate(const struct node *node, uint32_t main, void *table)
+/* Its other operand is a constant, or else one of others for each byte. */
+static int evaluate(const struct node *node, uint32_t main, const uint8_t *others, void *table)
 {
 	struct tensor operands[2], result = *node->outputs[0];
 	struct tensor *inputs[2] = {}, *output = &result;
@@ -41,9 +42,9 @@ static int evaluate(const struct node *node, uint32_t main, void *table)
 	result.shape = (struct npu_shape){ .rank = 1, .dims = { TABLE_ENTRIES } };
 	for (uint32_t i = 0; i < node->input_count; i++) {
 		operands[i] = *node->inputs[i];
-		operands[i].shape = i == main ? result.shape : (struct npu_shape){};
+		operands[i].shape = i == main || others ? result.shape : (struct npu_shape){};
 		inputs[i] = &operands[i];
-		in[i] = i == main ? bytes : (void *)operands[i].data;
+		in[i] = i == main ? bytes : (void *)(others ?: (const void *)operands[i].data);
 	}
 	on_every_byte.inputs = inputs;
 	on_every_byte.outputs = &output;
@@ -60,7 +61,7 @@ static int tabulate(void *user, struct arena *arena, const void **entry)
 {
 	const struct tabulation *tabulation = user;
 	union table table;
-	int err = evaluate(tabulation->node, tabulation->main, &table);
+	int err = evaluate(tabulation->node, tabulation->main, NULL, &table);
 
 	*entry = &outside_domain;
 	if (err)
@@ -79,7 +80,7 @@ int table_get(struct weight_cache *cache, const struct node *node, uint32_t main
 	int err;
 
 	if (!cache)
-		return evaluate(node, main, table);
+		return evaluate(node, main, NULL, table);
 	weight_key_init(&key, &outside_domain);
 	weight_key_add(&key, (uint64_t)node->op->code << 1 | main);
 	weight_key_add_bytes(&key, node->params, node->op->params_bytes);
@@ -96,4 +97,25 @@ int table_get(struct weight_cache *cache, const struct node *node, uint32_t main
 		return -EDOM;
 	memcpy(table, entry, table_bytes(node));
 	return 0;
+}
+
+bool nodes_are_table(const struct node *inner, const struct node *node, uint32_t *main)
+{
+	const struct tensor *in = node_input(inner, 0), *between = inner->outputs[0];
+
+	*main = node_input(node, 0) != in;
+	return inner->op->flags & node->op->flags & OP_ELEMENTWISE && node_is_table(inner, 0) &&
+	       node->input_count == 2 && node->inputs[*main] == in &&
+	       node->inputs[!*main] == between && is_byte_type(between->type) &&
+	       is_byte_type(node->outputs[0]->type) && node->outputs[0]->quant.count <= 1 &&
+	       shape_equal(&in->shape, &between->shape);
+}
+
+int table_get_of_pair(struct weight_cache *cache, const struct node *inner, const struct node *node,
+		      uint32_t main, union table *table)
+{
+	union table others;
+	int err = table_get(cache, inner, 0, &others);
+
+	return err ? err : evaluate(node, main, others.bytes, table);
 }

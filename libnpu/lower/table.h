@@ -24,4 +24,10 @@ bool node_is_table(const struct node *node, uint32_t main);
 int table_get(struct weight_cache *cache, const struct node *node, uint32_t main,
 	      union table *table);
 
+/* Whether a node of bytes combines inner's table with its input, which is then its own number main.
+ */
+bool nodes_are_table(const struct node *inner, const struct node *node, uint32_t *main);
+int table_get_of_pair(struct weight_cache *cache, const struct node *inner, const struct node *node,
+		      uint32_t main, union table *table);
+
 #endif

@@ -4,256 +4,14 @@
 #include <string.h>
 
 #include "kernels/macros.h"
-#include "support/sweep.h"
+#include "support/chain.h"
 
-#define MAX_CHANNELS 320
-#define MAX_UNITS 5000
-
-/* A graph that grows at its end. Scales are chosen so that values stay near [-1, 1]. */
-struct chain {
-	struct net *net;
-	enum npu_type type;
-	int tensor;
-	int32_t batches, height, width, channels;
-	float scale;
-	bool is_extreme; /* huge biases, and multipliers from tiny to over 1 */
-	bool float_scaling;
-	bool is_dynamic; /* floats with int8 weights */
-};
-
-struct filter {
-	int32_t height, width, stride, dilation;
-	enum npu_padding padding;
-};
-
-static const struct filter pointwise = { 1, 1, 1, 1, NPU_PADDING_VALID };
-
-static bool one_in(int32_t odds)
+static bool uses_kernel(const struct net *net, const char *name)
 {
-	return !random_int(0, odds - 1);
-}
+	struct npu_workload_info workload = NPU_INIT(npu_workload_info);
 
-static bool is_8_bit(const struct chain *chain)
-{
-	return chain->type == NPU_TYPE_UINT8 || chain->type == NPU_TYPE_INT8;
-}
-
-#define SCALING(chain)                                  \
-	{                                               \
-		"float_scaling", (chain)->float_scaling \
-	}
-
-static struct npu_tensor_info activations(struct chain *chain, struct npu_shape shape, float *scale)
-{
-	struct npu_tensor_info info =
-		NPU_INIT(npu_tensor_info, .type = chain->type, .shape = shape);
-	int32_t lowest = chain->type == NPU_TYPE_INT8 ? -128 : 0;
-	static int32_t zero; /* the answer points to it */
-
-	if (chain->type == NPU_TYPE_FLOAT32)
-		return info;
-	*scale = random_float(1, 3) / (chain->type == NPU_TYPE_INT16 ? 32768.f : 128.f);
-	/* Powers of two make ties, where rounding rules differ. */
-	if (one_in(4))
-		*scale = exp2f(roundf(log2f(*scale)));
-	zero = chain->type == NPU_TYPE_INT16 ? 0 : lowest + (one_in(2) ? 0 : random_int(0, 255));
-	return quantized(info, 1, 0, scale, &zero);
-}
-
-static struct npu_shape chain_shape(const struct chain *chain)
-{
-	return SHAPE(chain->batches, chain->height, chain->width, chain->channels);
-}
-
-/* Some images are one row, as those of a 1-D convolution are. */
-static struct chain chain_start(int32_t most_size, int32_t channels)
-{
-	static const enum npu_type types[] = { NPU_TYPE_FLOAT32, NPU_TYPE_UINT8, NPU_TYPE_INT8,
-					       NPU_TYPE_INT8, NPU_TYPE_INT16 };
-	struct chain chain = { net_create(), types[random_int(0, ARRAY_SIZE(types) - 1)] };
-
-	chain.batches = one_in(5) ? 2 : 1;
-	chain.height = random_int(1, most_size);
-	chain.width = random_int(1, most_size);
-	if (one_in(6)) {
-		chain.width *= chain.height;
-		chain.height = 1;
-	}
-	chain.channels = channels;
-	chain.is_extreme = one_in(6);
-	chain.float_scaling = is_8_bit(&chain) && one_in(3);
-	chain.tensor = net_input(chain.net, activations(&chain, chain_shape(&chain), &chain.scale));
-	return chain;
-}
-
-static void chain_apply(struct chain *chain, const char *name, struct int_list inputs,
-			const struct npu_param *params)
-{
-	chain->tensor = net_op(chain->net, name, inputs, activations(chain, SHAPE(), &chain->scale),
-			       params);
-}
-
-static void chain_compare(struct chain *chain)
-{
-	for (size_t i = 0; npu_isa_name(i); i++)
-		net_compare(chain->net, &NPU_INIT(npu_plan_options, .backends = "cpu",
-						  .flags = NPU_PLAN_STRICT, .isa = npu_isa_name(i),
-						  .threads = (uint32_t)random_int(1, 4)));
-	net_destroy(chain->net);
-}
-
-static void chain_check(struct chain *chain)
-{
-	net_output(chain->net, chain->tensor);
-	chain_compare(chain);
-}
-
-static int add_weights(struct chain *chain, struct npu_shape shape, uint32_t axis, int32_t taps)
-{
-	struct npu_tensor_info info =
-		NPU_INIT(npu_tensor_info, .type = chain->type, .shape = shape);
-	bool per_channel = chain->type != NPU_TYPE_UINT8 && !one_in(4);
-	int32_t zero = one_in(4) ? 128 : random_int(0, 255);
-	float scales[MAX_UNITS];
-
-	if (chain->type == NPU_TYPE_FLOAT32 && !chain->is_dynamic)
-		return net_constant(chain->net, info, NULL);
-	for (int32_t c = 0; c < shape.dims[axis]; c++) {
-		scales[c] = random_float(0.5f, 2) / 128 / sqrtf((float)taps);
-		if (chain->is_extreme && one_in(3))
-			scales[c] = ldexpf(scales[c], random_int(-26, 9));
-		if (one_in(4))
-			scales[c] = exp2f(roundf(log2f(scales[c])));
-	}
-	if (chain->float_scaling) {
-		int32_t zeros[MAX_UNITS];
-
-		info.type = random_pick(NPU_TYPE_UINT8, NPU_TYPE_INT8);
-		for (int32_t c = 0; c < shape.dims[axis]; c++)
-			zeros[c] = zero - (info.type == NPU_TYPE_INT8 ? 128 : 0);
-		return net_constant(chain->net,
-				    quantized(info, one_in(2) ? (uint32_t)shape.dims[axis] : 1,
-					      axis, scales, zeros),
-				    NULL);
-	}
-	if (chain->type == NPU_TYPE_UINT8)
-		info = quantized(info, 1, 0, scales, &zero);
-	else
-		info = quantized(info, per_channel ? (uint32_t)shape.dims[axis] : 1, axis, scales,
-				 NULL);
-	info.type = is_8_bit(chain) ? chain->type : NPU_TYPE_INT8;
-	return net_constant(chain->net, info, NULL);
-}
-
-static int add_bias(struct chain *chain, int32_t channels)
-{
-	int32_t values[MAX_UNITS];
-
-	if (one_in(8))
-		return NPU_NO_TENSOR;
-	if (chain->type == NPU_TYPE_FLOAT32)
-		return net_constant(chain->net, TENSOR(FLOAT32, channels), NULL);
-	if (chain->type == NPU_TYPE_INT16 && !one_in(3))
-		return net_constant(chain->net, TENSOR(INT64, channels), NULL);
-	for (int32_t c = 0; c < channels; c++)
-		values[c] = (int32_t)random_bits() >> (chain->is_extreme ? random_int(0, 20) : 18);
-	return net_constant(chain->net, TENSOR(INT32, channels), values);
-}
-
-static int32_t output_size(int32_t in, int32_t size, const struct filter *filter, int32_t pads)
-{
-	if (filter->padding == NPU_PADDING_SAME)
-		return DIV_ROUND_UP(in, filter->stride);
-	return DIV_ROUND_UP(in + pads - (size - 1) * filter->dilation, filter->stride);
-}
-
-/* With no groups it is depthwise. */
-static void add_convolution(struct chain *chain, struct filter filter, int32_t channels,
-			    int32_t groups)
-{
-	int32_t depth = groups ? chain->channels / groups : 1, pads[4] = {}, weights;
-
-	if (chain->height == 1 && !one_in(3))
-		filter.height = 1;
-	if (chain->height <= (filter.height - 1) * filter.dilation ||
-	    chain->width <= (filter.width - 1) * filter.dilation)
-		filter.padding = NPU_PADDING_SAME;
-	for (size_t i = 0; filter.padding == NPU_PADDING_EXPLICIT && i < ARRAY_SIZE(pads); i++)
-		pads[i] = random_int(0, 4);
-	weights = add_weights(chain,
-			      groups ? SHAPE(channels, filter.height, filter.width, depth) :
-				       SHAPE(1, filter.height, filter.width, channels),
-			      groups ? 0 : 3, filter.height * filter.width * depth);
-	chain_apply(chain, groups ? "CONV_2D" : "DEPTHWISE_CONV_2D",
-		    LIST(chain->tensor, weights, add_bias(chain, channels)),
-		    PARAMS({ "padding", filter.padding }, { "stride_h", filter.stride },
-			   { "stride_w", filter.stride }, { "dilation_h", filter.dilation },
-			   { "dilation_w", filter.dilation }, { "pad_top", pads[0] },
-			   { "pad_bottom", pads[1] }, { "pad_left", pads[2] },
-			   { "pad_right", pads[3] }, SCALING(chain),
-			   { "quantize_input", chain->is_dynamic },
-			   { "activation", random_int(0, 3) }));
-	chain->height = output_size(chain->height, filter.height, &filter, pads[0] + pads[1]);
-	chain->width = output_size(chain->width, filter.width, &filter, pads[2] + pads[3]);
-	chain->channels = channels;
-}
-
-static struct filter random_filter(void)
-{
-	struct filter filter = { one_in(3) ? 5 : 3, 0, random_int(1, 2), one_in(4) ? 2 : 1,
-				 random_int(0, 2) };
-
-	filter.width = filter.height;
-	if (one_in(4)) {
-		filter.height = random_int(1, 5);
-		filter.width = random_int(1, 5);
-		filter.stride = random_int(1, 3);
-	}
-	return filter;
-}
-
-static int32_t random_channels(int32_t most)
-{
-	return one_in(2) ? random_int(1, most) : 8 * random_int(1, most / 8);
-}
-
-/* With an operand that is whole, one pixel, one element, or broadcast along random axes. */
-static void add_binary(struct chain *chain)
-{
-	static const char *const names[] = { "ADD",	"SUB",	   "MUL",  "SQUARED_DIFFERENCE",
-					     "MINIMUM", "MAXIMUM", "PRELU" };
-	size_t choice = (size_t)(chain->type == NPU_TYPE_FLOAT32 ? random_int(0, 6) :
-								   random_pick(0, 1, 2, 6));
-	struct npu_shape shape = chain_shape(chain);
-	int32_t kind = random_int(0, 4), other;
-	struct npu_tensor_info info;
-	float scale;
-
-	for (uint32_t axis = 0; axis < shape.rank; axis++)
-		if ((kind == 0 && axis < 3) || kind == 1 || (kind == 2 && one_in(2)))
-			shape.dims[axis] = 1;
-	/* One bound may leave only values far smaller than the sums whose rounding they keep. */
-	if (kind == 1 && !strcmp(names[choice], "MINIMUM"))
-		chain->net->tolerance = 1e-3f;
-	info = activations(chain, shape, &scale);
-	other = one_in(2) ? net_constant(chain->net, info, NULL) : net_input(chain->net, info);
-	chain_apply(chain, names[choice],
-		    choice < 6 && one_in(2) ? LIST(other, chain->tensor) :
-					      LIST(chain->tensor, other),
-		    choice < 3 ? PARAMS({ "activation", random_int(0, 3) }, SCALING(chain)) : NULL);
-}
-
-static void maybe_add_elementwise(struct chain *chain)
-{
-	static const char *const names[] = { "HARD_SWISH", "RELU6", "RELU", "RELU_N1_TO_1",
-					     "LEAKY_RELU" };
-
-	while (chain->type != NPU_TYPE_INT16 && one_in(3)) {
-		if (one_in(3))
-			chain_apply(chain, names[random_int(0, 4)], LIST(chain->tensor), NULL);
-		else
-			add_binary(chain);
-	}
+	assert_ok(npu_plan_workload_info(net->plan, 0, &workload));
+	return strstr(workload.kernel, name);
 }
 
 static void convolutions(void **state)
@@ -266,17 +24,6 @@ static void convolutions(void **state)
 				groups * random_channels(136 / groups), groups);
 		maybe_add_elementwise(&chain);
 		chain_check(&chain);
-	}
-}
-
-static struct chain chain_without_int16(int32_t most_size, int32_t channels)
-{
-	for (;;) {
-		struct chain chain = chain_start(most_size, channels);
-
-		if (chain.type != NPU_TYPE_INT16)
-			return chain;
-		net_destroy(chain.net);
 	}
 }
 
@@ -309,6 +56,79 @@ static void widely_dilated_convolutions(void **state)
 	}
 }
 
+static void add_residual(struct chain *chain, enum npu_activation activation)
+{
+	const int other = net_input(chain->net, activations(chain, chain_shape(chain), NULL));
+
+	chain_apply(chain, "ADD",
+		    one_in(2) ? LIST(other, chain->tensor) : LIST(chain->tensor, other),
+		    PARAMS({ "activation", activation }));
+}
+
+/* The float GEMMs apply these themselves, in every shape of tile. */
+static void residuals_and_slopes(void **state)
+{
+	for (int i = cases(80); i;) {
+		struct chain chain =
+			chain_start(one_in(4) ? 1 : 7, random_channels(one_in(4) ? 240 : 24));
+		const int32_t form = random_int(0, 3);
+
+		if (chain.type != NPU_TYPE_FLOAT32) {
+			net_destroy(chain.net);
+			continue;
+		}
+		add_convolution(&chain, one_in(3) ? random_filter() : pointwise,
+				random_channels(one_in(2) ? 40 : 200), 1);
+		if (!form || one_in(2))
+			add_residual(&chain, random_int(0, 3));
+		if (form == 1)
+			chain_apply(&chain, "LEAKY_RELU", LIST(chain.tensor),
+				    PARAMS({ "alpha", random_float(-1, 2) }));
+		else if (form)
+			chain_apply(
+				&chain, "PRELU",
+				LIST(chain.tensor,
+				     net_constant(chain.net,
+						  TENSOR(FLOAT32, form == 2 ? chain.channels : 1),
+						  NULL)),
+				NULL);
+		if (one_in(3))
+			add_convolution(&chain, random_filter(), chain.channels, 0);
+		chain_check(&chain);
+		i--;
+	}
+}
+
+/* As in a SiLU, where both operands follow from one byte. */
+static void a_byte_and_its_function_are_one_table(void **state)
+{
+	for (int i = cases(30); i;) {
+		struct chain chain = chain_start(6, random_channels(24));
+		const bool is_read_again = one_in(4);
+		int sum;
+
+		if (!is_8_bit(&chain)) {
+			net_destroy(chain.net);
+			continue;
+		}
+		add_convolution(&chain, pointwise, random_channels(40), 1);
+		sum = chain.tensor;
+		chain_apply(&chain, one_in(2) ? "HARD_SWISH" : "LEAKY_RELU", LIST(sum), NULL);
+		if (is_read_again)
+			net_output(chain.net, one_in(2) ? sum : chain.tensor);
+		chain_apply(&chain, one_in(2) ? "MUL" : "SUB",
+			    one_in(2) ? LIST(sum, chain.tensor) : LIST(chain.tensor, sum),
+			    PARAMS({ "activation", random_int(0, 3) }, SCALING(&chain)));
+		if (one_in(2))
+			add_convolution(&chain, random_filter(), chain.channels, 0);
+		net_output(chain.net, chain.tensor);
+		net_plan(chain.net, &NPU_INIT(npu_plan_options, .backends = "cpu"));
+		assert_int_equal(uses_kernel(chain.net, "+table"), !is_read_again);
+		chain_compare(&chain);
+		i--;
+	}
+}
+
 /* Their panels overflow the cache on every instruction set, and go through in slabs. */
 static void very_deep_convolutions(void **state)
 {
@@ -324,16 +144,9 @@ static void very_deep_convolutions(void **state)
 					 activations(&chain, chain_shape(&chain), &chain.scale));
 		add_convolution(&chain, (struct filter){ 3, 3, 1, dilation, NPU_PADDING_SAME }, 61,
 				1);
+		add_residual(&chain, NPU_ACTIVATION_RELU);
 		chain_check(&chain);
 	}
-}
-
-static bool uses_kernel(const struct net *net, const char *name)
-{
-	struct npu_workload_info workload = NPU_INIT(npu_workload_info);
-
-	assert_ok(npu_plan_workload_info(net->plan, 0, &workload));
-	return strstr(workload.kernel, name);
 }
 
 /* The portable kernels show that it was chosen, since 8-bit layers prefer dot products. */
@@ -701,6 +514,8 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(convolutions),
 		cmocka_unit_test(narrow_convolutions),
+		cmocka_unit_test(residuals_and_slopes),
+		cmocka_unit_test(a_byte_and_its_function_are_one_table),
 		cmocka_unit_test(very_deep_convolutions),
 		cmocka_unit_test(widely_dilated_convolutions),
 		cmocka_unit_test(winograd_convolutions),

@@ -89,6 +89,22 @@ static void softmaxes(void **state)
 	}
 }
 
+static void extremes_of_long_rows(void **state)
+{
+	for (int round = 0; round < 60; round++) {
+		const struct npu_tensor_info info = random_tensor(
+			REAL_TYPE,
+			SHAPE(random_int(1, 5), random_int(64, random_pick(70, 300, 2000))), 0.1f);
+		struct net *net = net_create();
+		const int x = net_input(net, info);
+
+		net_sweep(net,
+			  net_op(net, round % 2 ? "REDUCE_MIN" : "REDUCE_MAX",
+				 LIST(x, net_ints(net, LIST(1))), info, NULL),
+			  "max_pool");
+	}
+}
+
 static void conversions(void **state)
 {
 	for (int round = 0; round < 90; round++) {
@@ -204,7 +220,37 @@ static void awkward_floats(void **state)
 			 net_op(net, i % 2 ? "REDUCE_MAX" : "MEAN", LIST(x, net_ints(net, LIST(1))),
 				TENSOR(FLOAT32), NULL),
 			 in);
+		net = net_create();
+		x = net_input(net, TENSOR(FLOAT32, SAMPLES / 80, 80));
+		for (size_t k = 0; k < SAMPLES / 2; k++)
+			in[k] = k < 80 ? NAN : isinf(in[k]) ? 0 : in[k];
+		check_on(net,
+			 net_op(net, i % 2 ? "REDUCE_MAX" : "REDUCE_MIN",
+				LIST(x, net_ints(net, LIST(1))), TENSOR(FLOAT32), NULL),
+			 in);
 		fill_awkward(in);
+	}
+}
+
+/* One to a vector, among values that are far from a half. */
+static void quantize_rounds_as_a_division_near_halves(void **state)
+{
+	float in[SAMPLES] = {};
+
+	for (int round = 0; round < cases(60); round++) {
+		const float scale = expf(random_float(-12, 3));
+		const enum npu_type type = random_pick(NPU_TYPE_UINT8, NPU_TYPE_INT8);
+		struct net *net = net_create();
+		const int x = net_input(net, TENSOR(FLOAT32, SAMPLES));
+
+		for (size_t i = 0; i < SAMPLES; i += 65)
+			in[i] = ((float)random_int(-256, 255) + 0.5f +
+				 random_float(-1, 1) * ldexpf(1, -random_int(12, 18))) *
+				scale;
+		check_on(
+			net,
+			net_op(net, "QUANTIZE", LIST(x), random_tensor(type, SHAPE(), scale), NULL),
+			in);
 	}
 }
 
@@ -281,10 +327,15 @@ static void lstms(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(pools),	   cmocka_unit_test(reductions),
-		cmocka_unit_test(softmaxes),	   cmocka_unit_test(conversions),
-		cmocka_unit_test(float_functions), cmocka_unit_test(awkward_floats),
+		cmocka_unit_test(pools),
+		cmocka_unit_test(reductions),
+		cmocka_unit_test(softmaxes),
+		cmocka_unit_test(conversions),
+		cmocka_unit_test(float_functions),
+		cmocka_unit_test(awkward_floats),
 		cmocka_unit_test(lstms),
+		cmocka_unit_test(extremes_of_long_rows),
+		cmocka_unit_test(quantize_rounds_as_a_division_near_halves),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -62,6 +62,14 @@ static void any_permutation(void **state)
 	}
 }
 
+static void pixels_of_three_channels(void **state)
+{
+	for (int round = 0; round < 30; round++)
+		check_transpose(ANY_TYPE,
+				SHAPE(random_int(1, 2), random_int(2, 200), random_int(2, 100), 3),
+				(const int32_t[]){ 0, 2, 1, 3 });
+}
+
 static void planes_and_pixels(void **state)
 {
 	for (int32_t channels = 2; channels < 18; channels++) {
@@ -353,6 +361,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_permutation),
+		cmocka_unit_test(pixels_of_three_channels),
 		cmocka_unit_test(planes_and_pixels),
 		cmocka_unit_test(pads),
 		cmocka_unit_test(joins),

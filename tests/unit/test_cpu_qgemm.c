@@ -140,7 +140,7 @@ static void dense_layers(void **state)
 		const enum npu_type type = random_type();
 		const int32_t block = one_in(3) ? 0 : random_pick(16, 32, 32, 64, 96, 256);
 		const int32_t depth =
-			block ? block * random_int(1, block > 96 ? 2 : 4) : 4 * random_int(1, 80);
+			block ? block * random_int(1, block > 96 ? 2 : 4) : 4 * random_int(9, 80);
 		const int32_t rows = one_in(3) ? 1 : random_int(2, one_in(8) ? 300 : 40);
 		const int32_t channels = random_int(1, rows > 40 ? 70 : MAX_CHANNELS);
 		const bool is_dynamic = !one_in(3);
@@ -161,6 +161,21 @@ static void dense_layers(void **state)
 	}
 }
 
+static void shallow_dense_layers_stay_in_floats(void **state)
+{
+	for (int i = 0; i < 10; i++) {
+		const int32_t depth = 4 * random_int(1, 2), channels = random_int(1, 100);
+		struct net *net = net_create();
+		int x = whole_numbers(net, SHAPE(random_int(1, 9), depth));
+		const int weights =
+			random_weights(net, NPU_TYPE_INT8, SHAPE(channels, depth), 0, 0);
+
+		x = net_op(net, "FULLY_CONNECTED", LIST(x, weights), FLOATS(1),
+			   PARAMS({ "quantize_input", 1 }));
+		assert_int_equal(compare_everywhere(net, x, "f32_"), isa_count() - 1);
+	}
+}
+
 static void sme_dense_layers(void **state)
 {
 	if (!cpu_has_isa("sme2"))
@@ -168,7 +183,7 @@ static void sme_dense_layers(void **state)
 	for (int i = cases(96); i; i--) {
 		const int32_t block = one_in(3) ? 0 : random_pick(16, 32, 32, 64);
 		const int32_t depth =
-			block ? block * random_int(1, one_in(4) ? 11 : 3) : 4 * random_int(1, 40);
+			block ? block * random_int(1, one_in(4) ? 11 : 3) : 4 * random_int(3, 40);
 		const int32_t rows = random_int(24, 50);
 		const int32_t channels = random_int(1, depth > 128 ? 20 : 90);
 		struct net *net = net_create();
@@ -527,6 +542,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(dense_layers),
+		cmocka_unit_test(shallow_dense_layers_stay_in_floats),
 		cmocka_unit_test(sme_dense_layers),
 		cmocka_unit_test(outliers_are_not_rounded),
 		cmocka_unit_test(products_with_a_constant_matrix),

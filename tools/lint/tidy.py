@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 OTHER_ARCH = "amd64" if platform.machine() == "aarch64" else "arm64"
 ARCH_SPECIFIC = re.compile(r"__aarch64__|__x86_64__")
 CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+GCC_FLAGS = ("-Werror", "-mstringop-strategy=libcall")
 CXX_FLAGS = ["-std=c++17", "-Wall", "-Wextra", f"-I{ROOT}/libnpu/include"]
 BPF_FLAGS = [
     "--target=bpf",
@@ -35,7 +36,7 @@ def read_commands(variant: str, folder: str) -> Commands:
     commands: Commands = {}
     for entry in json.loads((ROOT / folder / "compile_commands.json").read_text()):
         compiler, *words = shlex.split(entry["command"])
-        flags = [word for word in words[: words.index("-o")] if word != "-Werror"]
+        flags = [word for word in words[: words.index("-o")] if word not in GCC_FLAGS]
         if variant != "release":
             flags.append("--target=" + Path(compiler).name.removesuffix("-gcc"))
         commands.setdefault(Path(entry["file"]), []).append(flags)

@@ -67,6 +67,26 @@ uint64_t conv_pixel_price(const struct cpu *cpu, const struct node *node);
 
 bool node_has_empty_tensor(const struct node *node);
 
+/* Takes the last digit off a number. A small layer would notice the divisions. */
+static inline size_t take_digit(size_t *number, size_t base)
+{
+	const size_t whole = *number;
+
+	if (base == 1)
+		return 0;
+	*number = whole / base;
+	return whole % base;
+}
+
+/* About what a core has to itself. */
+#define CORE_CACHE_BYTES ((size_t)1 << 20)
+
+/* Whether a run finds the weights where the last one left them. */
+static inline bool cpu_keeps_weights_cached(const struct cpu *cpu)
+{
+	return cpu->memo->constant_bytes <= CORE_CACHE_BYTES;
+}
+
 /* About what it takes to read and write that many bytes, when another core has half. */
 static inline uint64_t cycles_to_move(size_t bytes)
 {

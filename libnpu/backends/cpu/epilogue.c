@@ -2,6 +2,7 @@
 #include "backends/cpu/epilogue.h"
 
 #include "lower/epilogue.h"
+#include "lower/table.h"
 
 bool epilogue_describe(const struct cpu *cpu, const struct node *node, const struct tensor *in,
 		       struct epilogue *epilogue)
@@ -23,5 +24,21 @@ bool epilogue_describe(const struct cpu *cpu, const struct node *node, const str
 		epilogue->other.element = element;
 	else if (other)
 		return false;
+	return mapping_supports(cpu, &epilogue->request);
+}
+
+bool epilogue_describe_pair(const struct cpu *cpu, struct node *const *nodes,
+			    const struct tensor *in, struct epilogue *epilogue)
+{
+	uint32_t main;
+
+	if (node_input(nodes[0], 0) != in || in->reader_count != 2 || in->is_output ||
+	    in->is_state || nodes[0]->output_count != 1 ||
+	    !tensor_is_transient(nodes[0]->outputs[0]) ||
+	    !nodes_are_table(nodes[0], nodes[1], &main))
+		return false;
+	*epilogue = (struct epilogue){
+		.request = { .node = nodes[1], .inner = nodes[0], .main = main },
+	};
 	return mapping_supports(cpu, &epilogue->request);
 }

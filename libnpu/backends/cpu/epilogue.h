@@ -23,4 +23,8 @@ struct epilogue {
 bool epilogue_describe(const struct cpu *cpu, const struct node *node, const struct tensor *in,
 		       struct epilogue *epilogue);
 
+/* The same for two nodes that make one table of bytes, as LOGISTIC and MUL do in a SiLU. */
+bool epilogue_describe_pair(const struct cpu *cpu, struct node *const *nodes,
+			    const struct tensor *in, struct epilogue *epilogue);
+
 #endif

@@ -3,8 +3,6 @@
 
 /* To start threads on a layer and wait for them, with the cache misses that come of it. */
 #define FORK_CYCLES 5000
-/* About what a core has to itself. */
-#define CORE_CACHE_BYTES ((size_t)1 << 20)
 /* From the shared cache, and from another core's. */
 #define WEIGHT_BYTES_PER_CYCLE 8
 #define REMOTE_BYTES_PER_CYCLE 5
@@ -36,7 +34,7 @@ static uint64_t traffic_cycles(const struct cpu *cpu, const struct grid *grid,
 	cycles = (cycles + remote / REMOTE_BYTES_PER_CYCLE) * grid->team_slices;
 	if (weights > CORE_CACHE_BYTES)
 		return cycles + weights * grid->team_slices / WEIGHT_BYTES_PER_CYCLE;
-	if (cpu->memo->constant_bytes > CORE_CACHE_BYTES)
+	if (!cpu_keeps_weights_cached(cpu))
 		return cycles + weights / WEIGHT_BYTES_PER_CYCLE;
 	return cycles;
 }
@@ -123,17 +121,6 @@ void grid_set_bands(struct grid *grid, size_t bands, size_t step)
 static size_t part_start(size_t total, size_t step, size_t part, size_t parts)
 {
 	return MIN(share_start(DIV_ROUND_UP(total, step), part, parts) * step, total);
-}
-
-/* Takes the last digit off a number. A small layer would notice the divisions. */
-static size_t take_digit(size_t *number, size_t base)
-{
-	const size_t whole = *number;
-
-	if (base == 1)
-		return 0;
-	*number = whole / base;
-	return whole % base;
 }
 
 struct cell grid_cell(const struct grid *grid, size_t task)

@@ -45,6 +45,15 @@ static bool is_table(const struct node *node, uint32_t main)
 	return is_byte_type(node->outputs[0]->type) && node_is_table(node, main);
 }
 
+static int get_table(const struct cpu *cpu, const struct mapping_request *request,
+		     union table *table)
+{
+	if (request->inner)
+		return table_get_of_pair(cpu->weights, request->inner, request->node, request->main,
+					 table);
+	return table_get(cpu->weights, request->node, request->main, table);
+}
+
 const struct tensor *mapping_other(const struct node *node, uint32_t main)
 {
 	return is_table(node, main) ? NULL : node_input(node, !main);
@@ -103,8 +112,8 @@ bool mapping_supports(const struct cpu *cpu, const struct mapping_request *reque
 	if (!(node->op->flags & OP_ELEMENTWISE) || node->input_count > 2 ||
 	    request->main >= node->input_count)
 		return false;
-	if (is_table(node, request->main))
-		return !table_get(cpu->weights, node, request->main, &table);
+	if (request->inner || is_table(node, request->main))
+		return !get_table(cpu, request, &table);
 	for (uint32_t i = 0; i < node->input_count; i++)
 		if (node->inputs[i] && node->inputs[i]->type != out->type)
 			return false;
@@ -219,7 +228,7 @@ static int create_table(const struct cpu *cpu, const struct pointwise_kernels *k
 			const struct mapping_request *request, struct mapping *mapping)
 {
 	union table table;
-	int err = table_get(cpu->weights, request->node, request->main, &table);
+	int err = get_table(cpu, request, &table);
 
 	if (err)
 		return err;
@@ -235,8 +244,8 @@ int mapping_create(const struct cpu *cpu, const struct mapping_request *request,
 	const struct pointwise_kernels *kernels = SIMD_PICK(pointwise_kernels, cpu->isas);
 	const struct node *node = request->node;
 
-	mapping->other = mapping_other(node, request->main);
-	if (is_table(node, request->main))
+	mapping->other = request->inner ? NULL : mapping_other(node, request->main);
+	if (request->inner || is_table(node, request->main))
 		return create_table(cpu, kernels, request, mapping);
 	if (is_gate(node)) {
 		const struct gate_rule rule = { .function = node_gate_function(node),

@@ -16,6 +16,7 @@ struct mapping {
 /* How a node is to be mapped. */
 struct mapping_request {
 	const struct node *node;
+	const struct node *inner; /* optional: makes its other input, as nodes_are_table() says */
 	uint32_t main; /* the input that is the kernel's a */
 	bool one_per_row; /* a row of the span has one b */
 	uint8_t extra_flip; /* as for byte_coding_of() */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Average and maximum pooling, and MEAN, SUM and REDUCE_MAX over neighbouring axes. */
+/* Average and maximum pooling, and MEAN, SUM and extremes over neighbouring axes. */
 #include <float.h>
 #include <math.h>
 
@@ -22,7 +22,8 @@ struct pool {
 	struct pool_rule rule;
 	struct window window;
 	size_t element_bytes, in_bytes;
-	size_t pixels;
+	size_t images, pixels;
+	size_t whole_end; /* no window from this column of outputs on is wholly inside */
 	size_t group;
 	bool joins_pixels;
 };
@@ -36,49 +37,59 @@ static size_t clip(const struct window_axis *axis, size_t output, size_t *first)
 	return (size_t)MIN(start + axis->size, axis->in) - *first;
 }
 
-/* How many outputs from this one on, up to most, have a window like its. */
-static size_t count_alike(const struct window_axis *axis, size_t first, size_t taps, size_t most)
+/* Outputs [x, end) of a row, whose span has all but its columns. */
+static void run_row(const struct pool *pool, struct pool_span span, size_t x, size_t end)
 {
-	size_t whole;
+	const struct window_axis *axis = &pool->window.x;
+	const uint8_t *const in = span.in;
+	const size_t channels = span.channels;
 
-	if (taps < (size_t)axis->size)
-		return 1;
-	whole = ((size_t)axis->in - first - taps) / (size_t)axis->stride + 1;
-	return MIN(whole, most);
-}
+	while (x < end) {
+		size_t left, pixels = 1;
 
-/* With stride 1, neighbouring pixels are as more channels of one, which fill the vectors. */
-static void run_span(const struct pool *pool, struct pool_span span)
-{
-	if (pool->joins_pixels) {
-		span.channels *= span.pixels;
-		span.pixels = 1;
+		span.columns = clip(axis, x, &left);
+		if (span.columns == (size_t)axis->size)
+			pixels = MIN(pool->whole_end, end) - x;
+		span.in = in + left * pool->rule.pixel_stride;
+		/* With stride 1, neighbouring pixels are as more channels, which fill the vectors.
+		 */
+		span.channels = pool->joins_pixels ? channels * pixels : channels;
+		span.pixels = pool->joins_pixels ? 1 : pixels;
+		pool->kernel(&pool->rule, &span);
+		span.out += pixels * pool->rule.pixel_stride;
+		x += pixels;
 	}
-	pool->kernel(&pool->rule, &span);
 }
 
 static void pool_work(const void *layer, const struct part *part)
 {
 	const struct pool *pool = layer;
 	const struct window *window = &pool->window;
-	size_t width = (size_t)window->x.out, height = (size_t)window->y.out;
-	struct pool_span span = { .in_end = part->in + pool->in_bytes };
+	const size_t width = (size_t)window->x.out, height = (size_t)window->y.out;
+	size_t image = part->first, left = part->end - part->first;
+	size_t x = take_digit(&image, width), y = take_digit(&image, height), group = image;
 
-	for (size_t item = part->first; item < part->end; item += span.pixels) {
-		size_t pixel = item % pool->pixels, channel = item / pool->pixels * pool->group;
-		size_t row = pixel / width, x = pixel % width, top, left;
+	for (image = take_digit(&group, pool->images); left; x = 0) {
+		const size_t channel = group * pool->group, at = channel * pool->element_bytes;
+		const size_t count = MIN(width - x, left);
+		struct pool_span span = {
+			.in_end = part->in + pool->in_bytes,
+			.out = part->out + at +
+			       ((image * height + y) * width + x) * pool->rule.pixel_stride,
+			.channels = MIN(pool->group, (size_t)window->in_channels - channel),
+		};
+		size_t top;
 
-		span.rows = clip(&window->y, row % height, &top);
-		span.columns = clip(&window->x, x, &left);
-		span.pixels = count_alike(&window->x, left, span.columns,
-					  MIN(width - x, part->end - item));
-		span.channels = MIN(pool->group, (size_t)window->in_channels - channel);
-		top += row / height * (size_t)window->y.in;
-		channel *= pool->element_bytes;
-		span.in = part->in + top * pool->rule.row_stride + left * pool->rule.pixel_stride +
-			  channel;
-		span.out = part->out + pixel * pool->rule.pixel_stride + channel;
-		run_span(pool, span);
+		span.rows = clip(&window->y, y, &top);
+		span.in = part->in + (image * (size_t)window->y.in + top) * pool->rule.row_stride +
+			  at;
+		run_row(pool, span, x, x + count);
+		left -= count;
+		if (++y < height)
+			continue;
+		y = 0;
+		image = image + 1 < pool->images ? image + 1 : 0;
+		group += !image;
 	}
 }
 
@@ -95,6 +106,7 @@ static int pool_build(const struct cpu *cpu, struct workload *workload, const st
 	const struct pool_kernels *kernels = SIMD_PICK(pool_kernels, cpu->isas);
 	const struct node *node = workload->nodes[0];
 	struct pool *pool = arena_new(cpu->arena, struct pool, 1);
+	const bool is_extreme = rule->result == POOL_MAX || rule->result == POOL_MIN;
 	size_t channels = (size_t)window->in_channels;
 	uint64_t taps =
 		(uint64_t)MIN(window->y.size, window->y.in) * MIN(window->x.size, window->x.in);
@@ -105,13 +117,21 @@ static int pool_build(const struct cpu *cpu, struct workload *workload, const st
 	pool->element_bytes = npu_type_size(node->inputs[0]->type);
 	pool->in_bytes = tensor_bytes(node->inputs[0]);
 	pool->pixels = tensor_elements(node->outputs[0]) / channels;
+	pool->images = pool->pixels / (size_t)window->y.out / (size_t)window->x.out;
+	pool->whole_end = (size_t)(((int64_t)window->x.in + window->x.pad - window->x.size) /
+					   window->x.stride +
+				   1);
 	pool->group = pool->pixels < cpu->threads ? CHANNEL_GROUP : channels;
 	pool->rule = *rule;
 	pool->rule.type = operand_type(node->inputs[0]);
 	pool->rule.pixel_stride = channels * pool->element_bytes;
 	pool->rule.row_stride = (size_t)window->x.in * pool->rule.pixel_stride;
 	pool->rule.window_stride = (size_t)window->x.stride * pool->rule.pixel_stride;
-	if (rule->result == POOL_MAX)
+	if (is_extreme && channels == 1 && window->y.size == 1 && !window->x.pad &&
+	    window->x.size == window->x.stride && window->x.in % window->x.size == 0 &&
+	    window->x.size >= CACHE_LINE)
+		pool->kernel = kernels->extreme_rows;
+	else if (is_extreme)
 		pool->kernel = kernels->max;
 	else if (rule->result == POOL_REAL_AVERAGE)
 		pool->kernel = kernels->sum;
@@ -127,7 +147,7 @@ static int pool_build(const struct cpu *cpu, struct workload *workload, const st
 		.cycles = pool->pixels * (taps + 4) * DIV_ROUND_UP(channels, 16) +
 			  cycles_to_move(pool->in_bytes),
 	};
-	workload->kernel = rule->result == POOL_MAX ? kernels->max_name : kernels->sum_name;
+	workload->kernel = is_extreme ? kernels->max_name : kernels->sum_name;
 	return split_finish(&pool->split, cpu, workload, layer);
 }
 
@@ -186,10 +206,13 @@ static bool reduce_supports(const struct cpu *cpu, const struct node *node)
 	enum op_code code = node->op->code;
 	struct reduction reduction;
 
-	if ((code != OP_MEAN && code != OP_SUM && code != OP_REDUCE_MAX) ||
+	if ((code != OP_MEAN && code != OP_SUM && code != OP_REDUCE_MAX && code != OP_REDUCE_MIN) ||
 	    !tensor_has_type(node->inputs[0], TYPES_REAL))
 		return false;
 	reduction = node_reduction(node);
+	if (code == OP_REDUCE_MIN)
+		return reduction.reduced.rank == 1 && reduction.reduced.strides[0] == 1 &&
+		       reduction.reduced.dims[0] >= CACHE_LINE;
 	return reduction.reduced.rank == 1 && reduction.reduced.dims[0] > 1 &&
 	       (reduction.quantised || reduction.type == NUMBER_FLOAT32 || code == OP_REDUCE_MAX);
 }
@@ -199,6 +222,7 @@ static int reduce_create(const struct cpu *cpu, struct workload *workload, const
 {
 	const struct node *node = workload->nodes[0];
 	struct reduction reduction = node_reduction(node);
+	const bool is_extreme = reduction.kind == REDUCE_MAX || reduction.kind == REDUCE_MIN;
 	struct int_range range = type_range(node->outputs[0]->type);
 	int32_t taps = (int32_t)reduction.reduced.dims[0],
 		channels = (int32_t)reduction.reduced.strides[0];
@@ -210,8 +234,7 @@ static int reduce_create(const struct cpu *cpu, struct workload *workload, const
 	};
 	struct pool_rule rule = {
 		.result = POOL_SUM,
-		.real_min = reduction.kind == REDUCE_MAX && !reduction.from_infinity ? -FLT_MAX :
-										       -INFINITY,
+		.real_min = is_extreme && !reduction.from_infinity ? -FLT_MAX : -INFINITY,
 		.real_max = INFINITY,
 		.min = range.min,
 		.max = range.max,
@@ -220,8 +243,8 @@ static int reduce_create(const struct cpu *cpu, struct workload *workload, const
 		.scale = reduction.scale,
 	};
 
-	if (reduction.kind == REDUCE_MAX)
-		rule.result = POOL_MAX;
+	if (is_extreme)
+		rule.result = reduction.kind == REDUCE_MAX ? POOL_MAX : POOL_MIN;
 	else if (reduction.float_scaling)
 		rule.result = POOL_FLOAT_SCALED_SUM;
 	else if (reduction.kind == REDUCE_MEAN && !reduction.quantised)

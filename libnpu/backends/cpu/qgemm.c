@@ -30,6 +30,7 @@ struct qgemm {
 	const struct qgemm_kernel *kernel;
 	const struct qgemm_outlier_kernel *outliers; /* or NULL */
 	const void *packed;
+	bool are_weights_cached;
 	float min, max;
 	struct epilogue epilogues[MAX_EPILOGUES];
 	uint32_t epilogue_count;
@@ -71,6 +72,17 @@ static bool beats_chain(const struct cpu *cpu, const struct qgemm *self)
 	return cycles < conv_pixel_price(cpu, self->product.node);
 }
 
+/* Such a layer is quicker in floats, as long as those stay in the cache. */
+static bool is_mostly_padding(const struct qgemm *self)
+{
+	const struct qgemm_shape *shape = &self->weights.shape;
+
+	return self->kernel->is_dynamic && !qgemm_has_blocks(shape) &&
+	       shape->depth <= 2 * self->kernel->layout->lanes &&
+	       shape->depth * shape->channels * sizeof(float) <= CORE_CACHE_BYTES / 2 &&
+	       self->product.weights->data && (!self->product.bias || self->product.bias->data);
+}
+
 static bool describe(const struct cpu *cpu, const struct node *node, struct qgemm *self)
 {
 	const enum op_code code = node->op->code;
@@ -94,6 +106,8 @@ static bool describe(const struct cpu *cpu, const struct node *node, struct qgem
 	/* Rounding the scales to 11 bits adds next to nothing to the error of rounding the rows. */
 	self->weights.shape.has_float_scales =
 		tensor_has_float_block_scales(product->weights) && !self->kernel->is_dynamic;
+	if (code == OP_FULLY_CONNECTED)
+		return !is_mostly_padding(self);
 	return !is_convolution(self) || (self->kernel->is_dynamic && beats_chain(cpu, self));
 }
 
@@ -199,6 +213,7 @@ static int qgemm_create(const struct cpu *cpu, struct workload *workload, const 
 	gather_epilogues(cpu, workload->nodes, workload->node_count, self);
 	node_clamp_float(workload->nodes[0], &self->min, &self->max);
 	self->outliers = takes_outliers(self) ? SIMD_PICK(qgemm_outlier_kernel, cpu->isas) : NULL;
+	self->are_weights_cached = cpu_keeps_weights_cached(cpu);
 	self->tile_bytes = self->kernel->tile_bytes(&self->weights.shape);
 	divide(cpu, self);
 	lay_out_worker(self);
@@ -322,6 +337,7 @@ static void run_task(void *opaque, size_t task, uint32_t worker)
 		.out = (float *)run->data[self->output->id] + first_row * channels,
 		.out_stride = channels,
 		.scratch = memory + self->scratch_offset,
+		.are_weights_cached = self->are_weights_cached,
 	};
 
 	if (!cell.rows)

@@ -55,6 +55,7 @@ struct stage {
 	struct layout written; /* by the kernel: out, or that of the sums */
 	size_t sums_offset;
 	const uint32_t *in_offsets, *out_offsets;
+	bool kernel_adds, kernel_leaks; /* for the first epilogues, in this order */
 };
 
 /* A task is one band of one share of the channels of one image. */
@@ -148,7 +149,7 @@ enum operand tensor_operand(const struct tensor *tensor);
 /* pack.c: its weights, if they are constant. extra_flip is as for byte_coding_of(). */
 int stage_pack(const struct cpu *cpu, struct stage *stage, uint8_t extra_flip);
 /* Gives a stage of one group this run's weights, which take group_bytes at packed. */
-void stage_repack(struct stage *stage, const void *weights, void *packed);
+void stage_repack(struct stage *stage, const void *weights, bool is_by_depth, void *packed);
 bool stage_is_packed(const struct cpu *cpu, const struct stage *stage,
 		     const struct conv_kernel *kernel);
 

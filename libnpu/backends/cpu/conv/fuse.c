@@ -88,6 +88,11 @@ void chain_gather(const struct cpu *cpu, struct node *const *nodes, uint32_t cou
 		    epilogue_describe(cpu, node, chain->output,
 				      &last->epilogues[last->epilogue_count])) {
 			last->epilogue_count++;
+		} else if (last->epilogue_count < MAX_EPILOGUES && chain->node_count + 1 < count &&
+			   epilogue_describe_pair(cpu, nodes + chain->node_count, chain->output,
+						  &last->epilogues[last->epilogue_count])) {
+			last->epilogue_count++;
+			chain->node_count++;
 		} else if (chain->stage_count < CHAIN_STAGES &&
 			   extends(cpu, chain, node, last + 1)) {
 			chain->stage_count++;

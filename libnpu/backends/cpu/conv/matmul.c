@@ -62,6 +62,11 @@ static const uint8_t *transposed(const struct matmul *self, const uint8_t *from,
 	return to;
 }
 
+static bool turns_weights(const struct matmul *self)
+{
+	return !self->geometry.weights_transposed && !self->chain.stages[0].kernel->packs_by_depth;
+}
+
 static void select_weights(const struct matmul *self, const struct part *part, size_t matrix,
 			   struct stage *stage)
 {
@@ -75,10 +80,11 @@ static void select_weights(const struct matmul *self, const struct part *part, s
 		return;
 	}
 	weights = (const uint8_t *)part->run->data[tensor->id] + matrix * self->weights_bytes;
-	if (!self->geometry.weights_transposed)
+	if (turns_weights(self))
 		weights = transposed(self, weights, self->geometry.columns,
 				     scratch + self->weights_offset);
-	stage_repack(stage, weights, scratch + self->packed_offset);
+	stage_repack(stage, weights, !self->geometry.weights_transposed && !turns_weights(self),
+		     scratch + self->packed_offset);
 }
 
 static void matmul_work(const void *layer, const struct part *part)
@@ -142,8 +148,7 @@ static int matmul_create(const struct cpu *cpu, struct workload *workload, const
 		split->cycles = split->items * stage_cycles(self->chain.stages);
 	reserve(split, true, chain_scratch_bytes(&self->chain));
 	self->packed_offset = reserve(split, packs, self->chain.stages[0].group_bytes);
-	self->weights_offset =
-		reserve(split, packs && !geometry.weights_transposed, self->weights_bytes);
+	self->weights_offset = reserve(split, packs && turns_weights(self), self->weights_bytes);
 	self->in_offset = reserve(split, geometry.in_transposed, self->in_bytes);
 	workload->kernel = arena_printf(cpu->arena, "%s%s", packs ? "pack+" : "", self->chain.name);
 	return workload->kernel ? split_finish(split, cpu, workload, layer) : -ENOMEM;

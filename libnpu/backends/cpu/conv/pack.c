@@ -392,11 +392,14 @@ int stage_pack(const struct cpu *cpu, struct stage *stage, uint8_t extra_flip)
 	return 0;
 }
 
-void stage_repack(struct stage *stage, const void *weights, void *packed)
+void stage_repack(struct stage *stage, const void *weights, bool is_by_depth, void *packed)
 {
 	struct conv_filter filter = stage->filter;
 
 	filter.weights = weights;
-	stage->kernel->pack(&filter, memset(packed, 0, stage->group_bytes));
+	filter.is_by_depth = is_by_depth;
+	if (!stage->kernel->packs_by_depth)
+		memset(packed, 0, stage->group_bytes);
+	stage->kernel->pack(&filter, packed);
 	stage->layer.packed = packed;
 }

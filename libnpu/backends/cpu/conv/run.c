@@ -277,15 +277,38 @@ static void rescale(const struct stage *stage, const struct region *region, char
 		   (struct plane){ .at = sums, .layout = stage->written }, by_channel);
 }
 
+/* NULL if it has none. */
+static char *other_operand(const struct task *task, const struct epilogue *epilogue, size_t row)
+{
+	const struct tensor *other = epilogue->mapping.other;
+
+	return other ? (char *)task->tensors[other->id] + row * epilogue->other.row : NULL;
+}
+
 static void apply_epilogue(const struct task *task, const struct epilogue *epilogue,
 			   const struct region *region, size_t row, struct plane out)
 {
-	const struct mapping *mapping = &epilogue->mapping;
-	struct plane other = { .at = NULL, .layout = epilogue->other };
+	const struct plane other = { .at = other_operand(task, epilogue, row),
+				     .layout = epilogue->other };
 
-	if (mapping->other)
-		other.at = (char *)task->tensors[mapping->other->id] + row * other.layout.row;
-	map_region(mapping->run, mapping->params, region, out, out, other);
+	map_region(epilogue->mapping.run, epilogue->mapping.params, region, out, out, other);
+}
+
+static struct conv_epilogue kernel_epilogue(const struct task *task, const struct stage *stage,
+					    size_t row)
+{
+	const struct epilogue *next = stage->epilogues;
+	const struct float_params *params = next->mapping.params;
+	struct conv_epilogue epilogue = { .min = params->min, .max = params->max };
+
+	if (stage->kernel_adds)
+		epilogue.addend = other_operand(task, next++, row);
+	if (stage->kernel_leaks) {
+		params = next->mapping.params;
+		epilogue.slopes = (const float *)other_operand(task, next, 0) ?: &params->slope;
+		epilogue.has_one_slope = !next->other.element;
+	}
+	return epilogue;
 }
 
 static void make_rows(const struct task *task, uint32_t index, size_t first, size_t rows, char *out)
@@ -293,6 +316,8 @@ static void make_rows(const struct task *task, uint32_t index, size_t first, siz
 	const struct stage *stage = &task->chain->stages[index];
 	const struct window *window = &stage->window;
 	const int64_t top = (int64_t)first * window->y.stride - window->y.pad;
+	const size_t row = task->image * (size_t)window->y.out + first;
+	const uint32_t applied = stage->kernel_adds + stage->kernel_leaks;
 	const bool is_shared = task->chain->grid.shares > 1;
 	const struct region region = { .rows = rows,
 				       .width = (size_t)window->x.out,
@@ -310,7 +335,12 @@ static void make_rows(const struct task *task, uint32_t index, size_t first, siz
 		.out_offsets = stage->out_offsets,
 		.scratch = (int32_t *)(task->scratch + task->chain->kernel_scratch_offset),
 	};
+	struct conv_epilogue in_kernel;
 
+	if (applied) {
+		in_kernel = kernel_epilogue(task, stage, row);
+		call.epilogue = &in_kernel;
+	}
 	if (stage->inside_columns)
 		read_past_padding(task, stage, first, rows, &call);
 	else if (stage->in_place)
@@ -331,9 +361,8 @@ static void make_rows(const struct task *task, uint32_t index, size_t first, siz
 
 	if (stage->layer.writes_sums)
 		rescale(stage, &region, written, result);
-	for (uint32_t i = 0; i < stage->epilogue_count; i++)
-		apply_epilogue(task, &stage->epilogues[i], &region,
-			       task->image * (size_t)window->y.out + first, result);
+	for (uint32_t i = applied; i < stage->epilogue_count; i++)
+		apply_epilogue(task, &stage->epilogues[i], &region, row, result);
 }
 
 /* Nothing overwrites these until another workload uses the scratch memory. */

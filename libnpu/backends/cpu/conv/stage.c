@@ -192,6 +192,11 @@ static bool keeps_size(const struct conv_kernel *kernel, void *user)
 	return conv_packs_in_slices(kernel);
 }
 
+static bool packs_quickly(const struct conv_kernel *kernel, void *user)
+{
+	return kernel->packs_by_depth;
+}
+
 static size_t half_weight_bytes(const struct backend_config *config)
 {
 	size_t bytes = 0;
@@ -254,6 +259,8 @@ static void choose_kernel(const struct cpu *cpu, const struct conv_request *requ
 	if (stage->product.weights->type == NPU_TYPE_FLOAT16 && stage->kernel->pairs_rows &&
 	    !take_room_to_expand(cpu, stage))
 		stage->kernel = conv_select(cpu->isas, request, keeps_size, NULL);
+	if (!stage->product.weights->data && stage->kernel->sums_across_lanes)
+		stage->kernel = conv_select(cpu->isas, request, packs_quickly, NULL);
 	stage->pixel_cycles = conv_cycles(stage->kernel, request);
 	if (!cpu->avoids_packing || is_packed(stage->kernel, &choice))
 		return;

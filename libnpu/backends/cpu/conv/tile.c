@@ -6,6 +6,8 @@
 /* A word has a bit for each segment, and each is a part of the sum, which takes time to add. */
 #define MOST_SKIPPED_SEGMENTS 30
 #define LEAST_SKIPPED_DEPTH 32
+/* A larger input is not in the core's cache. */
+#define CACHED_BYTES (512 << 10)
 
 static size_t reserve(struct chain *chain, size_t bytes)
 {
@@ -109,6 +111,8 @@ static void lay_out_input(struct chain *chain, struct stage *stage)
 				 (size_t)padded_width(&stage->window));
 	if (stage->in_place) {
 		stage->in.row = stage->in.pixel * (size_t)stage->window.x.in;
+		stage->layer.streams_input =
+			window_is_pointwise(&stage->window) && tensor_bytes(in) > CACHED_BYTES;
 		return;
 	}
 	stage->window_rows = (size_t)axis_extent(&stage->window.y, (int64_t)stage->max_rows);
@@ -160,6 +164,30 @@ static int list_pixels(const struct cpu *cpu, struct stage *stage, struct layout
 	return stage->in_place && is_padded(window) ? list_inside_columns(cpu, stage) : 0;
 }
 
+/* With a positive slope, LEAKY_RELU is PRELU even for the signs of zeros. */
+static bool is_prelu(const struct epilogue *epilogue)
+{
+	const struct float_params *params = epilogue->mapping.params;
+	const enum op_code code = epilogue->request.node->op->code;
+
+	if (code == OP_LEAKY_RELU)
+		return params->slope > 0 && params->slope < __builtin_inff();
+	return code == OP_PRELU && !epilogue->other.pixel;
+}
+
+static void give_epilogues_to_kernel(struct stage *stage)
+{
+	const struct epilogue *first = stage->epilogues;
+
+	if (!stage->kernel->takes_epilogue || stage->product.groups > 1 || !stage->epilogue_count)
+		return;
+	stage->kernel_adds = first->request.node->op->code == OP_ADD &&
+			     first->other.pixel == stage->written.pixel &&
+			     first->other.row == stage->written.row;
+	stage->kernel_leaks =
+		stage->kernel_adds < stage->epilogue_count && is_prelu(first + stage->kernel_adds);
+}
+
 static bool is_one_pixel(const struct chain *chain)
 {
 	const struct stage *stage = chain->stages;
@@ -201,6 +229,7 @@ int chain_lay_out(const struct cpu *cpu, struct chain *chain)
 			stage->written = dense_layout(sizeof(int32_t), channels, width);
 			stage->sums_offset = reserve(chain, stage->max_rows * stage->written.row);
 		}
+		give_epilogues_to_kernel(stage);
 		ret = lay_out_repeats(cpu, chain, stage);
 		if (!ret && stage->kernel->clips_taps)
 			ret = describe_input_axes(cpu, stage);

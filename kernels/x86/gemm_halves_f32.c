@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: MIT
+#include "kernels/simd/simd.h"
+
+#define OPERAND OPERAND_F32
+#define IS_FLOAT 1
+#define multiply_add(sum, a, b) f32_fma(a, b, sum)
+
+#include "kernels/x86/gemm_halves.h"
+
+HALVES_FAMILY(gemm_halves_f32, "f32_gemm_halves");
