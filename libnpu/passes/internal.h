@@ -32,6 +32,9 @@ int pass_dead_code(struct pass_context *context);
 /* See may_have_room of an argument. */
 int pass_use_room(struct pass_context *context);
 
+/* Moves a convolution up to its only reader, where the two can be fused. */
+int pass_order(struct pass_context *context);
+
 /* Gives each output of a graph a node that writes it, and memory of its own. */
 int pass_separate_outputs(struct pass_context *context);
 

@@ -103,8 +103,10 @@ static const pass_fn expanded_passes[] = { pass_dead_code,	  pass_quantized,
 					   pass_unfolded_fusions, pass_dead_code,
 					   pass_fold_expanded,	  pass_merge_repeats,
 					   pass_expanded_fusions };
-static const pass_fn simplifying_passes[] = { pass_dead_code, pass_use_room, pass_fusions,
-					      pass_dead_code, pass_separate_outputs };
+static const pass_fn simplifying_passes[] = {
+	pass_dead_code, pass_use_room, pass_fusions,
+	pass_dead_code, pass_order,    pass_separate_outputs
+};
 
 static void apply_arguments(struct graph *graph, const struct argument *arguments)
 {

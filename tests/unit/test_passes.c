@@ -118,6 +118,23 @@ static void dead_code_goes(void **state)
 	check(net, net_op(net, "ABS", LIST(x), BYTES(), NULL), "ABS");
 }
 
+static void a_convolution_moves_up_to_its_only_reader(void **state)
+{
+	for (int is_shared = 0; is_shared < 2; is_shared++) {
+		struct net *net = net_create();
+		const int x = net_input(net, BYTES(1, 5, 5, 4));
+		const int sum = convolve(net, x, NPU_PADDING_SAME, 1);
+		const int bent = net_op(net, "HARD_SWISH", LIST(sum), BYTES(), NULL);
+		const int other = transpose(net, x, LIST(0, 2, 1, 3));
+
+		if (is_shared)
+			net_output(net, bent);
+		check(net, net_op(net, "ADD", LIST(other, bent), BYTES(), NULL),
+		      is_shared ? "CONV_2D HARD_SWISH TRANSPOSE ADD" :
+				  "TRANSPOSE CONV_2D HARD_SWISH ADD");
+	}
+}
+
 static void spatial_padding_moves_into_a_convolution(void **state)
 {
 	for (int round = 0; round < 60; round++) {
@@ -422,6 +439,7 @@ int main(void)
 		cmocka_unit_test(constants_and_shapes_fold),
 		cmocka_unit_test(gelu_is_found_around_erf),
 		cmocka_unit_test(dead_code_goes),
+		cmocka_unit_test(a_convolution_moves_up_to_its_only_reader),
 		cmocka_unit_test(spatial_padding_moves_into_a_convolution),
 		cmocka_unit_test(other_padding_stays),
 		cmocka_unit_test(a_clamp_fuses_unless_it_rescales_or_its_input_is_needed),
