@@ -148,10 +148,11 @@ ALWAYS_INLINE void multiply_step(vsum sums[][VECTORS], const char *const *in, si
 	}
 }
 
-/* Words [at, end) of each pixel. It fetches a vector for each, if told from where. */
+/* Words [at, end) of each pixel. It can fetch so many bytes for each. */
 ALWAYS_INLINE const vi32 *multiply_run(vsum sums[][VECTORS], const char *const *in, size_t at,
 				       size_t end, const vi32 *weights, const char *prefetch,
-				       const bool fetches, const size_t rows, const size_t vectors)
+				       size_t step, const bool fetches, const size_t rows,
+				       const size_t vectors)
 {
 	/* With a small tile, the loop's own instructions would be a fifth of all. */
 	const bool is_small = SIMD_BYTES > 16 && rows >= SMALL_ROWS && rows * vectors <= 12;
@@ -170,7 +171,7 @@ ALWAYS_INLINE const vi32 *multiply_run(vsum sums[][VECTORS], const char *const *
 		multiply_step(sums, in, at + 4, weights + vectors, rows, vectors);
 		weights += 2 * vectors;
 	}
-	for (; at != end; at += 4, weights += vectors, prefetch += SIMD_BYTES) {
+	for (; at != end; at += 4, weights += vectors, prefetch += step) {
 		if (fetches)
 			__builtin_prefetch(prefetch, 0, 2);
 		multiply_step(sums, in, at, weights, rows, vectors);
@@ -196,12 +197,12 @@ ALWAYS_INLINE const vi32 *multiply_part(struct panel *panel, vsum sums[][VECTORS
 
 		if ((rows == ROWS(vectors) || (vectors == VECTORS && rows >= SMALL_ROWS)) &&
 		    prefetch < panel->prefetch_end) {
-			panel->prefetch += part.bytes * LANES;
+			panel->prefetch += part.bytes / 4 * panel->prefetch_step;
 			weights = multiply_run(sums, in, at, at + part.bytes, weights, prefetch,
-					       true, rows, vectors);
+					       panel->prefetch_step, true, rows, vectors);
 		} else {
-			weights = multiply_run(sums, in, at, at + part.bytes, weights, NULL, false,
-					       rows, vectors);
+			weights = multiply_run(sums, in, at, at + part.bytes, weights, NULL, 0,
+					       false, rows, vectors);
 		}
 	} while (++part.segment < part.end_segment);
 	hide_sums(sums, rows, vectors);
@@ -357,6 +358,7 @@ ALWAYS_INLINE void run_tiles(struct panel *panel, size_t count, const size_t row
 			in[r] = panel->in + panel->in_offsets[r];
 		/* The CPU cannot tell from so many short runs that the next pixels follow. */
 		if (panel->streams_input && panel->prefetch >= panel->prefetch_end) {
+			panel->prefetch_step = SIMD_BYTES;
 			panel->prefetch = in[rows - 1] + panel->segment_bytes;
 			panel->prefetch_end = panel->prefetch + panel->segment_bytes * LANES;
 		}
@@ -408,24 +410,27 @@ TILES(DEFINE_TILES)
 static const tiles_fn tile_functions[VECTORS + 1][MAX_ROWS + 1][2] = { TILES(LIST_TILES) };
 
 /*
- * Under ten sums wait for their own results. So up to three pixels that are left go to tiles of
- * five, where there are such, with one pixel from each of the last whole tiles.
+ * A tile of very few pixels waits for its own results, or for the weights. So it takes one pixel
+ * from each of the last whole tiles, or with wide vectors two from the last.
  */
 ALWAYS_INLINE void run_panel(struct panel *panel, size_t vectors)
 {
 	const size_t has_parts = IS_FLOAT && panel->part_bytes, pixels = panel->call->pixels;
 	const tiles_fn(*functions)[2] = tile_functions[vectors];
-	const size_t most = ROWS(vectors);
+	const size_t most = ROWS(vectors), shorter = SIMD_BYTES == 64 ? 4 : 5;
 	size_t tiles = most == 6 ? pixels / 6 : pixels / MAX_ROWS, left = pixels - tiles * most;
+	size_t shortened = 0, rows;
 	struct last_pixels last;
-	size_t fives = 0, rows;
 
-	if (SIMD_BYTES == 32 && vectors == 2 && left && left < SMALL_ROWS && tiles + left >= 4) {
-		fives = MIN(tiles, 5 - left);
-		tiles -= fives;
-		left += fives;
-	}
-	/* The first tiles fetch the next panels. */
+	if (most == 6 && left && SIMD_BYTES == 64)
+		shortened = left <= 2 && tiles;
+	else if (most == 6 && left && left < SMALL_ROWS && tiles + left >= SMALL_ROWS)
+		shortened = MIN(tiles, shorter - left);
+	tiles -= shortened;
+	left += shortened * (6 - shorter);
+	/* The first tiles fetch the next panels, and where there are enough, no faster than memory.
+	 */
+	panel->prefetch_step = pixels >= 2 * VECTORS * most ? SIMD_BYTES / 2 : SIMD_BYTES;
 	panel->prefetch = (const char *)panel->end;
 	panel->prefetch_end = panel->prefetch;
 	if (vectors == VECTORS)
@@ -434,8 +439,8 @@ ALWAYS_INLINE void run_panel(struct panel *panel, size_t vectors)
 			(const char *)segment_weights(panel, panel->first_segment, vectors);
 	if (tiles)
 		functions[most][has_parts](panel, tiles);
-	for (; fives; fives--)
-		functions[5][has_parts](panel, 1);
+	for (; shortened; shortened--)
+		functions[shorter][has_parts](panel, 1);
 	if (!left)
 		return;
 	for (rows = left; !functions[rows][0];)

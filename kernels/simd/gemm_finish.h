@@ -46,6 +46,7 @@ struct panel {
 	enum finish finish;
 	float min, max;
 	const char *prefetch, *prefetch_end;
+	size_t prefetch_step; /* for each word of the depth */
 	bool streams_input;
 };
 

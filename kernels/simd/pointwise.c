@@ -599,6 +599,8 @@ ALWAYS_INLINE void linear_step(const struct step *step, const struct linear_para
 	vu8 out = (vu8)AVX(packus_epi16)(linear_half(AVX(unpacklo_epi8)(a, b), params),
 					 linear_half(AVX(unpackhi_epi8)(a, b), params));
 
+	/* After a convolution, a is in the cache, and b has been waiting for several layers. */
+	__builtin_prefetch(step->b + step->at + 2 * FETCH_AHEAD);
 	out = u8_min(u8_max(out, u8_splat(params->out.min)), u8_splat(params->out.max));
 	store(step, out ^ params->out.flip, 1);
 }

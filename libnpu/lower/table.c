@@ -104,8 +104,8 @@ bool nodes_are_table(const struct node *inner, const struct node *node, uint32_t
 	const struct tensor *in = node_input(inner, 0), *between = inner->outputs[0];
 
 	*main = node_input(node, 0) != in;
-	return inner->op->flags & node->op->flags & OP_ELEMENTWISE && node_is_table(inner, 0) &&
-	       node->input_count == 2 && node->inputs[*main] == in &&
+	return in && inner->op->flags & node->op->flags & OP_ELEMENTWISE &&
+	       node_is_table(inner, 0) && node->input_count == 2 && node->inputs[*main] == in &&
 	       node->inputs[!*main] == between && is_byte_type(between->type) &&
 	       is_byte_type(node->outputs[0]->type) && node->outputs[0]->quant.count <= 1 &&
 	       shape_equal(&in->shape, &between->shape);

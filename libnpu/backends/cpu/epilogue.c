@@ -32,7 +32,7 @@ bool epilogue_describe_pair(const struct cpu *cpu, struct node *const *nodes,
 {
 	uint32_t main;
 
-	if (node_input(nodes[0], 0) != in || in->reader_count != 2 || in->is_output ||
+	if (in->reader_count != 2 || node_input(nodes[0], 0) != in || in->is_output ||
 	    in->is_state || nodes[0]->output_count != 1 ||
 	    !tensor_is_transient(nodes[0]->outputs[0]) ||
 	    !nodes_are_table(nodes[0], nodes[1], &main))

@@ -411,12 +411,10 @@ static void move_cursor(const struct task *task)
 	cursor->first_channel = task->first_channel;
 }
 
-static void run_task(void *data, size_t number, uint32_t worker)
+static void run_cell(const struct chain_call *call, const struct cell *cell, uint32_t worker)
 {
-	const struct chain_call *call = data;
 	const struct chain *chain = call->chain;
 	const struct stage *last = &chain->stages[chain->stage_count - 1];
-	const struct cell cell = grid_cell(&chain->grid, number);
 	char *scratch = worker_scratch(call, worker);
 	const struct task task = {
 		.chain = chain,
@@ -424,16 +422,23 @@ static void run_task(void *data, size_t number, uint32_t worker)
 		.in = call->in,
 		.scratch = scratch,
 		.cursor = (struct cursor *)scratch,
-		.image = cell.image,
-		.first_channel = cell.first_channel,
-		.end_channel = cell.end_channel,
+		.image = cell->image,
+		.first_channel = cell->first_channel,
+		.end_channel = cell->end_channel,
 	};
 
-	if (!cell.rows)
-		return;
 	move_cursor(&task);
-	make_rows(&task, chain->stage_count - 1, cell.first_row, cell.rows,
-		  call->out + (cell.image * chain->grid.rows + cell.first_row) * last->out.row);
+	make_rows(&task, chain->stage_count - 1, cell->first_row, cell->rows,
+		  call->out + (cell->image * chain->grid.rows + cell->first_row) * last->out.row);
+}
+
+static void run_task(void *data, size_t number, uint32_t worker)
+{
+	const struct chain_call *call = data;
+	const struct cell cell = grid_cell(&call->chain->grid, number);
+
+	if (cell.rows)
+		run_cell(call, &cell, worker);
 }
 
 /* A small dense layer takes less time than the bookkeeping of bands would. */
@@ -479,6 +484,14 @@ int chain_run(const struct cpu *cpu, const struct chain *chain, const void *in, 
 
 	if (chain->is_one_pixel) {
 		run_one_pixel(chain, in, out, run->scratch);
+		return 0;
+	}
+	if (grid_tasks(&chain->grid) == 1) {
+		begin_worker(&call, 0);
+		run_cell(&call,
+			 &(struct cell){ .rows = chain->grid.rows,
+					 .end_channel = chain->grid.channels },
+			 0);
 		return 0;
 	}
 	return cpu_run_tasks(cpu, run,
