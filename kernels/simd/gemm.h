@@ -35,6 +35,8 @@
 #define LATENCY (IS_FLOAT ? 4 : 2)
 #endif
 #define STEPS_PER_CYCLE (IS_FLOAT ? MULTIPLIES_PER_CYCLE : DOTS_PER_CYCLE)
+/* In multiply-adds. Wide ones take long enough for eight sums to wait for their own results. */
+#define ONE_VECTOR_STEP (SIMD_BYTES == 64 ? 1.5 : NARROW_STEP)
 #define PANEL (VECTORS * LANES)
 #define HEADER_VECTORS (IS_FLOAT ? 1 : sizeof(struct scaling) / SIMD_BYTES)
 
@@ -596,7 +598,7 @@ static uint64_t gemm_cycles(const struct conv_request *request)
 	const struct conv_shape *shape = &request->shape;
 	const size_t vectors = DIV_ROUND_UP(shape->channels, LANES), pixels = request->pixels;
 	const size_t steps = shape->segments * DIV_ROUND_UP(shape->depth, STEP);
-	double step = MAX((double)vectors, NARROW_STEP) / STEPS_PER_CYCLE;
+	double step = MAX((double)vectors, ONE_VECTOR_STEP) / STEPS_PER_CYCLE;
 
 	if (pixels)
 		step = MAX(step,

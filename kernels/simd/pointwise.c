@@ -19,16 +19,13 @@ struct step {
 ALWAYS_INLINE void fetch_ahead(const struct step *step, const size_t bytes, const size_t size)
 {
 	UNROLL
-	for (size_t at = 0; at < bytes; at += CACHE_LINE) {
+	for (size_t at = 0; SIMD_BYTES == CACHE_LINE && at < bytes; at += CACHE_LINE) {
 		__builtin_prefetch(step->a + step->at * size + FETCH_AHEAD + at);
 		__builtin_prefetch(step->out + step->at * size + FETCH_AHEAD + at);
 	}
 }
 
-/*
- * Runs the statement for each step of width elements; a row's last may be shorter. Where a step
- * is a whole cache line, a light one waits for memory, and so goes in fours that fetch ahead.
- */
+/* Runs the statement for each step of width elements; a row's last may be shorter. */
 #define FOR_EACH_STEP_BY(times, given, step, width, statement)                                  \
 	do {                                                                                    \
 		const struct span all = *(given);                                               \
@@ -57,7 +54,8 @@ ALWAYS_INLINE void fetch_ahead(const struct step *step, const size_t bytes, cons
 		}                                                                               \
 	} while (0)
 #define FOR_EACH_STEP(...) FOR_EACH_STEP_BY(1, __VA_ARGS__)
-#define FOR_EACH_LIGHT_STEP(...) FOR_EACH_STEP_BY(SIMD_BYTES == CACHE_LINE ? 4 : 1, __VA_ARGS__)
+/* One of a few instructions goes in fours, but on AVX2, where that is slower. */
+#define FOR_EACH_LIGHT_STEP(...) FOR_EACH_STEP_BY(SIMD_BYTES == 32 || SIMD_LEVEL == ISA_PORTABLE ? 1 : 4, __VA_ARGS__)
 
 ALWAYS_INLINE vu8 load(const struct step *step, const char *row, size_t size)
 {

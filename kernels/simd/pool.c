@@ -472,50 +472,54 @@ ALWAYS_INLINE int32_t sum_row(const uint8_t *in, size_t count, const uint8_t *en
 	return sum[0];
 }
 
-/* A minimum is the maximum of elements that are turned over, turned back. */
-ALWAYS_INLINE vu8 turn_over(vu8 values, bool turns, enum number_type type)
+/* Leaves the largest of all elements first. */
+ALWAYS_INLINE vu8 max_fold(vu8 best, enum number_type type)
 {
-	return values ^ (vu8)i32_splat(!turns ? 0 : type == NUMBER_FLOAT32 ? INT32_MIN : -1);
+#define LARGER(a, b) ((vu32)max_take((vu8)(a), (vu8)(b), type))
+	vu32 words = (vu32)best;
+
+	words = FOLD_STEP(LARGER, words, 8);
+	words = FOLD_STEP(LARGER, words, 4);
+	words = FOLD_STEP(LARGER, words, 2);
+	words = FOLD_STEP(LARGER, words, 1);
+	if (element_size(type) <= 2)
+		words = LARGER(words, words >> 16);
+	if (element_size(type) == 1)
+		words = LARGER(words, words >> 8);
+	return (vu8)words;
+#undef LARGER
 }
 
-/* Of at least a vector. */
-ALWAYS_INLINE void extreme_of_row(const struct pool_rule *rule, const uint8_t *in, size_t count,
-				  uint8_t *out, enum number_type type)
+/* Each row has at least a vector. */
+ALWAYS_INLINE void extremes_of_rows(const struct pool_rule rule, const struct pool_span span,
+				    enum number_type type)
 {
-	const size_t size = element_size(type), last = count * size - SIMD_BYTES;
-	const bool turns = rule->result == POOL_MIN;
-	vu8 best[WIDE + 1];
+	const size_t size = element_size(type), last = span.columns * size - SIMD_BYTES;
+	const vu8 min = max_bound(rule.min, rule.real_min, type);
+	const vu8 max = max_bound(rule.max, rule.real_max, type);
+	/* A minimum is the maximum of elements that are turned over, turned back. */
+	const vu8 turn = (vu8)i32_splat(rule.result != POOL_MIN ? 0 : type == NUMBER_FLOAT32 ? INT32_MIN : -1);
 
-	UNROLL
-	for (size_t v = 0; v <= WIDE; v++)
-		best[v] = max_lowest(type);
-	for (size_t at = 0; at <= last + SIMD_BYTES; at += WIDE * SIMD_BYTES) {
-		UNROLL
-		for (size_t v = 0; v < WIDE; v++)
-			best[v] = max_take(best[v],
-					   turn_over(u8_load(in + MIN(at + v * SIMD_BYTES, last)),
-						     turns, type),
-					   type);
+	for (size_t i = 0; i < span.pixels; i++) {
+		const uint8_t *in = span.in + i * rule.window_stride;
+		vu8 best = max_take(max_lowest(type), u8_load(in + last) ^ turn, type);
+		vu8 other = best;
+		size_t at = 0;
+
+		for (; at + SIMD_BYTES < last; at += 2 * SIMD_BYTES) {
+			best = max_take(best, u8_load(in + at) ^ turn, type);
+			other = max_take(other, u8_load(in + at + SIMD_BYTES) ^ turn, type);
+		}
+		if (at < last)
+			best = max_take(best, u8_load(in + at) ^ turn, type);
+		best = max_finish(max_fold(max_take(best, other, type), type), min, max, type) ^ turn;
+		memcpy(span.out + i * rule.pixel_stride, &best, size);
 	}
-	/* The first lane meets every other, through memory. */
-	for (size_t apart = WIDE / 2 * SIMD_BYTES; apart >= size; apart /= 2) {
-		for (size_t at = 0; at < apart; at += SIMD_BYTES)
-			best[at / SIMD_BYTES] = max_take(
-				best[at / SIMD_BYTES], u8_load((uint8_t *)best + at + apart), type);
-	}
-	best[0] = max_finish(best[0], max_bound(rule->min, rule->real_min, type),
-			     max_bound(rule->max, rule->real_max, type), type);
-	best[0] = turn_over(best[0], turns, type);
-	memcpy(out, best, size);
 }
 
 static void pool_extreme_rows(const struct pool_rule *rule, const struct pool_span *span)
 {
-	for (size_t i = 0; i < span->pixels; i++)
-		SPECIALISE_BY_TYPE(rule->type,
-				   extreme_of_row(rule, span->in + i * rule->window_stride,
-						  span->columns, span->out + i * rule->pixel_stride,
-						  TYPE));
+	SPECIALISE_BY_TYPE(rule->type, extremes_of_rows(*rule, *span, TYPE));
 }
 
 static void pool_sum_rows(const struct pool_rule *rule, const struct pool_span *span)

@@ -233,6 +233,9 @@ static uint64_t cycles(const struct conv_request *request)
 	pixel = (double)step_count(shape) * MAX((double)halves, NARROW_STEP) /
 			MULTIPLIES_PER_CYCLE +
 		(double)(DIV_ROUND_UP(halves, 2) * (IS_FLOAT ? 4 : 7));
+	/* Without masks the tiles are smaller, and odd channels go through store_ragged(). */
+	if (SIMD_BYTES < 64)
+		pixel = pixel * 1.15 + (shape->channels % HALF ? 8 : 0);
 	return (uint64_t)(pixel * (double)ROUND_UP(pixels, ROWS(halves)) / (double)pixels);
 }
 

@@ -100,6 +100,16 @@ static bool is_one_run(const struct window *window)
 	       (window->x.size == window->x.in && window->x.out == 1 && !window->x.pad);
 }
 
+/* Whether the windows are rows of one channel that follow each other, and fill any vector. */
+static bool has_long_rows(const struct window *window, size_t element_bytes)
+{
+	const struct window_axis *x = &window->x;
+
+	return window->in_channels == 1 && window->y.size == 1 && x->size == x->stride &&
+	       x->in % x->size == 0 && x->in / x->size == x->out && !x->pad &&
+	       (size_t)x->size * element_bytes >= CACHE_LINE;
+}
+
 static int pool_build(const struct cpu *cpu, struct workload *workload, const struct window *window,
 		      const struct pool_rule *rule, const void **layer)
 {
@@ -127,9 +137,7 @@ static int pool_build(const struct cpu *cpu, struct workload *workload, const st
 	pool->rule.pixel_stride = channels * pool->element_bytes;
 	pool->rule.row_stride = (size_t)window->x.in * pool->rule.pixel_stride;
 	pool->rule.window_stride = (size_t)window->x.stride * pool->rule.pixel_stride;
-	if (is_extreme && channels == 1 && window->y.size == 1 && !window->x.pad &&
-	    window->x.size == window->x.stride && window->x.in % window->x.size == 0 &&
-	    window->x.size >= CACHE_LINE)
+	if (is_extreme && has_long_rows(window, pool->element_bytes))
 		pool->kernel = kernels->extreme_rows;
 	else if (is_extreme)
 		pool->kernel = kernels->max;
@@ -212,7 +220,7 @@ static bool reduce_supports(const struct cpu *cpu, const struct node *node)
 	reduction = node_reduction(node);
 	if (code == OP_REDUCE_MIN)
 		return reduction.reduced.rank == 1 && reduction.reduced.strides[0] == 1 &&
-		       reduction.reduced.dims[0] >= CACHE_LINE;
+		       type_bytes(node->inputs[0]->type, reduction.reduced.dims[0]) >= CACHE_LINE;
 	return reduction.reduced.rank == 1 && reduction.reduced.dims[0] > 1 &&
 	       (reduction.quantised || reduction.type == NUMBER_FLOAT32 || code == OP_REDUCE_MAX);
 }
