@@ -125,6 +125,7 @@ struct conv_kernel {
 	bool clips_taps; /* it leaves out those that are outside the input, so needs no padding */
 	bool skips_segments; /* it takes conv_call.inside, and zeros for what that leaves out */
 	bool takes_epilogue;
+	bool packs_slowly; /* for weights that come in each run */
 	bool packs_by_depth; /* too, and needs no zeroed memory for weights in either order */
 	bool is_half_precision; /* so it needs ISAS_HALF_PRECISION too */
 

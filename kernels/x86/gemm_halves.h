@@ -250,6 +250,7 @@ static uint64_t cycles(const struct conv_request *request)
 		.lanes = HALF,                                           \
 		.cycles = cycles,                                        \
 		.sums_across_lanes = IS_FLOAT,                           \
+		.packs_slowly = true,                                    \
 		.takes_epilogue = IS_FLOAT,                              \
 		.can_scale = IS_FLOAT ? NULL : scaling_fits,             \
 		.packed_bytes = packed_bytes,                            \

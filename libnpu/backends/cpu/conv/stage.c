@@ -194,7 +194,7 @@ static bool keeps_size(const struct conv_kernel *kernel, void *user)
 
 static bool packs_quickly(const struct conv_kernel *kernel, void *user)
 {
-	return kernel->packs_by_depth;
+	return !kernel->packs_slowly;
 }
 
 static size_t half_weight_bytes(const struct backend_config *config)
@@ -259,7 +259,7 @@ static void choose_kernel(const struct cpu *cpu, const struct conv_request *requ
 	if (stage->product.weights->type == NPU_TYPE_FLOAT16 && stage->kernel->pairs_rows &&
 	    !take_room_to_expand(cpu, stage))
 		stage->kernel = conv_select(cpu->isas, request, keeps_size, NULL);
-	if (!stage->product.weights->data && stage->kernel->sums_across_lanes)
+	if (!stage->product.weights->data && stage->kernel->packs_slowly)
 		stage->kernel = conv_select(cpu->isas, request, packs_quickly, NULL);
 	stage->pixel_cycles = conv_cycles(stage->kernel, request);
 	if (!cpu->avoids_packing || is_packed(stage->kernel, &choice))
