@@ -41,11 +41,10 @@ struct joint {
 	bool joins; /* or else it takes apart */
 };
 
-/* Of those five. */
+/* Of CONCATENATION, PACK, SPLIT, SPLIT_V or UNPACK. */
 struct joint node_joint(const struct node *node);
 
-/* A piece by itself and within the whole, where it begins at start. Returns the next one's start.
- */
+/* A piece by itself, and within the whole from start on. Returns the next one's start. */
 size_t joint_views(const struct joint *joint, uint32_t piece, size_t start, struct view *own,
 		   struct view *part);
 

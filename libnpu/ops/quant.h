@@ -31,8 +31,7 @@ void node_clamp_float(const struct node *node, float *min, float *max);
 /* The tensor's element nearest to a real number, within its type's range. */
 int32_t tensor_quantize(const struct tensor *tensor, float real);
 
-/* From accumulator to output, for each scale of an integer convolution's or dense layer's weights.
- */
+/* From accumulator to output, for each weight scale of an integer convolution or dense layer. */
 void node_filter_multipliers(const struct node *node, struct multiplier *multipliers);
 
 /* Whether such a layer sums in 64 bits and scales with scale_int64(); if not, scale_int32(). */

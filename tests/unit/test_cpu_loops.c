@@ -208,6 +208,25 @@ static void other_divisors_go_to_the_reference(void **state)
 	net_destroy(net);
 }
 
+static void wide_integers_with_float_scaling(void **state)
+{
+	static const char *const names[] = { "ADD", "SUB", "MUL" };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(names); i++) {
+		const enum npu_type type = i % 2 ? NPU_TYPE_INT64 : NPU_TYPE_INT32;
+		const struct npu_tensor_info info = plain(type, SHAPE(20));
+		struct net *net = net_create();
+		const int a = net_input(net, quantized(info, 1, 0, (const float[]){ 0.5f }, NULL));
+		const int b = net_input(net, quantized(info, 1, 0, (const float[]){ 2 }, NULL));
+
+		net_output(net, net_op(net, names[i / 2], LIST(a, b),
+				       quantized(info, 1, 0, (const float[]){ 0.25f }, NULL),
+				       PARAMS({ "float_scaling", 1 })));
+		net_compare(net, &NPU_INIT(npu_plan_options, .backends = "cpu"));
+		net_destroy(net);
+	}
+}
+
 static void long_casts(void **state)
 {
 	for (int round = 0; round < 6; round++) {
@@ -269,6 +288,7 @@ int main(void)
 		cmocka_unit_test(powers_are_within_one_place),
 		cmocka_unit_test(any_broadcast),
 		cmocka_unit_test(other_divisors_go_to_the_reference),
+		cmocka_unit_test(wide_integers_with_float_scaling),
 		cmocka_unit_test(long_casts),
 		cmocka_unit_test(spectra),
 		cmocka_unit_test(normalised_rows),

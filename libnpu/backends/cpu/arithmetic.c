@@ -81,7 +81,7 @@ static bool arithmetic_supports(const struct cpu *cpu, const struct node *node)
 	const struct choice *choice = find_choice(node);
 	float min, max;
 
-	if (!choice || !find_kernel(cpu, node, choice->op))
+	if (!choice || node_has_float_scaling(node) || !find_kernel(cpu, node, choice->op))
 		return false;
 	node_clamp_float(node, &min, &max);
 	return isinf(min) && isinf(max);
