@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "kernels/isa.h"
+#include "kernels/macros.h"
 
 #define MOVE_BLOCK_BYTES 16
 
@@ -43,5 +44,17 @@ struct move_kernels {
 };
 
 SIMD_DECLARE(struct move_kernels, move_kernels);
+
+/* A matrix that is too small for the widest vectors may suit narrower ones. */
+static inline const struct move_kernels *move_kernels_to_transpose(isa_set isas,
+								   const struct matrix_move *matrix)
+{
+	size_t height = matrix->rows * matrix->size;
+	size_t length = height < MOVE_BLOCK_BYTES ? matrix->columns * matrix->size : height;
+
+	while (SIMD_PICK(move_kernels, isas)->vector_bytes > MAX(length, MOVE_BLOCK_BYTES))
+		isas ^= 1u << (31 - __builtin_clz(isas));
+	return SIMD_PICK(move_kernels, isas);
+}
 
 #endif

@@ -190,17 +190,6 @@ static void cut_into_pieces(struct transpose *self, size_t tensor_bytes)
 		rows * staged_stride(columns * size) + columns * staged_stride(rows * size);
 }
 
-/* A matrix that is too small for the widest vectors may suit narrower ones. */
-static const struct move_kernels *pick_kernels(isa_set isas, const struct matrix_move *matrix)
-{
-	size_t height = matrix->rows * matrix->size;
-	size_t length = height < MOVE_BLOCK_BYTES ? matrix->columns * matrix->size : height;
-
-	while (SIMD_PICK(move_kernels, isas)->vector_bytes > MAX(length, MOVE_BLOCK_BYTES))
-		isas ^= 1u << (31 - __builtin_clz(isas));
-	return SIMD_PICK(move_kernels, isas);
-}
-
 static bool transpose_supports(const struct cpu *cpu, const struct node *node)
 {
 	return node->op->code == OP_TRANSPOSE;
@@ -214,7 +203,7 @@ static int transpose_create(const struct cpu *cpu, struct workload *workload, co
 	if (!self)
 		return -ENOMEM;
 	find_matrix(self, node);
-	self->kernels = pick_kernels(cpu->isas, &self->matrix);
+	self->kernels = move_kernels_to_transpose(cpu->isas, &self->matrix);
 	cut_into_pieces(self, tensor_bytes(node->outputs[0]));
 	self->split.work = transpose_work;
 	self->split.items =

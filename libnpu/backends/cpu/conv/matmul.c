@@ -14,7 +14,6 @@ struct matmul {
 	struct ref_matmul geometry;
 	struct chain chain;
 	struct cpu cpu; /* of one product */
-	const struct move_kernels *move;
 	size_t in_bytes, weights_bytes, out_bytes; /* of one matrix */
 	size_t packed_offset, weights_offset, in_offset; /* in a worker's scratch memory */
 };
@@ -51,14 +50,15 @@ static const uint8_t *transposed(const struct matmul *self, const uint8_t *from,
 {
 	const size_t size = npu_type_size(self->chain.stages[0].product.in->type);
 	const size_t depth = self->geometry.depth;
+	const struct matrix_move move = { .to = to,
+					  .from = from,
+					  .to_stride = depth * size,
+					  .from_stride = lines * size,
+					  .rows = depth,
+					  .columns = lines,
+					  .size = size };
 
-	self->move->transpose(&(struct matrix_move){ .to = to,
-						     .from = from,
-						     .to_stride = depth * size,
-						     .from_stride = lines * size,
-						     .rows = depth,
-						     .columns = lines,
-						     .size = size });
+	move_kernels_to_transpose(self->cpu.isas, &move)->transpose(&move);
 	return to;
 }
 
@@ -135,7 +135,6 @@ static int matmul_create(const struct cpu *cpu, struct workload *workload, const
 	self->in_bytes = type_bytes(product.in->type, geometry.rows * geometry.depth);
 	self->weights_bytes = type_bytes(product.weights->type, geometry.depth * geometry.columns);
 	self->out_bytes = type_bytes(product.out->type, geometry.rows * geometry.columns);
-	self->move = SIMD_PICK(move_kernels, cpu->isas);
 	self->cpu = *cpu;
 	split->work = matmul_work;
 	split->items = geometry.batches.elements;
