@@ -191,7 +191,7 @@ ALWAYS_INLINE void divide_sums(struct panel *panel, bool skips)
 }
 
 #if IS_FLOAT && SIMD_BYTES == 32
-#include "kernels/x86/gemm_pixel.h"
+#include "kernels/simd/gemm_pixel.h"
 #else
 #define run_lone_pixel(panel) ((panel)->call->first_channel)
 #endif

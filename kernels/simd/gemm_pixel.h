@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* One pixel's sums of a panel of AVX2 floats would wait for their own results, so it takes several
  * panels at once. Include gemm.h, not this. */
-#ifndef KERNELS_X86_GEMM_PIXEL_H
-#define KERNELS_X86_GEMM_PIXEL_H
+#ifndef KERNELS_SIMD_GEMM_PIXEL_H
+#define KERNELS_SIMD_GEMM_PIXEL_H
 
 #define PIXEL_PANELS 4
 
