@@ -36,7 +36,7 @@ ALWAYS_INLINE void multiply_step(vsum sums[][VECTORS], const char *const *in, si
 	}
 }
 
-/* Words [at, end) of each pixel. It can fetch so many bytes for each. */
+/* Bytes [at, end) of each pixel. If it fetches, prefetch moves on by step for each word. */
 ALWAYS_INLINE const vi32 *multiply_run(vsum sums[][VECTORS], const char *const *in, size_t at,
 				       size_t end, const vi32 *weights, const char *prefetch,
 				       size_t step, const bool fetches, const size_t rows,
@@ -89,7 +89,7 @@ ALWAYS_INLINE const vi32 *multiply_part(struct panel *panel, vsum sums[][VECTORS
 			weights = multiply_run(sums, in, at, at + part.bytes, weights, prefetch,
 					       panel->prefetch_step, true, rows, vectors);
 		} else {
-			weights = multiply_run(sums, in, at, at + part.bytes, weights, NULL, 0,
+			weights = multiply_run(sums, in, at, at + part.bytes, weights, prefetch, 0,
 					       false, rows, vectors);
 		}
 	} while (++part.segment < part.end_segment);
