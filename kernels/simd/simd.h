@@ -21,7 +21,7 @@
 
 #if defined(SIMD_PORTABLE) || defined(__aarch64__)
 #define SIMD_BYTES 16
-#elif defined(__AVX512F__)
+#elif defined(__AVX512BW__) /* NPU_AVXVNNI_AS_EVEX enables AVX-512 F for narrow vectors */
 #define SIMD_BYTES 64
 #else
 #define SIMD_BYTES 32
