@@ -13,7 +13,7 @@ static bool is_convolution(const struct node *node)
 	return node->op->code == OP_CONV_2D || node->op->code == OP_DEPTHWISE_CONV_2D;
 }
 
-/* The convolution that the node is, or whose epilogue it can be; or NULL. */
+/* The node if it is a convolution, or the one that it follows as an epilogue; or NULL. */
 static const struct node *convolution_of(const struct node *node, int epilogues)
 {
 	const struct node *found = NULL;
@@ -45,11 +45,13 @@ static bool leads_into(const struct node *node, const struct node *reader)
 	if (node->output_count != 1)
 		return false;
 	out = node->outputs[0];
+	if (!has_one_use(out) || out->is_state)
+		return false;
 	if (node_input(reader, 0) != out &&
 	    (is_convolution(reader) || node_input(reader, 1) != out))
 		return false;
 	convolution = convolution_of(node, MOST_EPILOGUES);
-	if (!convolution || !has_one_use(out) || out->is_state || reads_state(node))
+	if (!convolution || reads_state(node))
 		return false;
 	if (is_convolution(reader))
 		return reader->op->code != convolution->op->code;
@@ -57,7 +59,7 @@ static bool leads_into(const struct node *node, const struct node *reader)
 	       tensor_elements(out) == tensor_elements(reader->outputs[0]);
 }
 
-/* From the end, so that what leads into a node that has moved follows it. */
+/* Goes from the end, so that what leads into a node that has moved follows it. */
 static void order_graph(struct graph *graph)
 {
 	struct node **nodes = graph->nodes;

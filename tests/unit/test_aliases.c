@@ -257,6 +257,40 @@ static void a_streams_history_is_written_in_its_variable(void **state)
 	net_destroy(net);
 }
 
+/* It moves to its ADD if it reads a copy, and must stay if it reads the variable itself. */
+static void a_convolution_sees_a_variable_before_its_assignment(void **state)
+{
+	static const float weight = 2;
+
+	for (int reads_copy = 0; reads_copy < 2; reads_copy++) {
+		struct npu_tensor_info info = TENSOR(FLOAT32, 1, 1, 1, 1);
+		struct net *net = net_create();
+		const int x = net_input(net, info), weights = net_constant(net, info, &weight);
+		int variable, y;
+		float port;
+
+		info.flags = NPU_TENSOR_STATE;
+		y = variable = net_tensor(net, info);
+		if (reads_copy)
+			y = net_op(net, "READ_VARIABLE", LIST(variable), TENSOR(FLOAT32), NULL);
+		y = net_op(net, "CONV_2D", LIST(y, weights, NPU_NO_TENSOR), TENSOR(FLOAT32),
+			   PARAMS({ "stride_h", 1 }, { "stride_w", 1 }));
+		assert_ok(net_try_op(net, "ASSIGN_VARIABLE", LIST(variable, x), (struct int_list){},
+				     NULL));
+		net_output(net, net_op(net, "ADD", LIST(y, x), TENSOR(FLOAT32), NULL));
+		net_plan(net, CPU);
+		assert_int_equal(!!strstr(net_workloads(net), "CONV_2D+ADD"), reads_copy);
+		assert_ok(npu_runner_bind_input(net->runner, 0, &port, sizeof(port)));
+		assert_ok(npu_runner_bind_output(net->runner, 0, &port, sizeof(port)));
+		for (int run = 0; run < 3; run++) {
+			port = (float)run + 1;
+			assert_ok(npu_runner_run(net->runner));
+			assert_float_equal(port, 3 * run + 1, 0);
+		}
+		net_destroy(net);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -264,6 +298,7 @@ int main(void)
 		cmocka_unit_test(an_update_in_place_touches_only_its_slice),
 		cmocka_unit_test(a_variable_is_updated_where_it_is),
 		cmocka_unit_test(a_streams_history_is_written_in_its_variable),
+		cmocka_unit_test(a_convolution_sees_a_variable_before_its_assignment),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
