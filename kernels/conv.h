@@ -124,9 +124,9 @@ struct conv_kernel {
 	bool sums_across_lanes; /* its floats round otherwise than a GEMM's */
 	bool clips_taps; /* it leaves out those that are outside the input, so needs no padding */
 	bool skips_segments; /* it takes conv_call.inside, and zeros for what that leaves out */
-	bool takes_epilogue;
-	bool packs_slowly; /* for weights that come in each run */
-	bool packs_by_depth; /* too, and needs no zeroed memory for weights in either order */
+	bool takes_epilogue; /* it applies conv_call.epilogue */
+	bool packs_slowly; /* so it does not get weights that must be packed in each run */
+	bool packs_by_depth; /* it takes weights in either order, and writes every packed byte */
 	bool is_half_precision; /* so it needs ISAS_HALF_PRECISION too */
 
 	/* Optional, instead of rate: cycles for an output pixel, or UINT64_MAX to decline. */
@@ -139,7 +139,7 @@ struct conv_kernel {
 	 */
 	bool (*can_scale)(const struct conv_filter *filter);
 	size_t (*packed_bytes)(const struct conv_filter *filter);
-	/* Into zeroed memory. */
+	/* Into zeroed memory, unless it packs_by_depth. */
 	void (*pack)(const struct conv_filter *filter, void *packed);
 	/* Optional: one channel's weights, if they are packed as the float32 that they were. */
 	void (*unpack)(const struct conv_shape *shape, const void *packed, size_t channel,

@@ -198,7 +198,8 @@ DEFINE_TILES(FORMAT_8)
 DEFINE_TILES(FORMAT_8_BLOCKS)
 DEFINE_TILES(FORMAT_4)
 DEFINE_TILES(FORMAT_2)
-/* Six sums of one column would wait for their own results. */
+
+/* Six sums of one column would wait for their own results, so a twin tile has two columns. */
 #define HAS_TWIN_TILE (SIMD_BYTES == 64)
 DEFINE_TILE(twin_FORMAT_8, ROWS, 2, FORMAT_8)
 DEFINE_TILE(twin_pair_FORMAT_8, 2, 2, FORMAT_8)
@@ -253,7 +254,7 @@ static struct panel panel_of(const struct qgemm_call *call)
 	};
 }
 
-/* Finds the columns at panel->channel, and returns whether to take only one. */
+/* Finds the columns at panel->channel, and returns whether to take less than a panel. */
 ALWAYS_INLINE bool enter_panel(struct panel *panel)
 {
 	const struct qgemm_call *call = panel->call;

@@ -61,7 +61,7 @@ ALWAYS_INLINE vf32 f32_exp(vf32 x)
 	return f32_fma(rest, first, first) * power_of_two(power - (power >> 1));
 }
 
-/* Splits e^(sign * x) into result * scale, which is 0 at a power of -88, and infinite at 88.7. */
+/* e^(sign * x) is result * scale, for powers from -88 (scale is 0) to 88.7 (it is infinite). */
 ALWAYS_INLINE vf32 exp_split(vf32 x, float sign, vf32 *scale)
 {
 	/* Of 2^x, from -1/2 to 1/2. */

@@ -9,8 +9,7 @@
 
 enum pool_result {
 	POOL_MAX,
-	POOL_MIN, /* only by extreme_rows, with the bounds of the maximum that is its mirror image
-		   */
+	POOL_MIN, /* only by extreme_rows; the rule's bounds apply to the mirrored elements */
 	POOL_AVERAGE, /* integers round halves away from zero, and their sum fits an int32_t */
 	POOL_SUM, /* integers are scaled, as struct reduction says */
 	POOL_FLOAT_SCALED_SUM, /* the same, with float scaling */

@@ -26,7 +26,10 @@ ALWAYS_INLINE void fetch_ahead(const struct step *step, const size_t bytes, cons
 	}
 }
 
-/* Runs the statement for each step of width elements; a row's last may be shorter. */
+/*
+ * Runs the statement for each step of width elements; a row's last may be shorter. The loop is
+ * unrolled so many times, and then fetches ahead.
+ */
 #define FOR_EACH_STEP_BY(times, given, step, width, statement)                                  \
 	do {                                                                                    \
 		const struct span all = *(given);                                               \
@@ -55,7 +58,7 @@ ALWAYS_INLINE void fetch_ahead(const struct step *step, const size_t bytes, cons
 		}                                                                               \
 	} while (0)
 #define FOR_EACH_STEP(...) FOR_EACH_STEP_BY(1, __VA_ARGS__)
-/* One of a few instructions goes in fours, but on AVX2, where that is slower. */
+/* For a statement of a few instructions. Unrolling it would slow AVX2 down. */
 #define FOR_EACH_LIGHT_STEP(...) \
 	FOR_EACH_STEP_BY(SIMD_BYTES == 32 || SIMD_LEVEL == ISA_PORTABLE ? 1 : 4, __VA_ARGS__)
 

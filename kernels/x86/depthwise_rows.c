@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Float depthwise convolution with any filter. It leaves out the taps that fall on padding, so it
- * reads a tensor where it lies. A tile is one vector of channels of some pixels of a row, and the
- * channels are the inner loop, so memory is visited in its order.
+ * reads a tensor where it lies. A tile is some pixels of a row, with one vector of channels or a
+ * few. The channels are the inner loop, so memory is visited in its order.
  */
 #include "kernels/conv.h"
 #include "kernels/ref/window.h"
@@ -189,8 +189,7 @@ ALWAYS_INLINE void run_vector(const struct walk *walk, const struct tile *tile, 
 ALWAYS_INLINE void run_tile(const struct walk *walk, const struct tile *tile, const int size,
 			    const int stride, const size_t most)
 {
-	/* Few sums would wait for their own results, so they come for several vectors of channels.
-	 */
+	/* Few pixels' sums would wait for their own results, so they take several vectors. */
 	const size_t few = MIN(most, MOST_PIXELS / 2), vectors = MOST_PIXELS / few;
 	const size_t end = walk->end_channel, dilation = (size_t)walk->x.dilation;
 	const size_t reach = (most - 1) * walk->spacing * (size_t)walk->x.stride +

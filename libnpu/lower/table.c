@@ -27,7 +27,7 @@ bool node_is_table(const struct node *node, uint32_t main)
 	       (!other || (other->data && tensor_elements(other) == 1));
 }
 
-/* Its other operand is a constant, or else one of others for each byte. */
+/* The other operand that goes with byte K is others[K], or without those a constant. */
 static int evaluate(const struct node *node, uint32_t main, const uint8_t *others, void *table)
 {
 	struct tensor operands[2], result = *node->outputs[0];

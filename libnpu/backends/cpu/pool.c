@@ -51,8 +51,7 @@ static void run_row(const struct pool *pool, struct pool_span span, size_t x, si
 		if (span.columns == (size_t)axis->size)
 			pixels = MIN(pool->whole_end, end) - x;
 		span.in = in + left * pool->rule.pixel_stride;
-		/* With stride 1, neighbouring pixels are as more channels, which fill the vectors.
-		 */
+		/* With stride 1, neighbours are as more channels, which fill the vectors. */
 		span.channels = pool->joins_pixels ? channels * pixels : channels;
 		span.pixels = pool->joins_pixels ? 1 : pixels;
 		pool->kernel(&pool->rule, &span);

@@ -55,7 +55,7 @@ struct stage {
 	struct layout written; /* by the kernel: out, or that of the sums */
 	size_t sums_offset;
 	const uint32_t *in_offsets, *out_offsets;
-	bool kernel_adds, kernel_leaks; /* for the first epilogues, in this order */
+	bool kernel_adds, kernel_leaks; /* it applies the first epilogues: an ADD, then a PRELU */
 };
 
 /* A task is one band of one share of the channels of one image. */

@@ -6,8 +6,6 @@
 /* A word has a bit for each segment, and each is a part of the sum, which takes time to add. */
 #define MOST_SKIPPED_SEGMENTS 30
 #define LEAST_SKIPPED_DEPTH 32
-/* A larger input is not in the core's cache. */
-#define CACHED_BYTES (512 << 10)
 
 static size_t reserve(struct chain *chain, size_t bytes)
 {
@@ -111,8 +109,8 @@ static void lay_out_input(struct chain *chain, struct stage *stage)
 				 (size_t)padded_width(&stage->window));
 	if (stage->in_place) {
 		stage->in.row = stage->in.pixel * (size_t)stage->window.x.in;
-		stage->layer.streams_input =
-			window_is_pointwise(&stage->window) && tensor_bytes(in) > CACHED_BYTES;
+		stage->layer.streams_input = window_is_pointwise(&stage->window) &&
+					     tensor_bytes(in) > CORE_CACHE_BYTES / 2;
 		return;
 	}
 	stage->window_rows = (size_t)axis_extent(&stage->window.y, (int64_t)stage->max_rows);
