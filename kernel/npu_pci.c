@@ -26,6 +26,9 @@ static void npu_pci_doorbell(struct npu_transport *transport, unsigned int vecto
 {
 	struct npu_pci_device *pci = to_npu_pci_device(transport);
 
+	/* QEMU would hold the guest while it waits for an answer. A successor asks for a reset. */
+	if (readl(&transport->front->header.life) & NPU_PROTO_LIFE_ENDED)
+		return;
 	writel(pci->doorbell_bits | vector, pci->doorbell);
 }
 

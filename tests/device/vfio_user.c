@@ -256,6 +256,25 @@ static void replies_with_bare_headers_after_a_stall(void **state)
 	copies(1);
 }
 
+/* QEMU aborts at the ECONNRESET that an unread message would cause. */
+static void leaves_no_message_unread_when_it_stops(void **state)
+{
+	struct vfio_user_message message = { .access = { PCI_INTERRUPT_LINE, CONFIG, 1 } };
+	char bytes[256];
+	ssize_t count;
+
+	vfio_connect(&client, &server, RAM_BYTES);
+	kill(first_child(server.pid), SIGSTOP);
+	vfio_send(&client, VFIO_USER_REGION_READ, &message, sizeof(message.access), NULL, 0);
+	server_stop(&server);
+	start(state);
+	/* The signal may have been too late to keep it from replying. */
+	do
+		count = recv(guest->connection, bytes, sizeof(bytes), 0);
+	while (count > 0);
+	assert_int_equal(count, 0);
+}
+
 static void assert_reset_finds_no_dma(void)
 {
 	player_request_reset(guest);
@@ -359,6 +378,7 @@ int main(void)
 		TEST(hangs_up_on_a_stream_that_it_cannot_follow),
 		TEST(matches_descriptors_to_messages),
 		TEST(replies_with_bare_headers_after_a_stall),
+		TEST(leaves_no_message_unread_when_it_stops),
 		TEST(names_the_remedy_for_ram_that_is_not_shared),
 		TEST(stops_its_worker_before_it_replies),
 	};

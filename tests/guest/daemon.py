@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import socket
+import stat
 import threading
 from pathlib import Path
 
@@ -14,6 +15,26 @@ from common import BUILD, ENDS_WITH_US, PATIENCE, signal_group, wait_until
 
 FIRST_LISTEN_FD = 3
 MAX_FDS = 253
+
+
+def hang_up_parcel(holder):
+    """A doorbell that is still unread when its connection is closed would make QEMU abort."""
+    with socket.socket(fileno=os.dup(holder)) as parcel:
+        if parcel.type != socket.SOCK_SEQPACKET:
+            return
+        parcel.setblocking(False)
+        fds = []
+        with contextlib.suppress(BlockingIOError):
+            while (message := socket.recv_fds(parcel, 4096, MAX_FDS))[0]:
+                fds += message[1]
+    for fd in fds:
+        if not stat.S_ISSOCK(os.fstat(fd).st_mode):
+            os.close(fd)
+            continue
+        with contextlib.suppress(ConnectionError), socket.socket(fileno=fd) as connection:
+            connection.shutdown(socket.SHUT_RDWR)
+            while connection.recv(4096):
+                pass
 
 
 class Store:
@@ -66,7 +87,8 @@ class Store:
         return [(name, fd) for name, fd, _ in self.entries]
 
     def clear(self):
-        self.descriptors()
+        for _, fd in self.descriptors():
+            hang_up_parcel(fd)
         self.remove(lambda entry: True)
 
 

@@ -71,3 +71,13 @@ void message_close_fds(struct message_fds *fds)
 			close(fds->fds[i]);
 	fds->count = 0;
 }
+
+void message_hang_up(int socket)
+{
+	char unread[4096];
+
+	if (shutdown(socket, SHUT_RDWR))
+		return;
+	while (recv(socket, unread, sizeof(unread), MSG_DONTWAIT) > 0)
+		;
+}

@@ -24,4 +24,10 @@ ssize_t message_receive(int socket, void *data, size_t size, int flags, struct m
 /* Closes those that have not been replaced by -1, and empties the list. */
 void message_close_fds(struct message_fds *fds);
 
+/*
+ * Ends a connection, whoever else holds it, and drops what is unread. Closed with a message in it,
+ * it would give its peer ECONNRESET, at which QEMU 11.1 aborts. It ignores what is no socket.
+ */
+void message_hang_up(int socket);
+
 #endif

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 int parcel_create(struct parcel *parcel)
 {
@@ -68,4 +69,18 @@ int parcel_open(struct parcel *parcel, struct parcel_label *label, struct messag
 	}
 	message_close_fds(contents);
 	return size < 0 && size != -EAGAIN ? (int)size : -ENODATA;
+}
+
+void parcel_hang_up(int holder)
+{
+	struct parcel parcel = { .holder = holder };
+	struct message_fds contents;
+	struct parcel_label label;
+
+	if (parcel_open(&parcel, &label, &contents))
+		return;
+	for (size_t i = 0; i < contents.count; i++)
+		message_hang_up(contents.fds[i]);
+	message_close_fds(&contents);
+	close(parcel.sender);
 }

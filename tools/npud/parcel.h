@@ -31,5 +31,7 @@ int parcel_pack(const struct parcel *parcel, const struct parcel_label *label,
 /* Needs only the holder. Gives copies of the contents, which stay inside. -ENODATA for none. */
 int parcel_open(struct parcel *parcel, struct parcel_label *label, struct message_fds *contents);
 void parcel_empty(const struct parcel *parcel);
+/* Ends the connection that it holds, for a guest that nobody will serve again. */
+void parcel_hang_up(int holder);
 
 #endif

@@ -60,6 +60,7 @@ static struct guest *add_guest(struct server *server, int parcel)
 
 static void remove_guest(struct server *server, struct guest *guest)
 {
+	parcel_hang_up(guest->parcel);
 	handover_discard(guest->parcel);
 	*guest = (struct guest){ .parcel = -1 };
 	server->guest_count--;
@@ -305,6 +306,10 @@ static void shut_down(struct server *server)
 		handover_discard(server->listeners[i]);
 	}
 	end_supervisors(server, SIGTERM);
+	if (handover_has_store())
+		return;
+	for_each_guest(guest, server)
+		parcel_hang_up(guest->parcel);
 }
 
 int server_main(const struct config *config)

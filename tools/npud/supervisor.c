@@ -20,6 +20,9 @@
 
 _Static_assert(NPU_PROTO_LIFE_ENDED == FUTEX_OWNER_DIED, "the kernel ends the device's life");
 
+#define LAST_MESSAGES 8
+#define LAST_MESSAGE_MS 50
+
 struct supervisor {
 	struct device device;
 	int guest_table;
@@ -259,6 +262,16 @@ static int serve(struct supervisor *supervisor)
 	return outcome;
 }
 
+/* A doorbell may have been on its way. Whoever closes the connection must find none unread. */
+static void answer_last_messages(struct device *device)
+{
+	struct pollfd input = { .fd = device->connection, .events = POLLIN };
+
+	for (int i = 0; i < LAST_MESSAGES && poll(&input, 1, LAST_MESSAGE_MS) > 0; i++)
+		if (device->transport->serve(device))
+			break;
+}
+
 /* Takes the result of serve(), or an error from before it. */
 static int finish(struct device *device, int outcome)
 {
@@ -273,8 +286,13 @@ static int finish(struct device *device, int outcome)
 		if (!has_successor)
 			device_interrupt(device);
 	}
-	if (!guest_waits)
+	if (guest_waits && !has_successor)
+		answer_last_messages(device);
+	if (!guest_waits) {
+		parcel_hang_up(device->parcel.holder);
+		message_hang_up(device->connection);
 		parcel_empty(&device->parcel);
+	}
 	device_close(device);
 	return guest_waits ? EXIT_GUEST_WAITS : EXIT_SUCCESS;
 }
