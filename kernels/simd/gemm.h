@@ -261,6 +261,9 @@ static uint64_t gemm_cycles(const struct conv_request *request)
 	if (pixels)
 		step = MAX(step,
 			   (double)(DIV_ROUND_UP(vectors, VECTORS) * LATENCY) / (double)pixels);
+	/* Widened bytes that overflow the cache keep a pixel or two waiting twice as long. */
+	if (OPERAND == OPERAND_S16 && pixels && vectors * column_bytes(shape) > SLAB_BYTES)
+		step = MAX(step, (double)(vectors * SIMD_BYTES) / 16 / (double)pixels);
 	/* Without masks, a last vector that is not whole or half goes through store_ragged(). */
 	return (uint64_t)((double)steps * step) + vectors * (IS_FLOAT ? 2 : 4) +
 	       (SIMD_BYTES < 64 && shape->channels % 4 ? 8 : 0);
