@@ -33,6 +33,12 @@ static inline bool isa_has(isa_set set, enum isa isa)
 	return set >> isa & 1;
 }
 
+/* The set must not be empty. */
+static inline isa_set isa_without_highest(isa_set set)
+{
+	return set ^ 1u << (31 - __builtin_clz(set));
+}
+
 /* Those that give up precision. */
 #ifdef __x86_64__
 #define ISAS_HALF_PRECISION 0u

@@ -53,7 +53,7 @@ static inline const struct move_kernels *move_kernels_to_transpose(isa_set isas,
 	size_t length = height < MOVE_BLOCK_BYTES ? matrix->columns * matrix->size : height;
 
 	while (SIMD_PICK(move_kernels, isas)->vector_bytes > MAX(length, MOVE_BLOCK_BYTES))
-		isas ^= 1u << (31 - __builtin_clz(isas));
+		isas = isa_without_highest(isas);
 	return SIMD_PICK(move_kernels, isas);
 }
 

@@ -29,6 +29,19 @@ ALWAYS_INLINE enum finish integer_finish(const struct conv_layer *layer)
 								     FINISH_BYTES;
 }
 
+/* Calls the function with an integer layer's finish as its last argument, which is a constant. */
+#define SPECIALISE_BY_FINISH(finish, function, ...)                 \
+	do {                                                        \
+		if ((finish) == FINISH_SUMS)                        \
+			function(__VA_ARGS__, FINISH_SUMS);         \
+		else if ((finish) == FINISH_SATURATED)              \
+			function(__VA_ARGS__, FINISH_SATURATED);    \
+		else if ((finish) == FINISH_FLOAT_SCALED)           \
+			function(__VA_ARGS__, FINISH_FLOAT_SCALED); \
+		else                                                \
+			function(__VA_ARGS__, FINISH_BYTES);        \
+	} while (0)
+
 /*
  * scale_int32() for LANES channels in six instructions.
  *

@@ -150,14 +150,7 @@ static void run(const struct conv_layer *layer, const struct conv_call *call)
 {
 	const enum finish finish = integer_finish(layer);
 
-	if (finish == FINISH_SUMS)
-		run_as(layer, call, FINISH_SUMS);
-	else if (finish == FINISH_FLOAT_SCALED)
-		run_as(layer, call, FINISH_FLOAT_SCALED);
-	else if (finish == FINISH_SATURATED)
-		run_as(layer, call, FINISH_SATURATED);
-	else
-		run_as(layer, call, FINISH_BYTES);
+	SPECIALISE_BY_FINISH(finish, run_as, layer, call);
 }
 
 static const struct conv_kernel kernel = {

@@ -377,14 +377,7 @@ static void run(const struct conv_layer *layer, const struct conv_call *given)
 	const enum finish finish = integer_finish(layer);
 
 	tiles_acquire(); /* which zeroes them */
-	if (finish == FINISH_SUMS)
-		run_as(layer, &call, FINISH_SUMS);
-	else if (finish == FINISH_SATURATED)
-		run_as(layer, &call, FINISH_SATURATED);
-	else if (finish == FINISH_FLOAT_SCALED)
-		run_as(layer, &call, FINISH_FLOAT_SCALED);
-	else
-		run_as(layer, &call, FINISH_BYTES);
+	SPECIALISE_BY_FINISH(finish, run_as, layer, &call);
 	tiles_release();
 }
 

@@ -10,8 +10,6 @@
 #include "ops/geometry.h"
 #include "ops/quant.h"
 
-/* An item is this many elements, so that threads write different cache lines. */
-#define ITEM_ELEMENTS 64
 #define DIVISION_CYCLES 4
 
 struct arithmetic {

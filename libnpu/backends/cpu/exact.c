@@ -5,9 +5,6 @@
 #include "backends/cpu/split.h"
 #include "ops/operand.h"
 
-/* An item is this many elements, so that threads write different cache lines. */
-#define ITEM_ELEMENTS 64
-
 struct exact {
 	struct split split;
 	exact_fn kernel;

@@ -41,7 +41,7 @@ static bool fft_supports(const struct cpu *cpu, const struct node *node)
 static const struct fft_kernels *pick_kernels(isa_set isas, size_t width)
 {
 	while (SIMD_PICK(fft_kernels, isas)->min_width > width)
-		isas ^= 1u << (31 - __builtin_clz(isas));
+		isas = isa_without_highest(isas);
 	return SIMD_PICK(fft_kernels, isas);
 }
 

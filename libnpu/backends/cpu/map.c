@@ -7,9 +7,6 @@
 #include "ops/operand.h"
 #include "ops/quant.h"
 
-/* An item is this many elements, so that threads write different cache lines. */
-#define ITEM_ELEMENTS 64
-
 struct map {
 	struct split split;
 	map_fn kernel;

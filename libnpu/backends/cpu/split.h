@@ -6,6 +6,9 @@
 #include "backends/cpu/cpu.h"
 #include "kernels/macros.h"
 
+/* An item of an elementwise layer, so that threads write different cache lines. */
+#define ITEM_ELEMENTS ((size_t)64)
+
 /* One task: items [first, end). */
 struct part {
 	const struct run *run;

@@ -5,9 +5,6 @@
 #include "backends/cpu/split.h"
 #include "ops/transformer.h"
 
-/* Of a gate, and about that of a group norm, so that threads write different cache lines. */
-#define ITEM_ELEMENTS ((size_t)64)
-
 struct transformer {
 	struct split split;
 	const struct node *node;
